@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The lab driver, /dev/wrongpath.
+ *
+ * Opening it takes CAP_SYS_ADMIN. Nothing is checked after that, so a process
+ * may drop its privileges, or fork, and keep using the descriptor. Map and
+ * program descriptors are those of the calling process. Fields marked "in" are
+ * read, the rest are written.
+ */
+#ifndef _UAPI_LINUX_WRONGPATH_H
+#define _UAPI_LINUX_WRONGPATH_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define WRONGPATH_DEVICE		"/dev/wrongpath"
+#define WRONGPATH_ABI_VERSION		1
+
+/* Past these limits a request fails with E2BIG. */
+#define WRONGPATH_MAX_SECRET_BYTES	56
+#define WRONGPATH_MAX_PACKET_BYTES	65535
+#define WRONGPATH_MAX_PADDING_CYCLES	1024
+#define WRONGPATH_MAX_RUNS		1000000
+#define WRONGPATH_MAX_EVICT_BYTES	(64 << 20)
+
+#define WRONGPATH_NAME_BYTES		64
+
+enum wrongpath_host {
+	WRONGPATH_HOST_QEMU,
+	WRONGPATH_HOST_GEM5,
+	WRONGPATH_HOST_BUILTIN,
+};
+
+#define WRONGPATH_FEATURE_SB		(1 << 0)
+#define WRONGPATH_FEATURE_SSBS		(1 << 1)
+#define WRONGPATH_FEATURE_LSE		(1 << 2)
+#define WRONGPATH_FEATURE_PAN		(1 << 3)
+
+/* What the kernel booted with. The strings end in NUL. */
+struct wrongpath_status {
+	__u32 abi_version;
+	__u32 host;			/* enum wrongpath_host */
+	__u32 features;			/* WRONGPATH_FEATURE_* */
+	__u32 knock_out;
+	__u32 store_bypass_disabled;	/* read from the core (PSTATE.SSBS), in the kernel */
+	__u32 padding_cycles;
+	char mitigation[WRONGPATH_NAME_BYTES];
+	char v1_defence[WRONGPATH_NAME_BYTES];	/* "off", "reject", "berrify" */
+	char v4_defence[WRONGPATH_NAME_BYTES];	/* "off", "core", "barrier", "core-or-barrier" */
+	/* What each kind of barrier becomes: "sb", "dsb-isb", "ssbb", or "none". */
+	char v1_barrier[WRONGPATH_NAME_BYTES];
+	char v4_barrier[WRONGPATH_NAME_BYTES];
+};
+
+/*
+ * How the JIT lowers barriers in programs that are loaded from now on, by any
+ * process. Programs that are loaded already stay as they are.
+ *
+ * To count the barriers that a program executes, set @counting, load the
+ * program a second time, clear @counting, and run that copy: WRONGPATH_RUN and
+ * WRONGPATH_TAKE_COUNTS give the counts. Never time a counting copy.
+ */
+struct wrongpath_jit {
+	__u32 padding_cycles;		/* in: extra cycles for each barrier; 0 emits nothing */
+	__u32 counting;			/* in: 0 or 1 */
+};
+
+/* Barriers that counting copies have executed. */
+struct wrongpath_counts {
+	__u64 v1;
+	__u64 v4;
+};
+
+/* Where an array map (BPF_MAP_TYPE_ARRAY) keeps its values. */
+struct wrongpath_map {
+	__s32 map_fd;			/* in */
+	__u32 stride_bytes;		/* from one value to the next */
+	__u64 values_address;
+};
+
+/*
+ * Plant a secret at the start of a cache line of kernel memory that no program
+ * may read. It stays until the descriptor is closed. On the built-in engine
+ * this also starts the watch on its bytes.
+ *
+ * With an array map, the secret goes on the first line that starts @gap_bytes
+ * or more past the map's values, if the allocation has that much slack. The
+ * values are taken to end at the next power of two of entries, as far as an
+ * index mask reaches. Without the slack it goes into a page of its own, at a
+ * higher address than the values if one can be had.
+ */
+struct wrongpath_plant {
+	__u64 bytes;			/* in: user pointer */
+	__u32 length;			/* in: 1 to WRONGPATH_MAX_SECRET_BYTES */
+	__s32 map_fd;			/* in: an array map, or -1 */
+	__u32 gap_bytes;		/* in */
+	__u32 in_slack;			/* 1 if it went where it was asked to */
+	__u64 secret_address;
+	__u64 values_address;		/* 0 without a map */
+};
+
+enum wrongpath_insn_kind {
+	WRONGPATH_INSN_OTHER,
+	WRONGPATH_INSN_BARRIER_V1,
+	WRONGPATH_INSN_BARRIER_V4,
+};
+
+/* One instruction of the program as the verifier rewrote it. */
+struct wrongpath_insn {
+	__u64 native_address;
+	__u32 native_bytes;		/* 0 for a barrier that the JIT dropped */
+	__u32 source_index;		/* the loaded instruction that it stems from */
+	__u32 kind;			/* enum wrongpath_insn_kind */
+	__u32 opcode;
+};
+
+/*
+ * A v1 barrier stands before the instruction at its @source_index, and a v4
+ * barrier after the store at its @source_index.
+ */
+struct wrongpath_prog {
+	__s32 prog_fd;			/* in */
+	__u32 insn_capacity;		/* in: room at @insns; may be 0 */
+	__u64 insns;			/* in: user pointer to struct wrongpath_insn[] */
+	__u32 insn_count;		/* all of them, even if fewer fit */
+	__u32 v1_barriers;		/* in the native code */
+	__u32 v4_barriers;
+	__u32 v1_dropped;		/* asked for by the verifier, dropped by the JIT */
+	__u32 v4_dropped;
+	__u32 pointer_masks;		/* masked pointer arithmetic */
+	__u32 index_masks;		/* masked array lookups and tail calls */
+	__u32 store_bypass_disabled;	/* the core protects it (SSBS) */
+	__u32 padding_cycles;
+	__u32 counting;
+	__u64 native_address;		/* the main function, with prologue and epilogue */
+	__u64 native_bytes;
+};
+
+/*
+ * Before each measured run, flush the program's code, the packet and the array
+ * maps from the caches, read @evict_bytes of other memory to push out the
+ * rest, and empty the TLBs. Predictors stay trained. Each run is then a region
+ * of its own, all with the same id.
+ */
+#define WRONGPATH_RUN_COLD		(1 << 0)
+/* Toggle the core (m5 switchcpu) before the warm-up, and again after the last run. */
+#define WRONGPATH_RUN_SWITCH_CORE	(1 << 1)
+
+/*
+ * Run a socket filter on a packet with interrupts off: @warmup_runs times, then
+ * @runs times between work_begin(@region) and work_end(@region). The program
+ * sees the packet from its first byte. Other program types fail with EOPNOTSUPP.
+ */
+struct wrongpath_run {
+	__s32 prog_fd;			/* in */
+	__u32 flags;			/* in: WRONGPATH_RUN_* */
+	__u64 packet;			/* in: user pointer */
+	__u32 packet_bytes;		/* in */
+	__u32 protocol;			/* in: skb->protocol, in host order (ETH_P_IP) */
+	__u32 warmup_runs;		/* in */
+	__u32 runs;			/* in: at least 1 */
+	__u32 region;			/* in: 0 marks no region */
+	__u32 evict_bytes;		/* in: with WRONGPATH_RUN_COLD only */
+	__u32 retval;			/* of the last run */
+	__u32 hook_runs;		/* measured runs, as counted in the hook */
+	__u64 retval_sum;		/* over the measured runs */
+	struct wrongpath_counts counts;	/* over the measured runs; 0 unless a counting copy */
+};
+
+#define WRONGPATH_IOCTL			0xB9
+
+#define WRONGPATH_STATUS	_IOR(WRONGPATH_IOCTL, 0x40, struct wrongpath_status)
+#define WRONGPATH_SET_JIT	_IOW(WRONGPATH_IOCTL, 0x41, struct wrongpath_jit)
+/* Read the counts and zero them, for programs that run at their real hooks. */
+#define WRONGPATH_TAKE_COUNTS	_IOR(WRONGPATH_IOCTL, 0x42, struct wrongpath_counts)
+#define WRONGPATH_MAP_INFO	_IOWR(WRONGPATH_IOCTL, 0x43, struct wrongpath_map)
+#define WRONGPATH_PLANT		_IOWR(WRONGPATH_IOCTL, 0x44, struct wrongpath_plant)
+/* Load the last word of the latest secret's line, as a victim using a nearby field would. */
+#define WRONGPATH_WARM_SECRET	_IO(WRONGPATH_IOCTL, 0x45)
+#define WRONGPATH_PROG_INFO	_IOWR(WRONGPATH_IOCTL, 0x46, struct wrongpath_prog)
+#define WRONGPATH_RUN		_IOWR(WRONGPATH_IOCTL, 0x47, struct wrongpath_run)
+
+#endif /* _UAPI_LINUX_WRONGPATH_H */
