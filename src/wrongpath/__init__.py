@@ -1,0 +1,1 @@
+"""A simulation lab that measures BPF Spectre mitigations."""

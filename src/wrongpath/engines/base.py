@@ -1,0 +1,164 @@
+"""What the lab asks of an engine, and what a run gives back.
+
+A back end only runs a simulator in the folder that it is given. Caching, parallel runs and the
+judgement of how a run ended belong to its caller.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from wrongpath.errors import RunFailed
+from wrongpath.machine import Machine
+
+CONSOLE_FILE = "console.log"
+RESULT_FILE = "result.json"
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class BarrierSite(_Frozen):
+    """The executions of one barrier instruction within a region."""
+
+    pc: int
+    kind: str
+    count: int
+    drain_cycles: int
+    latency_cycles: int
+    refill_cycles: int
+
+
+class Window(_Frozen):
+    """One run down the wrong path, from its trigger to its squash."""
+
+    pc: int
+    trigger: str
+    instructions: int
+    uops: int
+    cycles: int
+    limited_by: str
+
+
+class Region(_Frozen):
+    """What ran between the guest's work_begin and work_end."""
+
+    id: int
+    instructions: int
+    cycles: int | None = None
+    counters: dict[str, int] = {}
+    barriers: list[BarrierSite] | None = None
+    windows: list[Window] | None = None
+
+
+class LoadSite(_Frozen):
+    pc: int
+    count: int
+
+
+class Watch(_Frozen):
+    """The ground truth about the secret."""
+
+    transient_loads: list[LoadSite]
+    committed_loads: list[LoadSite]
+    footprint: str
+
+
+class RunResult(_Frozen):
+    """A run's result.json, its folder and its console. What an engine cannot count is None."""
+
+    format: Literal[1]
+    stop: Literal["checkpoint", "exit", "fail", "limit", "halted", "unsupported", "fault-loop"]
+    detail: str = ""
+    instructions: int | None = None
+    detailed_instructions: int | None = None
+    detailed_cycles: int | None = None
+    host_seconds: float
+    host_detailed_seconds: float | None = None
+    counters: dict[str, int] = {}
+    approximations: list[str] = []
+    regions: list[Region] = []
+    watch: Watch | None = None
+    folder: Path
+    console: str
+
+
+def read_console(folder: Path) -> str:
+    """The guest's console so far."""
+    path = folder / CONSOLE_FILE
+    return path.read_text(errors="replace") if path.is_file() else ""
+
+
+def read_result(folder: Path) -> RunResult:
+    """Parse the files that a finished run left in `folder`."""
+    try:
+        fields = json.loads((folder / RESULT_FILE).read_bytes())
+        return RunResult(**fields, folder=folder, console=read_console(folder))
+    except FileNotFoundError:
+        raise RunFailed(f"the engine wrote no {RESULT_FILE}") from None
+    except (ValueError, TypeError) as error:
+        raise RunFailed(f"the engine's {RESULT_FILE} is not valid: {error}") from error
+
+
+@dataclass(frozen=True)
+class Guest:
+    """A kernel, and the machine and command line that it boots with."""
+
+    machine: Machine
+    image: Path
+    vmlinux: Path
+    boot_args: str
+    """Without `wrongpath.host=` and whatever else the engine needs: the back end appends those."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When to give up on a run. None is no limit."""
+
+    timeout_seconds: float | None = None
+    max_instructions: int | None = None
+
+
+class Engine(Protocol):
+    """A simulator. Its constructor raises BadInput if it cannot be found."""
+
+    name: str
+    timed: bool
+    """Whether it counts cycles and speculates."""
+    checkpoints: bool
+    """Whether `boot` works. If not, each `run` boots by itself."""
+    pads_barriers: bool
+    """Whether the guest must stand in for core.fence_latency_cycles by padding its barriers."""
+    missing_features: frozenset[str]
+    """Keys of the machine's [features] that its guests never see."""
+
+    def version(self) -> str:
+        """The simulator's version, for the records."""
+
+    def digest(self) -> str:
+        """A hash of all that decides a run's result besides its arguments: binary, scripts."""
+
+    def check(self, machine: Machine) -> None:
+        """Raise BadInput if the engine cannot model this machine. Builds nothing."""
+
+    def checkpoint_key(self, machine: Machine) -> str:
+        """The parts of `machine` that a checkpoint depends on, as text."""
+
+    def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
+        """Boot, and leave `checkpoint`, the console and the result in `out`, which then moves."""
+
+    def run(
+        self,
+        guest: Guest,
+        checkpoint: Path | None,
+        job: Path,
+        out: Path,
+        limits: Limits,
+        *,
+        fast: bool,
+    ) -> None:
+        """Run a job, and leave the console, the result and the guest's files in `out`."""

@@ -1,0 +1,28 @@
+"""The errors that a user sees as a message and an exit status, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class WrongpathError(Exception):
+    """Base of every expected failure."""
+
+    exit_status = 1
+
+
+class BadInput(WrongpathError):
+    """A wrong key, value, name or file."""
+
+    exit_status = 2
+
+
+class RunFailed(WrongpathError):
+    """A build or a simulation did not finish."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
+    """The error for a name that is not among `known`, with the nearest match."""
+    choices = sorted(known)
+    near = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    hint = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices)}"
+    return BadInput(f"unknown {what} {name!r}; {hint}")

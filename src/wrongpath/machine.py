@@ -1,0 +1,227 @@
+"""The machine file: one description of a core that drives every engine."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.fields import FieldInfo
+
+from wrongpath.errors import BadInput, unknown
+from wrongpath.files import looks_like_path, read_toml
+from wrongpath.paths import data_dir
+
+LINE_BYTES = 64
+
+MIN_REGISTERS = {"int_registers": 56, "vector_registers": 48, "flag_registers": 8}
+"""The smallest register files: the architectural registers, and a few to rename with."""
+
+
+def _is_power_of_two(value: int) -> bool:
+    return value > 0 and value & (value - 1) == 0
+
+
+def _power_of_two(value: int) -> int:
+    if not _is_power_of_two(value):
+        raise ValueError("must be a power of two")
+    return value
+
+
+PowerOfTwo = Annotated[int, AfterValidator(_power_of_two)]
+
+
+def _key(low: int, high: int, meaning: str) -> Any:
+    return Field(ge=low, le=high, description=meaning)
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Core(_Section):
+    clock_mhz: int = _key(100, 10_000, "the core's clock")
+    fetch_width: int = _key(1, 16, "instructions fetched in a cycle")
+    width: int = _key(1, 16, "micro-ops renamed, issued and committed in a cycle")
+    frontend_cycles: int = _key(1, 64, "from fetch to dispatch")
+    rob_entries: int = _key(16, 2048, "reorder buffer, in micro-ops")
+    iq_entries: int = _key(4, 2048, "issue queue")
+    lq_entries: int = _key(4, 2048, "load queue")
+    sq_entries: int = _key(4, 2048, "store queue")
+    int_registers: int = _key(
+        MIN_REGISTERS["int_registers"], 4096, "physical registers, architectural ones included"
+    )
+    vector_registers: int = _key(MIN_REGISTERS["vector_registers"], 4096, "the same, for vectors")
+    flag_registers: int = _key(MIN_REGISTERS["flag_registers"], 4096, "the same, for flags")
+    scale_queues: bool = Field(
+        default=False, description="scale the queues and the rename registers in step with the ROB"
+    )
+    fence_latency_cycles: int = _key(
+        0, 1000, "the fixed cost of a speculation barrier, once older work has drained"
+    )
+    store_bypass: bool = Field(description="loads may pass stores whose address is unknown")
+    store_set_entries: PowerOfTwo = _key(1, 65_536, "the store-set predictor's table")
+    store_set_clear_stores: int = _key(1, 10**9, "stores between two clearings of that table")
+
+
+class Units(_Section):
+    alu_count: int = _key(1, 16, "integer units")
+    alu_latency_cycles: int = _key(1, 100, "simple integer operations")
+    multiply_count: int = _key(1, 16, "integer multiply and divide units")
+    multiply_latency_cycles: int = _key(1, 100, "integer multiply")
+    divide_latency_cycles: int = _key(1, 100, "integer divide")
+    vector_count: int = _key(1, 16, "floating-point and SIMD units")
+    vector_latency_cycles: int = _key(1, 100, "simple floating-point and SIMD operations")
+    vector_multiply_latency_cycles: int = _key(1, 100, "floating-point and SIMD multiply")
+    vector_divide_latency_cycles: int = _key(1, 100, "floating-point divide and square root")
+    load_count: int = _key(1, 16, "load ports")
+    store_count: int = _key(1, 16, "store ports")
+
+
+class Branch(_Section):
+    global_history_bits: int = _key(1, 20, "the tournament predictor's global history")
+    local_history_bits: int = _key(1, 16, "each local history")
+    local_entries: PowerOfTwo = _key(1, 65_536, "local histories")
+    btb_entries: PowerOfTwo = _key(1, 65_536, "branch target buffer")
+    ras_entries: int = _key(1, 256, "return address stack")
+
+
+class Cache(_Section):
+    size_kib: int = _key(1, 262_144, "capacity; the number of sets must be a power of two")
+    ways: int = _key(1, 64, "associativity")
+    mshrs: int = _key(1, 256, "misses in flight")
+
+    @model_validator(mode="after")
+    def _check_sets(self) -> Self:
+        sets, rest = divmod(self.size_kib * 1024, LINE_BYTES * self.ways)
+        if self.size_kib and (rest or not _is_power_of_two(sets)):
+            raise ValueError(
+                f"size_kib = {self.size_kib} with ways = {self.ways} does not give "
+                f"a power-of-two number of sets of {LINE_BYTES}-byte lines"
+            )
+        return self
+
+
+class L2(Cache):
+    latency_cycles: int = _key(1, 1000, "load to use")
+
+
+class L1D(L2):
+    prefetcher: Literal["none", "stride"] = Field(description="the data prefetcher")
+
+
+class L3(L2):
+    size_kib: int = _key(0, 262_144, "capacity; 0 leaves the L3 out")
+
+
+class Tlb(_Section):
+    l1i_entries: int = _key(1, 1024, "instruction TLB")
+    l1d_entries: int = _key(1, 1024, "data TLB")
+    l2_entries: PowerOfTwo = _key(16, 65_536, "shared second-level TLB")
+    l2_latency_cycles: int = _key(0, 1000, "added by a hit in the second level")
+
+
+class Memory(_Section):
+    size_mib: int = _key(64, 4096, "the guest's RAM")
+    latency_ns: int = _key(1, 10_000, "load to use")
+
+
+class Timer(_Section):
+    counter_mhz: int = _key(1, 4000, "the counter that the guest reads")
+
+
+class Features(_Section):
+    sb: bool = Field(description="the speculation barrier instruction")
+    ssbs: bool = Field(description="the bit with which software turns store bypass off")
+
+
+class Machine(_Section):
+    """A whole machine. Engines receive it as JSON with the same keys."""
+
+    format: Literal[1]
+    name: str = Field(min_length=1, max_length=100)
+    isa: Literal["arm64"]
+    description: str = ""
+    core: Core
+    units: Units
+    branch: Branch
+    l1i: Cache
+    l1d: L1D
+    l2: L2
+    l3: L3
+    tlb: Tlb
+    memory: Memory
+    timer: Timer
+    features: Features
+
+    @model_validator(mode="after")
+    def _check_latencies(self) -> Self:
+        levels = {"l1d": self.l1d, "l2": self.l2} | ({"l3": self.l3} if self.l3.size_kib else {})
+        steps = [(f"{name}.latency_cycles", level.latency_cycles) for name, level in levels.items()]
+        steps.append(("memory.latency_ns", self.memory.latency_ns * self.core.clock_mhz // 1000))
+        for (inner, faster), (outer, slower) in itertools.pairwise(steps):
+            if slower <= faster:
+                raise ValueError(
+                    f"latencies are load to use, so {outer} ({slower} cycles) "
+                    f"must exceed {inner} ({faster} cycles)"
+                )
+        return self
+
+
+def machine_keys() -> dict[str, FieldInfo]:
+    """Every dotted key that --set and --vary accept."""
+    return {
+        f"{section}.{key}": field
+        for section, model in _sections()
+        for key, field in model.model_fields.items()
+    }
+
+
+def _sections() -> Iterator[tuple[str, type[_Section]]]:
+    for name, field in Machine.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, _Section):
+            yield name, field.annotation
+
+
+def validate_machine(data: dict[str, Any], source: str) -> Machine:
+    """Check a machine's keys and values. `source` begins the error message."""
+    try:
+        return Machine.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one: report the misspelling first.
+        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        messages = [_describe(dict(fault)) for fault in faults[:5]]
+        if len(faults) > len(messages):
+            messages.append(f"and {len(faults) - len(messages)} more")
+        raise BadInput(f"{source}: " + "\n  ".join(messages)) from None
+
+
+def _describe(fault: dict[str, Any]) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return str(unknown("key", key, [*machine_keys(), *Machine.model_fields]))
+    if fault["type"] == "missing":
+        return f"{key} is missing"
+    if fault["type"] == "model_type":
+        return f"{key} must be a table, written [{key}]"
+    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if isinstance(fault["input"], dict) and fault["type"] == "value_error":
+        return f"{key}: {message}" if key else str(message)
+    return f"{key} {message}, not {fault['input']!r:.60}"
+
+
+def list_machines() -> list[Machine]:
+    """The machines that ship with wrongpath."""
+    return [load_machine(path) for path in sorted(data_dir("machines").glob("*.toml"))]
+
+
+def load_machine(name_or_path: str | Path) -> Machine:
+    """A shipped machine by name, or any machine file by path."""
+    shipped = {path.stem: path for path in data_dir("machines").glob("*.toml")}
+    if isinstance(name_or_path, str) and name_or_path in shipped:
+        path = shipped[name_or_path]
+    else:
+        path = Path(name_or_path)
+        if isinstance(name_or_path, str) and not looks_like_path(name_or_path):
+            raise unknown("machine", name_or_path, shipped)
+    return validate_machine(read_toml(path, "machine file"), str(path))
