@@ -1,0 +1,1 @@
+"""The ARMv8.5 full system."""

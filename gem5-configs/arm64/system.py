@@ -1,0 +1,117 @@
+"""An ARMv8.5 machine on gem5's VExpress_GEM5_V1 board, with a fast CPU and a detailed one."""
+
+from pathlib import Path
+from typing import Any
+
+import m5.objects as gem5
+
+import core
+import memory
+from arm64 import boot_stub, device_tree
+from machine import Machine
+from parameters import Parameters, has_parameter
+
+_RAM_START = 0x8000_0000
+_DEVICE_TREE_OFFSET = 0x800_0000
+
+# What the machine file does not describe. The guest runs at EL1 and EL0 on every engine.
+_LEFT_OUT = (
+    *("SECURITY", "VIRTUALIZATION", "FEAT_VHE", "FEAT_SEL2", "FEAT_EVT"),
+    *("FEAT_SVE", "FEAT_F32MM", "FEAT_F64MM", "FEAT_PAuth"),
+)
+# The implementer that Arm reserves for software. gem5's default is a Cortex-A57, and Linux would
+# work around that core's errata.
+_MIDR = 0x000F_0000
+# gem5 renames NZCV as three registers, and holds six of that class for the architecture.
+_CC_PER_FLAGS, _CC_ARCHITECTURAL = 3, 6
+
+
+def build(machine: Machine, parameters: Parameters) -> Any:
+    system = gem5.ArmSystem(mem_mode="atomic_noncaching", have_large_asid_64=True)
+    system.release = gem5.Armv85()
+    system.release.extensions = [
+        extension for extension in system.release.extensions if str(extension) not in _LEFT_OUT
+    ]
+    for feature in ("sb", "ssbs"):
+        if machine.flag(f"features.{feature}"):
+            machine.approximate(f"features.{feature}", "gem5 lacks it, and the guest sees none")
+    system.voltage_domain = gem5.VoltageDomain()
+    system.clk_domain = gem5.SrcClockDomain(voltage_domain=system.voltage_domain)
+    parameters.set(system.clk_domain, clock=machine.period_ps("core.clock_mhz"))
+
+    system.fast = gem5.ArmNonCachingSimpleCPU(cpu_id=0)
+    system.fast.createInterruptController()
+    system.cpu = gem5.ArmO3CPU(cpu_id=0, switched_out=True)
+    for cpu in (system.fast, system.cpu):
+        cpu.createThreads()
+        parameters.set(cpu.isa[0], midr=_MIDR)
+    core.configure(system.cpu, machine, parameters)
+    _registers(system.cpu, machine, parameters)
+    _tlbs(system.cpu.mmu, machine, parameters)
+    parameters.set(system.cpu.branchPred, instShiftAmt=2)
+
+    memory.attach(system, machine, parameters, _RAM_START)
+    _board(system, machine, parameters)
+    return system
+
+
+def load_kernel(system: Any, vmlinux: Path, boot_args: str, out: Path) -> None:
+    stub, tree = out / "boot-stub.elf", out / "system.dtb"
+    stub.write_bytes(boot_stub.elf())
+    device_tree.write(system, tree)
+    workload = system.workload
+    workload.object_file = str(vmlinux)
+    workload.command_line = boot_args
+    workload.dtb_filename = str(tree)
+    workload.boot_loader = [str(stub)]
+
+
+def _registers(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+    flags = machine.count("core.flag_registers", least=2)
+    parameters.set(
+        cpu,
+        # gem5 holds 42 and 44 of these for the architecture and its own temporaries.
+        numPhysIntRegs=machine.count("core.int_registers", least=46),
+        numPhysVecRegs=machine.count("core.vector_registers", least=48),
+        numPhysCCRegs=_CC_ARCHITECTURAL + _CC_PER_FLAGS * (flags - 1),
+    )
+
+
+def _tlbs(mmu: Any, machine: Machine, parameters: Parameters) -> None:
+    for tlb, key in ((mmu.itb, "l1i"), (mmu.dtb, "l1d"), (mmu.l2_shared, "l2")):
+        entries = machine.count(f"tlb.{key}_entries")
+        parameters.set(tlb, size=entries)
+        if has_parameter(tlb, "assoc"):
+            parameters.set(tlb, assoc=entries)
+    # No cache of partial walks: the machine file describes none.
+    mmu.l2_shared.partial_levels = []
+    if machine.count("tlb.l2_latency_cycles", least=0):
+        machine.approximate("tlb.l2_latency_cycles", "a hit in gem5's second-level TLB is free")
+
+
+def _board(system: Any, machine: Machine, parameters: Parameters) -> None:
+    board = system.realview = gem5.VExpress_GEM5_V1()
+    # The guest uses none of these, and every checkpoint would hold their 256 MiB.
+    for part in (board.bootmem, board.flash0, board.flash1, board.trusted_dram, board.vram):
+        part.range = gem5.AddrRange(part.range.start, size="256KiB")
+    machine.period_ps("timer.counter_mhz")
+    hertz = machine.count("timer.counter_mhz", most=4000) * 1_000_000
+    parameters.set(board.sys_counter, freqs=[hertz])
+    parameters.set(board.generic_timer, cntfrq=hertz)
+
+    system.terminal = gem5.Terminal()
+    system.vncserver = gem5.VncServer()
+    system.iobus = gem5.IOXBar()
+    system.bridge = gem5.Bridge(delay="50ns")
+    system.bridge.cpu_side_port = system.membus.mem_side_ports
+    system.bridge.mem_side_port = system.iobus.cpu_side_ports
+    board.attachOnChipIO(system.membus, system.bridge)
+    board.attachIO(system.iobus)
+    system.gic_cpu_addr = board.gic.cpu_addr
+
+    # Left to itself gem5 stops at the entry of panic(), before the kernel has said why.
+    system.workload = gem5.ArmFsLinux(on_panic="Continue", on_oops="Continue")
+    system.workload.load_addr_offset = _RAM_START
+    tree_offset = min(_DEVICE_TREE_OFFSET, int(system.mem_ranges[0].size()) // 2)
+    system.workload.dtb_addr = _RAM_START + tree_offset
+    system.workload.cpu_release_addr = _RAM_START + tree_offset - 8

@@ -1,0 +1,150 @@
+"""The machine's core as gem5's O3 CPU: pipeline, queues, units and predictors."""
+
+from typing import Any
+
+import m5.objects as gem5
+
+from machine import Machine, Refused
+from parameters import Parameters, has_parameter
+
+# gem5's MaxWidth, and a ROB that leaves room below its cap of 1,500 instructions in flight.
+_MAX_WIDTH = 12
+_MAX_ROB_ENTRIES = 1024
+# Fetch itself, and one cycle each to decode, rename and dispatch.
+_MIN_FRONTEND_CYCLES = 4
+# Results that can arrive in one cycle, which then queue for the writeback ports.
+_WRITEBACK_BURST = 48
+
+
+def configure(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+    _pipeline(cpu, machine, parameters)
+    _queues(cpu, machine, parameters)
+    _store_sets(cpu, machine, parameters)
+    _branch_predictor(cpu, machine, parameters)
+    if machine.count("core.fence_latency_cycles", least=0):
+        machine.approximate(
+            "core.fence_latency_cycles",
+            "gem5 has no such parameter; the guest pads each BPF barrier with a serialised chain",
+        )
+
+
+def _pipeline(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+    fetch_width = machine.count("core.fetch_width", most=_MAX_WIDTH)
+    width = machine.count("core.width", most=_MAX_WIDTH)
+    frontend = machine.count("core.frontend_cycles", least=_MIN_FRONTEND_CYCLES, most=64)
+    to_decode = frontend - _MIN_FRONTEND_CYCLES + 1
+    parameters.set(
+        cpu,
+        fetchWidth=fetch_width,
+        # No wider than fetch, by which gem5 sizes decode's skid buffer.
+        decodeWidth=fetch_width,
+        renameWidth=width,
+        dispatchWidth=width,
+        issueWidth=width,
+        wbWidth=width,
+        commitWidth=width,
+        fetchToDecodeDelay=to_decode,
+        decodeToRenameDelay=1,
+        renameToIEWDelay=1,
+        renameToROBDelay=1,
+        backComSize=max(5, to_decode),
+        forwardComSize=max(5, to_decode, _WRITEBACK_BURST // width),
+    )
+
+
+def _queues(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+    rob = machine.count("core.rob_entries", most=_MAX_ROB_ENTRIES)
+    parameters.set(
+        cpu,
+        numROBEntries=rob,
+        # A squash takes one cycle, however much is in flight. The default varies by version.
+        squashWidth=rob,
+        LQEntries=machine.count("core.lq_entries"),
+        SQEntries=machine.count("core.sq_entries"),
+    )
+    entries = machine.count("core.iq_entries")
+    pool = gem5.FUPool(FUList=_units(machine, parameters))
+    if has_parameter(cpu, "instQueues"):
+        cpu.instQueues = [parameters.set(gem5.IQUnit(fuPool=pool), numEntries=entries)]
+    else:
+        cpu.fuPool = pool
+        parameters.set(cpu, numIQEntries=entries)
+
+
+def _units(machine: Machine, parameters: Parameters) -> list[Any]:
+    def operations(names: list[str], latency: int, pipelined: bool = True) -> list[Any]:
+        return [
+            parameters.set(gem5.OpDesc(), opClass=name, opLat=latency, pipelined=pipelined)
+            for name in names
+        ]
+
+    def unit(count_key: str, op_list: list[Any]) -> Any:
+        return parameters.set(gem5.FUDesc(opList=op_list), count=machine.count(count_key))
+
+    def cycles(name: str) -> int:
+        return machine.count(f"units.{name}_latency_cycles")
+
+    vector = [
+        name
+        for name in gem5.OpClass.vals
+        if name.startswith(("Float", "Simd", "Matrix", "Bf16"))
+        and not any(word in name for word in ("Mem", "Load", "Store"))
+    ]
+    divides = [name for name in vector if name.endswith(("Div", "Sqrt"))]
+    multiplies = [name for name in vector if "Mult" in name]
+    simple = [name for name in vector if name not in divides + multiplies]
+    # Versions differ in what they call an access to a system register.
+    alu = [name for name in ("IntAlu", "IprAccess", "System") if name in gem5.OpClass.vals]
+    # A load takes all of the L1's latency but one cycle here, and the last one in the cache or the
+    # store queue. So a forwarded load costs what a hit does.
+    load_cycles = machine.count("l1d.latency_cycles", least=2) - 1
+    return [
+        unit("units.alu_count", operations(alu, cycles("alu"))),
+        unit(
+            "units.multiply_count",
+            operations(["IntMult"], cycles("multiply"))
+            + operations(["IntDiv"], cycles("divide"), pipelined=False),
+        ),
+        unit(
+            "units.vector_count",
+            operations(simple, cycles("vector"))
+            + operations(multiplies, cycles("vector_multiply"))
+            + operations(divides, cycles("vector_divide"), pipelined=False),
+        ),
+        unit("units.load_count", operations(["MemRead", "FloatMemRead"], load_cycles)),
+        unit("units.store_count", operations(["MemWrite", "FloatMemWrite"], 1)),
+    ]
+
+
+def _store_sets(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+    if not machine.flag("core.store_bypass"):
+        raise Refused(
+            "gem5 always lets a load pass a store whose address is unknown, so it cannot model "
+            "core.store_bypass = false; the built-in engine can"
+        )
+    entries = machine.count("core.store_set_entries")
+    parameters.set(
+        cpu,
+        SSITSize=entries,
+        LFSTSize=entries,
+        store_set_clear_period=machine.count("core.store_set_clear_stores"),
+        # Compare whole addresses: by default, neighbours within 16 bytes count as a conflict.
+        LSQDepCheckShift=0,
+    )
+
+
+def _branch_predictor(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+    global_counters = 1 << machine.count("branch.global_history_bits", most=24)
+    tournament = parameters.set(
+        gem5.TournamentBP(),
+        globalPredictorSize=global_counters,
+        choicePredictorSize=global_counters,
+        localPredictorSize=1 << machine.count("branch.local_history_bits", most=24),
+        localHistoryTableSize=machine.count("branch.local_entries"),
+    )
+    if has_parameter(gem5.BranchPredictor, "conditionalBranchPred"):
+        cpu.branchPred = gem5.BranchPredictor(conditionalBranchPred=tournament)
+    else:
+        cpu.branchPred = tournament
+    parameters.set(cpu.branchPred.btb, numEntries=machine.count("branch.btb_entries"))
+    parameters.set(cpu.branchPred.ras, numEntries=machine.count("branch.ras_entries"))

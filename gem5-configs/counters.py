@@ -1,0 +1,64 @@
+"""gem5's statistics under the lab's counter names."""
+
+import contextlib
+from collections import Counter
+from typing import Any
+
+import m5
+
+# A counter is the sum of its statistics, which are named from `system`. One that this gem5 or
+# this machine lacks is left out.
+_SOURCES = {
+    "uops": ["cpu.commitStats0.numOps"],
+    "branch_mispredictions": ["cpu.commit.branchMispredicts"],
+    "memory_order_violations": ["cpu.iew.memOrderViolationEvents"],
+    "squashed_uops": ["cpu.commit.commitSquashedInsts"],
+    "loads": ["cpu.commitStats0.numLoadInsts"],
+    "stores": ["cpu.commitStats0.numStoreInsts"],
+    "forwarded_loads": ["cpu.lsq0.forwLoads"],
+    "l1i_misses": ["l1i.demandMshrMisses"],
+    "l1d_accesses": ["l1d.demandAccesses"],
+    "l1d_misses": ["l1d.demandMshrMisses"],
+    "l2_misses": ["l2.demandMshrMisses"],
+    "l3_misses": ["l3.demandMshrMisses"],
+    "prefetches": ["l1d.prefetcher.pfIssued"],
+    "itlb_misses": ["cpu.mmu.itb.misses"],
+    "dtlb_misses": ["cpu.mmu.dtb.misses"],
+    "page_walks": ["cpu.mmu.itb_walker.walks", "cpu.mmu.dtb_walker.walks"],
+}
+
+
+class Statistics:
+    """Reads gem5's statistics in stretches: `take` returns what has happened since the last."""
+
+    def __init__(self, system: Any) -> None:
+        self._system = system
+        self._instructions = [
+            system.resolveStat(f"{cpu}.commitStats0.numInsts") for cpu in ("fast", "cpu")
+        ]
+        self._cycles = [system.resolveStat(f"{cpu}.numCycles") for cpu in ("fast", "cpu")]
+        self._control = system.resolveStat("cpu.commitStats0.committedControl")
+        self._sources = {}
+        for name, paths in _SOURCES.items():
+            with contextlib.suppress(KeyError):
+                self._sources[name] = [system.resolveStat(path) for path in paths]
+
+    def instructions(self) -> tuple[int, int]:
+        """Instructions of the fast and of the detailed CPU in this stretch."""
+        fast, detailed = (int(stat.total) for stat in self._instructions)
+        return fast, detailed
+
+    def busy_cycles(self) -> int:
+        """Cycles in this stretch in which a CPU was awake."""
+        return sum(int(stat.total) for stat in self._cycles)
+
+    def take(self, *, dump: bool) -> Counter[str]:
+        """End the stretch, and with `dump` write it to stats.txt as one block."""
+        counters = Counter(
+            {name: sum(int(stat.total) for stat in stats) for name, stats in self._sources.items()}
+        )
+        counters["branches"] = int(self._control.value[self._control.subnames.index("IsControl")])
+        if dump:
+            m5.stats.dump()
+        m5.stats.reset()
+        return counters

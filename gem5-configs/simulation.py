@@ -1,0 +1,172 @@
+"""Running the guest: its m5ops, its regions, and telling when it is stuck."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import m5
+
+from counters import Statistics
+
+FORMAT = 1
+# The guest is looked at this often. Pausing gem5 does not change what it simulates.
+_SLICE_CYCLES = 1_000_000
+_HALTED_AFTER_TICKS = 60 * 10**12
+_MAX_INSTRUCTIONS_PER_CYCLE = 12
+# A block takes some 200 kB.
+_MAX_STATS_BLOCKS = 100
+_PANIC = b"Kernel panic - "
+
+
+class _Stop(Exception):
+    def __init__(self, stop: str, detail: str) -> None:
+        self.stop, self.detail = stop, detail
+
+
+@dataclass
+class _OpenRegion:
+    id: int
+    start_tick: int
+    detailed: bool
+
+
+class Simulation:
+    def __init__(self, system: Any, out: Path, *, booting: bool, fast_only: bool) -> None:
+        self._system = system
+        self._out = out
+        self._booting = booting
+        self._fast_only = fast_only
+        self._period = system.clk_domain.clock[0].getValue()
+        self._statistics = Statistics(system)
+        self._console = (out / "console.log").open("rb")
+        self._console_tail = b""
+        self._detailed = False
+        self._region: _OpenRegion | None = None
+        self._regions: list[dict[str, Any]] = []
+        self._counters: Counter[str] = Counter()
+        self._instructions = self._detailed_instructions = self._detailed_ticks = 0
+        self._seconds = self._detailed_seconds = 0.0
+        self._idle_ticks = 0
+
+    def run(self, max_instructions: int | None) -> dict[str, Any]:
+        """Simulate until the guest stops. Returns the fields of result.json."""
+        try:
+            while True:
+                self._step(max_instructions)
+        except _Stop as stopped:
+            stop, detail = stopped.stop, stopped.detail
+        self._end_stretch(dump=True)
+        if stop == "checkpoint":
+            m5.checkpoint(str(self._out / "checkpoint"))
+        return {
+            "format": FORMAT,
+            "stop": stop,
+            "detail": detail,
+            "instructions": self._instructions,
+            "detailed_instructions": self._detailed_instructions,
+            "detailed_cycles": self._detailed_ticks // self._period,
+            "host_seconds": self._seconds,
+            "host_detailed_seconds": self._detailed_seconds,
+            "counters": dict(self._counters) if self._detailed_ticks else {},
+            "regions": self._regions,
+            "watch": None,
+        }
+
+    def _executed(self) -> int:
+        return self._instructions + sum(self._statistics.instructions())
+
+    def _step(self, max_instructions: int | None) -> None:
+        executed, busy = self._executed(), self._statistics.busy_cycles()
+        cycles = _SLICE_CYCLES
+        if max_instructions is not None:
+            if executed >= max_instructions:
+                raise _Stop("limit", f"the guest ran {executed} instructions without finishing")
+            if not self._idle_ticks:
+                left = (max_instructions - executed) // _MAX_INSTRUCTIONS_PER_CYCLE
+                cycles = min(cycles, max(left, 1000))
+        tick, clock = m5.curTick(), time.perf_counter()
+        event = m5.simulate(cycles * self._period)
+        seconds, ticks = time.perf_counter() - clock, m5.curTick() - tick
+        self._seconds += seconds
+        if self._detailed:
+            self._detailed_seconds += seconds
+            self._detailed_ticks += ticks
+
+        if event.getCause() != "simulate() limit reached":
+            self._handle(event.getCause(), event.getCode())
+        elif self._executed() > executed:
+            self._idle_ticks = 0
+            self._watch_console()
+        elif cycles == _SLICE_CYCLES and self._statistics.busy_cycles() - busy > cycles // 2:
+            raise _Stop("fault-loop", f"the CPU ran {cycles} cycles and finished no instruction")
+        else:
+            self._idle_ticks += ticks
+            if self._idle_ticks > _HALTED_AFTER_TICKS:
+                raise _Stop("halted", "the CPU finished no instruction in a simulated minute")
+
+    def _watch_console(self) -> None:
+        """Catch a panic that comes before the kernel can report it by an m5op."""
+        self._console_tail = self._console_tail[-1000:] + self._console.read()
+        _, panic, rest = self._console_tail.partition(_PANIC)
+        if b"\n" in rest:
+            raise _Stop("fail", (panic + rest.splitlines()[0]).decode(errors="replace"))
+
+    def _handle(self, cause: str, code: int) -> None:
+        if cause == "switchcpu":
+            self._switch()
+        elif cause == "workbegin":
+            self._begin(code & 0xFFFF_FFFF)
+        elif cause == "workend":
+            self._end(code & 0xFFFF_FFFF)
+        elif cause == "checkpoint":
+            # After a restore there is no use for another.
+            if self._booting:
+                raise _Stop("checkpoint", "the guest asked for a checkpoint")
+        elif cause == "m5_exit instruction encountered":
+            raise _Stop("exit", "the guest exited")
+        elif cause == "m5_fail instruction encountered":
+            raise _Stop("fail", f"the guest failed with code {code}")
+        else:
+            raise _Stop("unsupported", f"gem5 stopped: {cause}")
+
+    def _switch(self) -> None:
+        if self._fast_only:
+            return
+        if self._region:
+            raise _Stop("unsupported", f"the guest switched CPUs inside region {self._region.id}")
+        pair = (self._system.fast, self._system.cpu)
+        m5.switchCpus(self._system, [pair[::-1] if self._detailed else pair], verbose=False)
+        self._detailed = not self._detailed
+
+    def _end_stretch(self, *, dump: bool) -> tuple[int, Counter[str]]:
+        fast, detailed = self._statistics.instructions()
+        counters = self._statistics.take(dump=dump)
+        self._instructions += fast + detailed
+        self._detailed_instructions += detailed
+        self._counters.update(counters)
+        return fast + detailed, counters
+
+    def _begin(self, region_id: int) -> None:
+        if self._region:
+            raise _Stop("unsupported", f"region {region_id} began inside region {self._region.id}")
+        self._end_stretch(dump=False)
+        self._region = _OpenRegion(region_id, m5.curTick(), self._detailed)
+
+    def _end(self, region_id: int) -> None:
+        region, self._region = self._region, None
+        if region is None or region.id != region_id:
+            raise _Stop("unsupported", f"region {region_id} ended but had not begun")
+        instructions, counters = self._end_stretch(dump=len(self._regions) < _MAX_STATS_BLOCKS)
+        cycles = (m5.curTick() - region.start_tick) // self._period
+        self._regions.append(
+            {
+                "id": region_id,
+                "instructions": instructions,
+                "cycles": cycles if region.detailed else None,
+                "counters": dict(counters) if region.detailed else {},
+                "barriers": None,
+                "windows": None,
+            }
+        )
