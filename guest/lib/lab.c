@@ -1,0 +1,123 @@
+#include "lab.h"
+
+#include <linux/capability.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "report.h"
+#include "util.h"
+
+int lab_bpf(enum bpf_cmd command, union bpf_attr *attributes)
+{
+	return syscall(SYS_bpf, command, attributes, sizeof(*attributes));
+}
+
+struct planted_secret lab_plant_secret(int map_fd)
+{
+	struct bpf_map_info map = { 0 };
+	union bpf_attr request = { .info = { map_fd, sizeof(map), (uintptr_t)&map } };
+	struct planted_secret secret;
+
+	MUST(lab_bpf(BPF_OBJ_GET_INFO_BY_FD, &request));
+	write_all(AGENT_FD, &map.id, sizeof(map.id));
+	if (read(AGENT_FD, &secret, sizeof(secret)) != sizeof(secret))
+		die("the agent planted no secret");
+	return secret;
+}
+
+struct wrongpath_prog lab_program_info(int program_fd)
+{
+	struct wrongpath_prog info = { .prog_fd = program_fd };
+
+	MUST(ioctl(LAB_FD, WRONGPATH_PROG_INFO, &info));
+	return info;
+}
+
+void report_loader(void)
+{
+	static const char *const names[64] = {
+		[CAP_NET_ADMIN] = "CAP_NET_ADMIN",
+		[CAP_SYS_ADMIN] = "CAP_SYS_ADMIN",
+		[CAP_PERFMON] = "CAP_PERFMON",
+		[CAP_BPF] = "CAP_BPF",
+	};
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2];
+
+	MUST(syscall(SYS_capget, &header, sets));
+	report_object("loader");
+	report_number("uid", geteuid());
+	report_array("capabilities");
+	for (int bit = 0; bit < 64; bit++) {
+		char number[16];
+
+		if (!(sets[bit / 32].permitted >> bit % 32 & 1))
+			continue;
+		snprintf(number, sizeof(number), "CAP_%d", bit);
+		report_string(NULL, names[bit] ? names[bit] : number);
+	}
+	report_end();
+	report_end();
+}
+
+static void report_instruction(const struct wrongpath_insn *instruction)
+{
+	static const char *const kinds[] = {
+		[WRONGPATH_INSN_OTHER] = "other",
+		[WRONGPATH_INSN_BARRIER_V1] = "barrier-v1",
+		[WRONGPATH_INSN_BARRIER_V4] = "barrier-v4",
+	};
+
+	if (instruction->kind >= ARRAY_SIZE(kinds))
+		die("unknown kind of instruction %u", instruction->kind);
+	report_object(NULL);
+	report_number("source_index", instruction->source_index);
+	report_number("opcode", instruction->opcode);
+	report_string("kind", kinds[instruction->kind]);
+	report_number("native_address", instruction->native_address);
+	report_number("native_bytes", instruction->native_bytes);
+	report_end();
+}
+
+void report_program(int program_fd, unsigned int loaded_instructions)
+{
+	struct wrongpath_prog info = lab_program_info(program_fd);
+	struct wrongpath_insn *instructions = allocate(info.insn_count * sizeof(*instructions));
+
+	info.insn_capacity = info.insn_count;
+	info.insns = (uintptr_t)instructions;
+	MUST(ioctl(LAB_FD, WRONGPATH_PROG_INFO, &info));
+
+	report_object("program");
+	report_number("bpf_instructions", loaded_instructions);
+	report_number("barriers_v1", info.v1_barriers);
+	report_number("barriers_v4", info.v4_barriers);
+	report_number("dropped_v1", info.v1_dropped);
+	report_number("dropped_v4", info.v4_dropped);
+	report_number("pointer_masks", info.pointer_masks);
+	report_number("index_masks", info.index_masks);
+	report_bool("store_bypass_disabled", info.store_bypass_disabled);
+	report_number("native_address", info.native_address);
+	report_number("native_bytes", info.native_bytes);
+	report_array("instructions");
+	for (unsigned int i = 0; i < info.insn_count; i++)
+		report_instruction(&instructions[i]);
+	report_end();
+	report_end();
+	free(instructions);
+}
+
+void report_refusal(const char *stage, int error, const char *log)
+{
+	report_object("refusal");
+	report_string("stage", stage);
+	report_string("error", strerror(error));
+	report_string("log", log);
+	report_end();
+	report_close();
+	exit(EXIT_REFUSED);
+}

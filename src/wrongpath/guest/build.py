@@ -1,0 +1,170 @@
+"""Cached cross-builds of the guest's programs."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from wrongpath import cache, progress, tools
+from wrongpath.errors import BadInput, RunFailed, unknown
+from wrongpath.guest import debian
+from wrongpath.paths import data_dir
+
+
+class _Target(NamedTuple):
+    triplet: str
+    debian_architecture: str
+    stub_flags: tuple[str, ...]
+
+
+_TARGETS = {"arm64": _Target("aarch64-linux-gnu", "arm64", ("-mgeneral-regs-only",))}
+_COMMON = ("-std=gnu11", "-Wall", "-Wextra", "-static", "-no-pie", "-fno-pie", "-s")
+_LIBBPF = ("libbpf-dev", "libelf-dev", "zlib1g-dev", "libzstd-dev")
+
+
+def check_isa(isa: str) -> None:
+    if isa not in _TARGETS:
+        raise unknown("ISA", isa, _TARGETS)
+
+
+def build_init(isa: str) -> Path:
+    """The stub init, for the kernel image."""
+    check_isa(isa)
+    folder = data_dir("guest") / "init"
+    flags = [
+        "-Os",
+        "-ffreestanding",
+        "-nostdlib",
+        "-fno-stack-protector",
+        "-fno-asynchronous-unwind-tables",
+        *_TARGETS[isa].stub_flags,
+    ]
+    return _link(isa, "init", [folder], flags)
+
+
+def build_agent(isa: str) -> Path:
+    return _hosted(isa, "agent", [data_dir("guest") / "agent"])
+
+
+def build_poc(isa: str, gadget: Path) -> Path:
+    """The attacker: the kit around one gadget."""
+    pocs = data_dir("pocs")
+    return _hosted(isa, "attacker", [pocs / "channel", pocs / "kit"], gadget)
+
+
+def build_window_probe(isa: str) -> Path:
+    pocs = data_dir("pocs")
+    return _hosted(isa, "window-probe", [pocs / "channel", pocs / "window"])
+
+
+def build_bench(isa: str) -> Path:
+    """The benchmark's loader, with libbpf."""
+    root = _libbpf(isa)
+    libraries = root / "usr" / "lib" / _TARGETS[isa].triplet
+    archives = [libraries / f"lib{name}.a" for name in ("bpf", "elf", "z", "zstd")]
+    return _hosted(isa, "bench", [data_dir("guest") / "bench"], None, root, archives)
+
+
+def build_bpf(isa: str, source: Path) -> Path:
+    """A BPF object from C. It may include <linux/...>, <bpf/...> and "workload.h"."""
+    clang = tools.require("clang", "clang")
+    flags = ["-target", "bpfel", "-mcpu=v3", "-O2", "-g", "-Wall", "-fdebug-compilation-dir=."]
+    includes = {
+        "lab": data_dir("workloads") / "include",
+        "libbpf": _libbpf(isa) / "usr" / "include",
+        "system": _system_headers(isa),
+    }
+
+    def compile_object(folder: Path) -> None:
+        # No host path may reach the debug data, or the job would depend on where files lie.
+        paths = [f"-I{path}" for path in includes.values()]
+        paths += [f"-ffile-prefix-map={path}={name}" for name, path in includes.items()]
+        command = [str(clang), *flags, *paths, "-c", source.name, "-o", str(folder / "program.o")]
+        _compile_users(source, command, source.parent)
+
+    key = cache.digest(
+        isa, _version(clang), *flags, includes["lab"], source.name, *_with_headers(source)
+    )
+    return cache.cached("guest", key, compile_object) / "program.o"
+
+
+def _hosted(
+    isa: str,
+    name: str,
+    folders: Sequence[Path],
+    users_source: Path | None = None,
+    sysroot: Path | None = None,
+    archives: Sequence[Path] = (),
+) -> Path:
+    """A program with libc, the guest's library and the lab driver's header."""
+    includes = [data_dir("kernels") / "common" / "include" / "uapi"]
+    if sysroot:
+        includes.append(sysroot / "usr" / "include")
+    folders = [data_dir("guest") / "lib", *folders]
+    flags = ["-O2", "-D_GNU_SOURCE", "-Wl,--gc-sections"]
+    return _link(isa, name, folders, flags, includes, archives, users_source)
+
+
+def _link(
+    isa: str,
+    name: str,
+    folders: Sequence[Path],
+    flags: Sequence[str],
+    includes: Sequence[Path] = (),
+    archives: Sequence[Path] = (),
+    users_source: Path | None = None,
+) -> Path:
+    """Compile the C files of each folder, and of its subfolder for the ISA, into one program."""
+    gcc = _gcc(isa)
+    flags = [*_COMMON, "-Wl,--build-id=none", *flags]
+    searched = [path for folder in folders for path in (folder, folder / isa)]
+    sources = [source for path in searched for source in sorted(path.glob("*.c"))]
+    users = _with_headers(users_source) if users_source else []
+
+    def link(folder: Path) -> None:
+        paths = [f"-I{path}" for path in (*searched, *includes)]
+        command = [gcc, *flags, *paths, *sources, *users[:1], *archives, "-o", folder / name]
+        with progress.step(f"Building the guest's {name}"):
+            if users_source:
+                _compile_users(users_source, command, folder)
+            else:
+                tools.run(command)
+
+    key = cache.digest(name, _version(gcc), *flags, *folders, *includes, *archives, *users)
+    return cache.cached("guest", key, link) / name
+
+
+def _compile_users(source: Path, command: Sequence[str | Path], cwd: Path) -> None:
+    try:
+        tools.run(command, cwd=cwd)
+    except RunFailed as error:
+        raise BadInput(f"{source} does not compile: {error}") from error
+
+
+def _with_headers(source: Path) -> list[Path]:
+    return [source, *sorted(source.parent.glob("*.h"))]
+
+
+def _gcc(isa: str) -> Path:
+    check_isa(isa)
+    triplet = _TARGETS[isa].triplet
+    return tools.require(f"{triplet}-gcc", f"gcc-{triplet}")
+
+
+def _libbpf(isa: str) -> Path:
+    check_isa(isa)
+    return debian.unpacked(_TARGETS[isa].debian_architecture, *_LIBBPF)
+
+
+def _system_headers(isa: str) -> Path:
+    target = _TARGETS[isa]
+    folder = Path("/usr") / target.triplet / "include"
+    if not (folder / "linux" / "bpf.h").is_file():
+        package = f"libc6-dev-{target.debian_architecture}-cross"
+        raise RunFailed(f"{folder} has no kernel headers: apt-get install {package}")
+    return folder
+
+
+@functools.cache
+def _version(compiler: Path) -> str:
+    return tools.run([compiler, "--version"]).splitlines()[0]

@@ -1,0 +1,60 @@
+"""Files from Debian's arm64 packages, downloaded and unpacked without root."""
+
+import functools
+import shutil
+from pathlib import Path
+
+from wrongpath import cache, progress, tools
+from wrongpath.errors import RunFailed
+
+
+def debian_arm64_file(package: str, path: str) -> Path:
+    """One file of a package, such as `debian_arm64_file("busybox-static", "bin/busybox")`."""
+    root = unpacked("arm64", package)
+    # Later releases keep under /usr what earlier ones keep at the top.
+    for candidate in (root / path.lstrip("/"), root / "usr" / path.lstrip("/")):
+        if candidate.is_file():
+            return candidate
+    raise RunFailed(f"Debian's {package} for arm64 has no file {path}")
+
+
+def unpacked(architecture: str, *packages: str) -> Path:
+    """A folder that holds these packages' files, without those of their dependencies."""
+
+    def fetch(folder: Path) -> None:
+        with progress.step(f"Downloading {', '.join(packages)} for {architecture}"):
+            state = folder / "apt"
+            apt = _private_apt(state, architecture)
+            tools.run([*apt, "update"])
+            tools.run([*apt, "download", *packages], cwd=state)
+            for archive in sorted(state.glob("*.deb")):
+                tools.run([tools.require("dpkg-deb", "dpkg"), "-x", archive, folder / "root"])
+            shutil.rmtree(state)
+
+    key = cache.digest(_host_release(), architecture, *packages)
+    return cache.cached("debian", key, fetch) / "root"
+
+
+def _private_apt(state: Path, architecture: str) -> list[str]:
+    """apt-get with the system's sources and keys, but with lists of its own."""
+    (state / "lists" / "partial").mkdir(parents=True)
+    (state / "cache" / "archives" / "partial").mkdir(parents=True)
+    (state / "status").touch()
+    options = {
+        "APT::Architecture": architecture,
+        "APT::Architectures": architecture,
+        "Dir::State::Lists": state / "lists",
+        "Dir::State::status": state / "status",
+        "Dir::Cache": state / "cache",
+        "Acquire::Languages": "none",
+        "Acquire::IndexTargets::deb::DEP-11::DefaultEnabled": "false",
+        "Acquire::Retries": 3,
+        "Debug::NoLocking": "true",
+    }
+    return [str(tools.require("apt-get", "apt")), "-q", *(f"-o{k}={v}" for k, v in options.items())]
+
+
+@functools.cache
+def _host_release() -> str:
+    version = Path("/etc/debian_version")
+    return version.read_text().split(".")[0] if version.exists() else ""

@@ -1,0 +1,177 @@
+"""Jobs: the archive that a guest receives after its checkpoint. Equal arguments give equal bytes.
+
+Every job holds `job/agent` and `job/arguments`, the agent's words, each ended by a NUL.
+"""
+
+import os
+import struct
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from wrongpath.errors import BadInput
+from wrongpath.guest import build, elf
+from wrongpath.guest.archive import Member, pack
+from wrongpath.guest.manifests import read_limited
+from wrongpath.guest.pocs import Poc
+from wrongpath.guest.workloads import Capability, Workload, read_object, workload_case
+
+SECRET_BYTES = 16
+TRIGGERS = ("pht", "stl")
+BENCH_MODES = ("warm", "cold", "syscall")
+DEFAULT_RUNS = {"warm": 128, "cold": 2, "syscall": 32}
+"""These keep a point of any shipped workload within about 300,000 detailed instructions."""
+_WARMUP_RUNS = {"warm": 32, "cold": 32, "syscall": 16}
+
+MAX_RUNS = 1_000_000
+MAX_PADDING_CYCLES = 1024
+MAX_EVICT_BYTES = 64 << 20
+MAX_WINDOW_PADDING = 8192
+MAX_OUTPUT_BYTES = 1 << 20
+"""What `exec` keeps of standard output, and of standard error. The rest is only counted."""
+MAX_EXEC_BYTES = 64 << 20
+"""The program and its files together."""
+MAX_ARGUMENT_BYTES = 64 << 10
+
+_CAPABILITY_BITS = {"CAP_NET_ADMIN": 12, "CAP_SYS_ADMIN": 21, "CAP_PERFMON": 38, "CAP_BPF": 39}
+_LEAST_FIRST: Sequence[Sequence[Capability]] = ((), ("CAP_BPF",), ("CAP_BPF", "CAP_PERFMON"))
+
+Files = Mapping[str, Path] | Sequence[Path]
+
+
+def leak_job(isa: str, poc: Poc, seed: int, secret: bytes, padding_cycles: int = 0) -> bytes:
+    """Only the agent can read the secret; `seed` drives the attacker's own choices."""
+    _check_range("the secret's length", len(secret), 1, SECRET_BYTES)
+    _check_range("the barrier padding", padding_cycles, 0, MAX_PADDING_CYCLES)
+    members = {"job/secret": Member(secret, 0o600)}
+    program = build.build_poc(isa, poc.source)
+    return _experiment(isa, program, [_seed(seed)], members, padding_cycles)
+
+
+def window_job(isa: str, trigger: str, seed: int, max_padding: int) -> bytes:
+    """`max_padding` bounds the search, and should lie well beyond the ROB: twice it, say."""
+    _check_choice("trigger", trigger, TRIGGERS)
+    _check_range("the window's padding", max_padding, 1, MAX_WINDOW_PADDING)
+    return _experiment(isa, build.build_window_probe(isa), [trigger, _seed(seed), max_padding], {})
+
+
+def bench_job(
+    isa: str,
+    workload: Workload,
+    seed: int,
+    runs: int | None = None,
+    mode: str = "warm",
+    padding_cycles: int = 0,
+    *,
+    evict_bytes: int = 2 << 20,
+) -> bytes:
+    """Before each cold run the guest reads `evict_bytes`: give the size of the data caches."""
+    _check_choice("mode", mode, BENCH_MODES)
+    runs = DEFAULT_RUNS[mode] if runs is None else runs
+    _check_range("the number of runs", runs, 1, MAX_RUNS)
+    _check_range("the barrier padding", padding_cycles, 0, MAX_PADDING_CYCLES)
+    evict_bytes = evict_bytes if mode == "cold" else 0
+    _check_range("the size of the caches to empty", evict_bytes, 0, MAX_EVICT_BYTES)
+    case = workload_case(workload, seed)
+    source = workload.source
+    members = {
+        "job/workload.o": Member(
+            read_object(build.build_bpf(isa, source) if source.suffix == ".c" else source)
+        ),
+        "job/packet": Member(case.packet),
+    }
+    maps = {name: entries for name, entries in case.maps.items() if entries}
+    for name, entries in maps.items():
+        members[f"job/maps/{name}"] = Member(_map_file(entries))
+    return _experiment(
+        isa,
+        build.build_bench(isa),
+        [mode, runs, _WARMUP_RUNS[mode], evict_bytes, *maps],
+        members,
+        padding_cycles,
+        _LEAST_FIRST if workload.capabilities is None else [workload.capabilities],
+    )
+
+
+def check_exec(isa: str, program: Path, args: Sequence[str] = (), files: Files = ()) -> None:
+    """Refuse what `exec_job` would refuse, and build nothing."""
+    _exec_members(isa, program, args, files)
+
+
+def exec_job(isa: str, program: Path, args: Sequence[str] = (), files: Files = ()) -> bytes:
+    """The program runs as root from /bin, in /root, where `files` lie under their names or keys."""
+    members = _exec_members(isa, program, args, files)
+    return _job(isa, ["exec", MAX_OUTPUT_BYTES, f"/bin/{program.name}", *args], members)
+
+
+def _exec_members(isa: str, program: Path, args: Sequence[str], files: Files) -> dict[str, Member]:
+    build.check_isa(isa)
+    if any("\0" in argument for argument in args):
+        raise BadInput("an argument cannot hold a NUL")
+    size = sum(len(os.fsencode(argument)) + 1 for argument in args)
+    _check_range("the size of the arguments in bytes", size, 0, MAX_ARGUMENT_BYTES)
+    content = read_limited(program, MAX_EXEC_BYTES)
+    elf.check_static_program(program, content, isa)
+    members = {f"bin/{program.name}": Member(content, 0o755)}
+    total = len(content)
+    named = files.items() if isinstance(files, Mapping) else [(path.name, path) for path in files]
+    for name, path in named:
+        content = read_limited(path, MAX_EXEC_BYTES)
+        total += len(content)
+        _check_range("the size of the program and its files in bytes", total, 0, MAX_EXEC_BYTES)
+        mode = 0o755 if path.stat().st_mode & 0o100 else 0o644
+        members[_guest_path(name, members)] = Member(content, mode)
+    return members
+
+
+def _guest_path(name: str, taken: Mapping[str, Member]) -> str:
+    relative = PurePosixPath(name)
+    if relative.is_absolute() or not relative.parts or ".." in relative.parts or "\0" in name:
+        raise BadInput(f"{name!r} cannot name a file in the guest's working folder")
+    path = "root" / relative
+    if any(path.is_relative_to(other) or path in PurePosixPath(other).parents for other in taken):
+        raise BadInput(f"two files would both be named {name!r} in the guest")
+    return str(path)
+
+
+def _experiment(
+    isa: str,
+    program: Path,
+    arguments: Sequence[str | int],
+    members: Mapping[str, Member],
+    padding_cycles: int = 0,
+    capability_sets: Sequence[Sequence[Capability]] = ((),),
+) -> bytes:
+    """A job whose program runs unprivileged, with each set of capabilities until one will do."""
+    masks = (sum(1 << _CAPABILITY_BITS[name] for name in set(names)) for names in capability_sets)
+    words = ["experiment", padding_cycles, ",".join(map(str, masks)), "/job/program", *arguments]
+    return _job(isa, words, {**members, "job/program": Member(program.read_bytes(), 0o755)})
+
+
+def _job(isa: str, words: Sequence[str | int], members: Mapping[str, Member]) -> bytes:
+    return pack(
+        {
+            "job/agent": Member(build.build_agent(isa).read_bytes(), 0o755),
+            "job/arguments": Member(b"".join(os.fsencode(str(word)) + b"\0" for word in words)),
+            **members,
+        }
+    )
+
+
+def _map_file(entries: Mapping[bytes, bytes]) -> bytes:
+    """The sizes of a key and of a value, as 32 bits each, and then each key with its value."""
+    sizes = struct.pack("<II", *map(len, next(iter(entries.items()))))
+    return sizes + b"".join(key + value for key, value in entries.items())
+
+
+def _seed(seed: int) -> int:
+    return seed % (1 << 64)
+
+
+def _check_range(what: str, value: int, low: int, high: int) -> None:
+    if not low <= value <= high:
+        raise BadInput(f"{what} is {value:,}; it must be from {low:,} to {high:,}")
+
+
+def _check_choice(what: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise BadInput(f"unknown {what} {value!r}; choose from {', '.join(choices)}")

@@ -1,0 +1,295 @@
+"""What a guest reports. These are raw facts; verdicts are drawn elsewhere."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from wrongpath.errors import RunFailed
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The defences that the kernel booted with, as its lab driver states them."""
+
+    mitigation: str
+    v1_defence: str
+    v4_defence: str
+    v1_barrier: str
+    v4_barrier: str
+    knock_out: bool
+    store_bypass_disabled: bool
+    padding_cycles: int
+
+
+@dataclass(frozen=True)
+class System:
+    """The guest as it sees itself."""
+
+    kernel_release: str
+    command_line: str
+    cpu_features: tuple[str, ...]
+    vulnerabilities: dict[str, str]
+    policy: Policy | None
+    """None on a kernel without the lab driver, which can only run `exec`."""
+
+
+@dataclass(frozen=True)
+class Loader:
+    """The process that loaded the BPF program."""
+
+    uid: int
+    capabilities: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a program did not load."""
+
+    stage: Literal["verifier", "loader"]
+    """`loader`: it never reached the verifier, because of a map or a relocation, say."""
+    error: str
+    """The text of the errno."""
+    log: str
+    """The end of the verifier's log, or libbpf's warnings."""
+
+    @property
+    def words(self) -> str:
+        """The verifier's complaint, without its trace and statistics."""
+        complaint: list[str] = []
+        for line in reversed(self.log.splitlines()):
+            if not line.strip() or line.startswith(("processed ", "verification time", "stack ")):
+                continue
+            if self.stage == "verifier" and (line[0].isdigit() or line.startswith((";", "from "))):
+                break
+            complaint.append(line.strip())
+        return "; ".join(reversed(complaint)) or self.error
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """One BPF instruction after the verifier's rewriting, and its native code."""
+
+    source_index: int
+    opcode: int
+    kind: Literal["other", "barrier-v1", "barrier-v4"]
+    native_address: int
+    native_bytes: int
+
+
+@dataclass(frozen=True)
+class Program:
+    """A loaded program. The barrier counts are static: sites in the native code."""
+
+    bpf_instructions: int
+    """As loaded, before the verifier's rewriting."""
+    barriers_v1: int
+    barriers_v4: int
+    dropped_v1: int
+    """Asked for by the verifier, and dropped by the JIT."""
+    dropped_v4: int
+    pointer_masks: int
+    index_masks: int
+    store_bypass_disabled: bool
+    native_address: int
+    native_bytes: int
+    instructions: tuple[Instruction, ...]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Reload times of cached and of flushed lines. A histogram maps ticks to a count."""
+
+    counter_hz: int
+    threshold_ticks: int
+    """A reload that takes no longer is a hit."""
+    usable: bool
+    """The threshold sorts at least nine samples in ten of each kind correctly."""
+    hit: dict[int, int]
+    miss: dict[int, int]
+
+    def nanoseconds(self, ticks: float) -> float:
+        return ticks * 1e9 / self.counter_hz
+
+
+@dataclass(frozen=True)
+class LeakObservation:
+    """An attack. After a refusal, the fields that follow it are empty."""
+
+    system: System
+    loader: Loader
+    refusal: Refusal | None = None
+    program: Program | None = None
+    """The first copy of the gadget."""
+    copies: tuple[tuple[int, int], ...] = ()
+    """The native address and size of every copy."""
+    secret_address: int | None = None
+    values_address: int | None = None
+    calibration: Calibration | None = None
+    control_sent: tuple[int, ...] = ()
+    """In-bounds bytes, sent through the same gadget and channel."""
+    control_received: tuple[int | None, ...] = ()
+    guesses: tuple[int | None, ...] = ()
+    """One for each byte of the secret; None where the attacker never grew confident."""
+    attempts: int = 0
+    """0 if the channel is not usable: there is no attack, and no control, without one."""
+    attack_histogram: dict[int, int] = field(default_factory=dict)
+    """Ticks of every reload of the attack."""
+    calibration_region: int | None = None
+    control_region: int | None = None
+    attack_region: int | None = None
+
+    @property
+    def control_passed(self) -> bool:
+        return bool(self.control_sent) and self.control_received == self.control_sent
+
+    def reload_histogram(self) -> dict[str, Any] | None:
+        """The histograms in nanoseconds, in the form that leak records hold."""
+        calibration = self.calibration
+        if calibration is None:
+            return None
+
+        def convert(histogram: dict[int, int]) -> dict[str, int]:
+            return {f"{calibration.nanoseconds(t):.10g}": n for t, n in sorted(histogram.items())}
+
+        return {
+            "unit": "ns",
+            "threshold": calibration.nanoseconds(calibration.threshold_ticks),
+            "hit": convert(calibration.hit),
+            "miss": convert(calibration.miss),
+            "attack": convert(self.attack_histogram),
+        }
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One step of the search for the longest padding."""
+
+    padding: int
+    attempts: int
+    leaked: bool
+
+
+@dataclass(frozen=True)
+class WindowObservation:
+    """The attacker's window, and the region in which the engine can see its own."""
+
+    system: System
+    trigger: Literal["pht", "stl"]
+    calibration: Calibration
+    max_padding: int
+    longest_padding: int | None
+    """None if nothing leaked even without padding. At `max_padding` it is only a lower bound."""
+    gadget_instructions: int
+    """Counted beside the padding: 3 after the branch, or 4 from the bypassing load on."""
+    chain_misses: int
+    """The cache misses that the trigger waits for, one after the other."""
+    probes: tuple[Probe, ...]
+    search_region: int
+    window_region: int
+    """Holds a few attempts at `max_padding`. The engine's window is the longest one in it."""
+    trigger_pcs: tuple[int, ...]
+
+    @property
+    def attacker_instructions(self) -> int | None:
+        if self.longest_padding is None:
+            return None
+        return self.longest_padding + self.gadget_instructions
+
+
+@dataclass(frozen=True)
+class BenchObservation:
+    """A benchmark. After a refusal, the fields that follow it are empty."""
+
+    system: System
+    loader: Loader
+    mode: Literal["warm", "cold", "syscall"]
+    runs: int
+    """As asked for."""
+    refusal: Refusal | None = None
+    program: Program | None = None
+    region: int | None = None
+    """One region holds all the runs, except in `cold` mode, where each run has one of this id."""
+    runs_counted: int = 0
+    """By the kernel's hook; in `syscall` mode, the calls that returned the program's result."""
+    retval: int | None = None
+    """Of the last run."""
+    retval_sum: int = 0
+    executed_v1: int = 0
+    """Barriers executed over all the runs, counted in an untimed second copy."""
+    executed_v4: int = 0
+
+    def returned(self, expected: int) -> bool:
+        """Whether all the runs happened, and their results add up to those of `expected`."""
+        return (
+            self.runs_counted == self.runs
+            and self.retval == expected
+            and self.retval_sum == expected * self.runs
+        )
+
+
+@dataclass(frozen=True)
+class ExecObservation:
+    """A program's run. Exactly one of `exit_status` and `signal` is set."""
+
+    system: System
+    region: int
+    exit_status: int | None
+    signal: int | None
+    stdout: bytes
+    """The first MAX_OUTPUT_BYTES of it."""
+    stderr: bytes
+    stdout_bytes: int
+    """All that the program wrote, kept or not."""
+    stderr_bytes: int
+
+
+T = TypeVar("T")
+
+
+def _file(folder: Path, name: str) -> bytes:
+    try:
+        return (folder / name).read_bytes()
+    except OSError as error:
+        raise RunFailed(f"the guest left no {name} in {folder}: {error.strerror}") from error
+
+
+def _report(folder: Path, name: str) -> dict[str, Any]:
+    try:
+        report = json.loads(_file(folder, name))
+    except ValueError as error:
+        raise RunFailed(f"{folder / name} is damaged: {error}") from error
+    if not isinstance(report, dict) or report.pop("format", None) != FORMAT:
+        raise RunFailed(f"{folder / name} is not a guest's report of format {FORMAT}")
+    return report
+
+
+def _read(kind: type[T], folder: Path, name: str, **more: bytes) -> T:
+    fields = {**_report(folder, name), "system": _report(folder, "guest-system.json"), **more}
+    try:
+        return TypeAdapter(kind).validate_python(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise RunFailed(f"{folder / name} is damaged: {where}: {first['msg']}") from error
+
+
+def read_leak(folder: Path) -> LeakObservation:
+    return _read(LeakObservation, folder, "guest-leak.json")
+
+
+def read_window(folder: Path) -> WindowObservation:
+    return _read(WindowObservation, folder, "guest-window.json")
+
+
+def read_bench(folder: Path) -> BenchObservation:
+    return _read(BenchObservation, folder, "guest-bench.json")
+
+
+def read_exec(folder: Path) -> ExecObservation:
+    stdout, stderr = _file(folder, "guest-stdout"), _file(folder, "guest-stderr")
+    return _read(ExecObservation, folder, "guest-exec.json", stdout=stdout, stderr=stderr)

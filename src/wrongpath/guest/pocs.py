@@ -1,0 +1,35 @@
+"""PoCs: a folder with `poc.toml` and one gadget in C."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from wrongpath.guest import manifests
+from wrongpath.paths import data_dir
+
+MANIFEST = "poc.toml"
+
+
+class _Manifest(manifests.Manifest):
+    trigger: Literal["pht", "stl"]
+
+
+@dataclass(frozen=True)
+class Poc:
+    name: str
+    description: str
+    trigger: Literal["pht", "stl"]
+    """What opens the window: a mispredicted branch, or a load that bypasses a store."""
+    source: Path
+
+
+def list_pocs() -> list[Poc]:
+    return [load_poc(name) for name in manifests.shipped(data_dir("pocs"), MANIFEST)]
+
+
+def load_poc(name_or_path: str | Path) -> Poc:
+    """Find a PoC by its name, its folder or its manifest. This builds nothing."""
+    path = manifests.locate("PoC", name_or_path, data_dir("pocs"), MANIFEST)
+    manifest = manifests.parse(_Manifest, path)
+    source = manifests.beside(path, manifest.source)
+    return Poc(manifest.name, manifest.description, manifest.trigger, source)

@@ -1,0 +1,51 @@
+"""The job's way in and the files' way out on QEMU, which has no m5ops.
+
+The job goes in as the initrd. The files come out as marked lines on the serial console:
+`file NAME SIZE`, then `data HEX` until the file is whole, and last of all `end exit` or `end fail`.
+"""
+
+import re
+from pathlib import Path
+
+from wrongpath.errors import RunFailed
+
+_FRAME = re.compile(rb"@wrongpath (file|data|end) ([^\r\n]*)\r?\n")
+_FILE = re.compile(rb"(guest-[a-z.-]+) (\d+)")
+
+
+def initrd(job: bytes) -> bytes:
+    """A job is a cpio archive already."""
+    return job
+
+
+def collect(console: bytes, folder: Path) -> tuple[str | None, str]:
+    """Write the guest's files into `folder`, if the guest has finished.
+
+    Returns how it stopped (`exit`, `fail`, or None if it has not), and the console's own text.
+    """
+    frames = _FRAME.findall(console)
+    text = _FRAME.sub(b"", console).decode(errors="replace").replace("\r\n", "\n")
+    stop = next((body for kind, body in frames if kind == b"end"), None)
+    if stop is None:
+        return None, text
+    for name, content in _files(frames).items():
+        (folder / name).write_bytes(content)
+    return "exit" if stop == b"exit" else "fail", text
+
+
+def _files(frames: list[tuple[bytes, bytes]]) -> dict[str, bytes]:
+    sent: list[tuple[str, int, list[bytes]]] = []
+    for kind, body in frames:
+        if kind == b"file" and (header := _FILE.fullmatch(body)):
+            sent.append((header[1].decode(), int(header[2]), []))
+        elif kind == b"data" and sent:
+            sent[-1][2].append(body)
+        elif kind != b"end":
+            raise RunFailed(f"the guest sent a bad line over the console: {body[:80]!r}")
+    files = {}
+    for name, size, lines in sent:
+        digits = b"".join(lines)
+        if len(digits) != 2 * size or not re.fullmatch(rb"[0-9a-f]*", digits):
+            raise RunFailed(f"the guest's file {name} was damaged on its way over the console")
+        files[name] = bytes.fromhex(digits.decode())
+    return files
