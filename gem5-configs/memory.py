@@ -11,10 +11,10 @@ import m5.objects as gem5
 from machine import LINE_BYTES, Machine, Refused
 from parameters import Parameters
 
-# What missing a cache costs, apart from the level below: its tag lookup, the crossbar in both
-# directions, and its response.
-_L1_MISS_CYCLES = 3
-_OUTER_MISS_CYCLES = 4
+# What a miss costs on top of the level below: the tag lookup, the response, and the cycles that
+# gem5 takes to pass packets on. The tests measure these with a pointer chase.
+_L1_MISS_CYCLES = 4
+_OUTER_MISS_CYCLES = 3
 _TARGETS_PER_MSHR = 16
 
 

@@ -109,7 +109,7 @@ def _simulate(
     atexit.unregister(m5.stats.dump)
     if result["stop"] == "checkpoint":
         checkpoints.write_stamp(out / "checkpoint", stamp)
-    result["approximations"] = machine.approximations
+    result["approximations"] = machine.approximations + result["approximations"]
     (out / "result.json").write_text(json.dumps(result, indent=1) + "\n")
 
 

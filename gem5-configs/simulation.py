@@ -9,6 +9,7 @@ from typing import Any
 import m5
 
 from counters import Statistics
+from windows import TraceTooLong, WindowTrace
 
 FORMAT = 1
 # The guest is looked at this often. Pausing gem5 does not change what it simulates.
@@ -40,6 +41,7 @@ class Simulation:
         self._fast_only = fast_only
         self._period = system.clk_domain.clock[0].getValue()
         self._statistics = Statistics(system)
+        self._windows = WindowTrace(out, self._period)
         self._console = (out / "console.log").open("rb")
         self._console_tail = b""
         self._detailed = False
@@ -57,6 +59,9 @@ class Simulation:
                 self._step(max_instructions)
         except _Stop as stopped:
             stop, detail = stopped.stop, stopped.detail
+        except TraceTooLong as error:
+            stop, detail = "unsupported", str(error)
+        self._windows.close()
         self._end_stretch(dump=True)
         if stop == "checkpoint":
             m5.checkpoint(str(self._out / "checkpoint"))
@@ -72,6 +77,7 @@ class Simulation:
             "counters": dict(self._counters) if self._detailed_ticks else {},
             "regions": self._regions,
             "watch": None,
+            "approximations": self._windows.approximations,
         }
 
     def _executed(self) -> int:
@@ -99,6 +105,7 @@ class Simulation:
         elif self._executed() > executed:
             self._idle_ticks = 0
             self._watch_console()
+            self._windows.check_size()
         elif cycles == _SLICE_CYCLES and self._statistics.busy_cycles() - busy > cycles // 2:
             raise _Stop("fault-loop", f"the CPU ran {cycles} cycles and finished no instruction")
         else:
@@ -153,6 +160,8 @@ class Simulation:
             raise _Stop("unsupported", f"region {region_id} began inside region {self._region.id}")
         self._end_stretch(dump=False)
         self._region = _OpenRegion(region_id, m5.curTick(), self._detailed)
+        if self._detailed:
+            self._windows.start()
 
     def _end(self, region_id: int) -> None:
         region, self._region = self._region, None
@@ -167,6 +176,6 @@ class Simulation:
                 "cycles": cycles if region.detailed else None,
                 "counters": dict(counters) if region.detailed else {},
                 "barriers": None,
-                "windows": None,
+                "windows": self._windows.stop(),
             }
         )

@@ -35,6 +35,7 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     for feature in ("sb", "ssbs"):
         if machine.flag(f"features.{feature}"):
             machine.approximate(f"features.{feature}", "gem5 lacks it, and the guest sees none")
+    machine.approximations.append("barriers: gem5 runs SSBB as a full DSB, and CSDB as a NOP")
     system.voltage_domain = gem5.VoltageDomain()
     system.clk_domain = gem5.SrcClockDomain(voltage_domain=system.voltage_domain)
     parameters.set(system.clk_domain, clock=machine.period_ps("core.clock_mhz"))

@@ -33,7 +33,7 @@ class _Binary:
     isas: tuple[str, ...]
 
 
-class Gem5:
+class Gem5Engine:
     name = "gem5"
     timed = True
     checkpoints = True
@@ -41,17 +41,14 @@ class Gem5:
     missing_features = frozenset({"sb", "ssbs"})
 
     def __init__(
-        self,
-        binaries: Sequence[str | Path] = (),
-        parameters: Sequence[str] = (),
-        isa: str = "arm64",
+        self, isa: str, binaries: Sequence[str | Path] = (), params: Sequence[str] = ()
     ) -> None:
         """Take the first binary that has `isa`: of `binaries`, else WRONGPATH_GEM5, else PATH.
 
-        `parameters` are assignments such as `system.cpu.trapLatency=20`.
+        `params` are assignments such as `system.cpu.trapLatency=20`.
         """
         self._binary = _pick(_candidates(binaries), isa)
-        self._parameters = tuple(parameters)
+        self._parameters = tuple(params)
         self._checked: set[str] = set()
 
     def version(self) -> str:

@@ -12,6 +12,7 @@ from wrongpath.guest import qemu as transport
 from wrongpath.machine import Machine
 
 _INITRD_FILE = "initrd"
+_PROGRAMS = {"arm64": ("qemu-system-aarch64", "qemu-system-arm")}
 
 # QEMU has no switch for SB or SSBS, so (features.sb, features.ssbs) picks among its CPU models.
 _CPUS = {
@@ -21,16 +22,16 @@ _CPUS = {
 }
 
 
-class Qemu:
+class QemuEngine:
     name = "qemu"
     timed = False
     checkpoints = False
     pads_barriers = False
     missing_features: frozenset[str] = frozenset()
 
-    def __init__(self) -> None:
+    def __init__(self, isa: str) -> None:
         try:
-            self._binary = tools.require("qemu-system-aarch64", "qemu-system-arm")
+            self._binary = tools.require(*_PROGRAMS[isa])
         except RunFailed as error:
             raise BadInput(str(error)) from None
 
