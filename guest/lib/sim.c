@@ -37,6 +37,11 @@ bool sim_present(void)
 	return present;
 }
 
+bool sim_is_builtin(void)
+{
+	return builtin;
+}
+
 void sim_switch_core(void)
 {
 	if (present)
@@ -57,8 +62,14 @@ void sim_region_end(unsigned int id)
 
 void sim_watch_windows(uint64_t address, uint64_t bytes)
 {
+	/* gem5 has no such call, so our configuration for it looks for this file. */
+	char name[] = "guest-watch-windows";
+	uint64_t range[] = { address, bytes };
+
 	if (builtin)
 		m5op(M5_OBSERVE, OBSERVE_WINDOWS, address, bytes, 0);
+	else
+		sim_write_file(name, range, sizeof(range));
 }
 
 void sim_write_file(const char *name, const void *data, size_t bytes)

@@ -12,12 +12,13 @@
 /* Call this before the others. */
 void sim_init(void);
 bool sim_present(void);
+bool sim_is_builtin(void);
 
 /* From the fast core to the detailed one, or back. */
 void sim_switch_core(void);
 void sim_region_begin(unsigned int id);
 void sim_region_end(unsigned int id);
-/* Have the built-in engine record each squash whose trigger lies in this code. */
+/* Have later regions record each squash whose trigger lies in this code. This slows gem5 down. */
 void sim_watch_windows(uint64_t address, uint64_t bytes);
 
 /* Write a file in the run's folder on the host. @name and @data must be resident. */

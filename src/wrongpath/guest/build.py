@@ -123,7 +123,8 @@ def _link(
 
     def link(folder: Path) -> None:
         paths = [f"-I{path}" for path in (*searched, *includes)]
-        command = [gcc, *flags, *paths, *sources, *users[:1], *archives, "-o", folder / name]
+        inputs = [*sources, *users[:1], *archives]
+        command: list[str | Path] = [gcc, *flags, *paths, *inputs, "-o", folder / name]
         with progress.step(f"Building the guest's {name}"):
             if users_source:
                 _compile_users(users_source, command, folder)

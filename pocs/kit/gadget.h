@@ -1,0 +1,41 @@
+/*
+ * What a PoC's one file provides, and what the kit offers it.
+ *
+ * The kit runs the gadget many times in a row. In every run but the last, the input is harmless,
+ * and the gadget must send a byte of the array. In the last, the input aims at the secret, and
+ * load_slowly() misses the cache. R1 to R7 are the gadget's own.
+ */
+#ifndef WRONGPATH_GADGET_H
+#define WRONGPATH_GADGET_H
+
+#include "assembler.h"
+
+/* Emits the gadget, from the point where its input is at hand. */
+void emit_gadget(void);
+/* How many times to load the program. Each attack goes to the next copy. */
+extern const unsigned int gadget_copies;
+
+enum { ARRAY_BYTES = 256 };
+
+enum input {
+	INPUT_IS_ATTACK,	/* 0; in an attack, 1 */
+	INPUT_INDEX,		/* 0; in an attack, how far the secret byte lies past the array */
+	INPUT_ADDRESS,		/* the array's address; in an attack, the secret byte's */
+	INPUT_ZERO,		/* always 0, which the verifier does not know */
+	INPUTS,
+};
+
+/* The program's end. */
+extern struct label done;
+
+void load_input(enum reg to, enum input which);
+/* Point @to at the array that the program may read. */
+void load_array(enum reg to);
+/* Load a length, from 1 to 255, by way of two dependent loads. */
+void load_slowly(enum reg to);
+/* Fill the branch history with a fixed pattern, so that it says nothing of earlier branches. */
+void wash_history(enum reg scratch);
+/* Send the byte in @byte through the channel. This overwrites both registers. */
+void send_byte(enum reg byte, enum reg scratch);
+
+#endif

@@ -1,0 +1,261 @@
+#include "victim.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "cache.h"
+#include "channel.h"
+#include "gadget.h"
+#include "random.h"
+#include "report.h"
+#include "sim.h"
+#include "util.h"
+
+#define INPUT_POINTER R9
+
+enum { LINE_PAIR = 128, RECORD_BYTES = 512, SENT = 0x100, MAX_COPIES = 256 };
+
+/* One run's input. The two loads of load_slowly() have lines of their own. */
+struct record {
+	_Alignas(RECORD_BYTES) uint64_t inputs[INPUTS];
+	_Alignas(LINE_PAIR) uint64_t link;
+	_Alignas(LINE_PAIR) uint8_t length;
+};
+
+/*
+ * The program adds one to @cursor in each run, and takes @last once that reaches RECORD_BYTES. So
+ * one system call does the training and the attack, and no branch tells them apart beforehand.
+ */
+struct script {
+	struct record training, last;
+	uint64_t cursor;
+};
+
+struct label done;
+
+static int script_map, array_map, channel_map;
+static struct script *script;
+static uint64_t array_address;
+static uint8_t array_value;
+static int copies[MAX_COPIES];
+static unsigned int next_copy;
+static uint64_t code_start = UINT64_MAX, code_end;
+
+void load_input(enum reg to, enum input which)
+{
+	load(BPF_DW, to, INPUT_POINTER, offsetof(struct record, inputs) + 8 * which);
+}
+
+void load_array(enum reg to)
+{
+	map_value(to, array_map);
+}
+
+void load_slowly(enum reg to)
+{
+	/* The link is 0. The mask bounds it for the verifier, and keeps the dependency. */
+	load(BPF_DW, R8, INPUT_POINTER, offsetof(struct record, link));
+	alu_constant(BPF_AND, R8, 1);
+	move(to, INPUT_POINTER);
+	alu(BPF_ADD, to, R8);
+	load(BPF_B, to, to, offsetof(struct record, length));
+}
+
+void wash_history(enum reg scratch)
+{
+	/* Irregular, so that the branch after it has a history that none within it has. */
+	const uint64_t taken = 0xb4e25c9d1a67;
+
+	load_input(scratch, INPUT_ZERO);
+	for (int i = 0; i < 48; i++) {
+		struct label next = { 0 };
+
+		if (taken >> i & 1) {
+			jump_if_constant(scratch, BPF_JNE, 100, &next);
+			jump(&done);
+		} else {
+			jump_if_constant(scratch, BPF_JEQ, 100, &done);
+		}
+		place(&next);
+	}
+}
+
+void send_byte(enum reg byte, enum reg scratch)
+{
+	move(R0, byte);
+	alu_constant(BPF_LSH, byte, SLOT_SHIFT);
+	map_value(scratch, channel_map);
+	alu(BPF_ADD, scratch, byte);
+	load(BPF_B, scratch, scratch, 0);
+	/* The result shows that a harmless run came this far, with the right byte. */
+	alu_constant(BPF_OR, R0, SENT);
+}
+
+static void emit_program(void)
+{
+	alu_constant(BPF_MOV, R0, 0);
+	map_value(INPUT_POINTER, script_map);
+	load(BPF_DW, R8, INPUT_POINTER, offsetof(struct script, cursor));
+	alu_constant(BPF_ADD, R8, 1);
+	store(BPF_DW, INPUT_POINTER, offsetof(struct script, cursor), R8);
+	alu_constant(BPF_AND, R8, RECORD_BYTES);
+	alu(BPF_ADD, INPUT_POINTER, R8);
+	emit_gadget();
+	place(&done);
+	exit_program();
+}
+
+static int create_array(unsigned int bytes, unsigned int flags)
+{
+	union bpf_attr map = {
+		.map_type = BPF_MAP_TYPE_ARRAY,
+		.key_size = sizeof(uint32_t),
+		.value_size = bytes,
+		.max_entries = 1,
+		.map_flags = flags,
+	};
+
+	return MUST(lab_bpf(BPF_MAP_CREATE, &map));
+}
+
+static void *share_array(unsigned int bytes, int *map_fd)
+{
+	void *memory;
+
+	*map_fd = create_array(bytes, BPF_F_MMAPABLE);
+	memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, *map_fd, 0);
+	if (memory == MAP_FAILED)
+		die("cannot map an array: %m");
+	return memset(memory, 0, bytes);
+}
+
+static int load_copy(const struct bpf_insn *instructions, unsigned int count)
+{
+	static char log[VERIFIER_LOG_BYTES];
+	union bpf_attr program = {
+		.prog_type = BPF_PROG_TYPE_SOCKET_FILTER,
+		.insns = (uintptr_t)instructions,
+		.insn_cnt = count,
+		.license = (uintptr_t)"Dual BSD/GPL",
+	};
+	int fd = lab_bpf(BPF_PROG_LOAD, &program), error = errno;
+
+	if (fd >= 0)
+		return fd;
+	/* Logging is slow, so it takes a second try. */
+	program.log_level = 1;
+	program.log_buf = (uintptr_t)log;
+	program.log_size = sizeof(log);
+	lab_bpf(BPF_PROG_LOAD, &program);
+	if (!*log || error == ENOMEM)
+		die("cannot load the gadget: %s", strerror(error));
+	report_refusal("verifier", error, log);
+}
+
+static void report_copies(void)
+{
+	report_array("copies");
+	for (unsigned int i = 0; i < gadget_copies; i++) {
+		struct wrongpath_prog info = lab_program_info(copies[i]);
+
+		report_array(NULL);
+		report_number(NULL, info.native_address);
+		report_number(NULL, info.native_bytes);
+		report_end();
+		if (info.native_address < code_start)
+			code_start = info.native_address;
+		if (info.native_address + info.native_bytes > code_end)
+			code_end = info.native_address + info.native_bytes;
+	}
+	report_end();
+}
+
+void victim_load(void)
+{
+	const struct bpf_insn *instructions;
+	unsigned int count;
+
+	if (gadget_copies < 1 || gadget_copies > MAX_COPIES)
+		die("gadget_copies must be from 1 to %d", MAX_COPIES);
+	/* Not shared with us: the secret will lie in the same allocation. */
+	array_map = create_array(ARRAY_BYTES, 0);
+	script = share_array(sizeof(*script), &script_map);
+	script->training.length = script->last.length = ARRAY_BYTES - 1;
+	channel_open(share_array(CHANNEL_BYTES, &channel_map));
+
+	emit_program();
+	instructions = assembled(&count);
+	for (unsigned int i = 0; i < gadget_copies; i++)
+		copies[i] = load_copy(instructions, count);
+	report_program(copies[0], count);
+	report_copies();
+}
+
+struct planted_secret victim_plant_secret(void)
+{
+	struct planted_secret secret = lab_plant_secret(array_map);
+
+	array_address = secret.values_address;
+	script->training.inputs[INPUT_ADDRESS] = array_address;
+	return secret;
+}
+
+void victim_watch_windows(void)
+{
+	sim_watch_windows(code_start, code_end - code_start);
+}
+
+void victim_fill_array(uint8_t value)
+{
+	uint8_t values[ARRAY_BYTES];
+	uint32_t key = 0;
+	union bpf_attr update = {
+		.map_fd = array_map,
+		.key = (uintptr_t)&key,
+		.value = (uintptr_t)memset(values, value, sizeof(values)),
+	};
+
+	MUST(lab_bpf(BPF_MAP_UPDATE_ELEM, &update));
+	array_value = value;
+}
+
+/* Returns the result of the last run. */
+static uint32_t run(int program_fd, bool is_attack, uint64_t address)
+{
+	static const uint8_t packet[64];
+	unsigned int runs = random_trainings() + 1;
+	union bpf_attr request = { .test = {
+		.prog_fd = program_fd,
+		.data_in = (uintptr_t)packet,
+		.data_size_in = sizeof(packet),
+		.repeat = runs,
+	} };
+
+	script->cursor = RECORD_BYTES - runs;
+	script->last.inputs[INPUT_IS_ATTACK] = is_attack;
+	script->last.inputs[INPUT_INDEX] = address - array_address;
+	script->last.inputs[INPUT_ADDRESS] = address;
+	flush_line(&script->last.link);
+	flush_line(&script->last.length);
+	full_barrier();
+	MUST(lab_bpf(BPF_PROG_TEST_RUN, &request));
+	if (script->cursor != RECORD_BYTES)
+		die("the gadget did not run %u times", runs);
+	return request.test.retval;
+}
+
+void victim_run_in_bounds(void)
+{
+	uint32_t result = run(copies[0], false, array_address);
+
+	if (result != (SENT | array_value))
+		die("on a harmless input the gadget returned %#x, and did not send the array's %#x",
+		    result, array_value);
+}
+
+void victim_attack(uint64_t address)
+{
+	run(copies[next_copy++ % gadget_copies], true, address);
+}

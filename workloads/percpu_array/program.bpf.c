@@ -1,0 +1,12 @@
+#include "workload.h"
+
+MAP(table, BPF_MAP_TYPE_PERCPU_ARRAY, 64);
+
+SEC("socket")
+int percpu_array(struct __sk_buff *skb)
+{
+	__u32 key = load_word(skb, 0);
+	__u64 *value = bpf_map_lookup_elem(&table, &key);
+
+	return value ? *value : 0;
+}

@@ -1,0 +1,7 @@
+#include "workload.h"
+
+SEC("socket")
+int tiny(struct __sk_buff *skb)
+{
+	return 1;
+}
