@@ -8,7 +8,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from wrongpath.errors import BadInput
+from wrongpath.errors import BadInput, unknown
 from wrongpath.guest import build, elf
 from wrongpath.guest.archive import Member, pack
 from wrongpath.guest.manifests import read_limited
@@ -109,13 +109,13 @@ def _exec_members(isa: str, program: Path, args: Sequence[str], files: Files) ->
         raise BadInput("an argument cannot hold a NUL")
     size = sum(len(os.fsencode(argument)) + 1 for argument in args)
     _check_range("the size of the arguments in bytes", size, 0, MAX_ARGUMENT_BYTES)
-    content = read_limited(program, MAX_EXEC_BYTES)
+    content = read_limited(program, "program", MAX_EXEC_BYTES)
     elf.check_static_program(program, content, isa)
     members = {f"bin/{program.name}": Member(content, 0o755)}
     total = len(content)
     named = files.items() if isinstance(files, Mapping) else [(path.name, path) for path in files]
     for name, path in named:
-        content = read_limited(path, MAX_EXEC_BYTES)
+        content = read_limited(path, "file", MAX_EXEC_BYTES)
         total += len(content)
         _check_range("the size of the program and its files in bytes", total, 0, MAX_EXEC_BYTES)
         mode = 0o755 if path.stat().st_mode & 0o100 else 0o644
@@ -174,4 +174,4 @@ def _check_range(what: str, value: int, low: int, high: int) -> None:
 
 def _check_choice(what: str, value: str, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise BadInput(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+        raise unknown(what, value, choices)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from wrongpath.guest import manifests
 from wrongpath.paths import data_dir
 
@@ -11,6 +13,7 @@ MANIFEST = "poc.toml"
 
 
 class _Manifest(manifests.Manifest):
+    source: str = Field(pattern=r"\.c$")
     trigger: Literal["pht", "stl"]
 
 
@@ -30,6 +33,6 @@ def list_pocs() -> list[Poc]:
 def load_poc(name_or_path: str | Path) -> Poc:
     """Find a PoC by its name, its folder or its manifest. This builds nothing."""
     path = manifests.locate("PoC", name_or_path, data_dir("pocs"), MANIFEST)
-    manifest = manifests.parse(_Manifest, path)
+    manifest = manifests.parse(_Manifest, "PoC", path)
     source = manifests.beside(path, manifest.source)
     return Poc(manifest.name, manifest.description, manifest.trigger, source)

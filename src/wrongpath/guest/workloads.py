@@ -14,7 +14,6 @@ from wrongpath.guest import elf, manifests
 from wrongpath.paths import data_dir
 
 MANIFEST = "workload.toml"
-MAX_OBJECT_BYTES = 16 << 20
 DEFAULT_PACKET_BYTES = 64
 PACKET_BYTES = range(20, 1501)
 """From an IPv4 header to an Ethernet payload: what every mode can deliver."""
@@ -62,7 +61,7 @@ def load_workload(name_or_path: str | Path) -> Workload:
     if path.suffix != ".toml":
         read_object(path)
         return Workload(path.name, "a BPF object file", "", path.absolute(), None, None)
-    manifest = manifests.parse(_Manifest, path)
+    manifest = manifests.parse(_Manifest, "workload", path)
     source = manifests.beside(path, manifest.source)
     if source.suffix != ".c":
         read_object(source)
@@ -77,7 +76,7 @@ def load_workload(name_or_path: str | Path) -> Workload:
 
 
 def read_object(path: Path) -> bytes:
-    content = manifests.read_limited(path, MAX_OBJECT_BYTES)
+    content = manifests.read_limited(path, "workload", manifests.MAX_FILE_BYTES)
     elf.check_socket_filter(path, content)
     return content
 
@@ -91,7 +90,7 @@ def workload_case(workload: Workload, seed: int) -> Case:
         case = runpy.run_path(str(workload.reference))["make_case"](generator)
         if not isinstance(case, Case):
             raise TypeError(f"it returned {type(case).__name__}, not a Case")
-        TypeAdapter(Case).validate_python(vars(case))
+        case = TypeAdapter(Case).validate_python(vars(case))
     except Exception as error:  # The user's code may raise anything.
         raise BadInput(f"{workload.reference}: make_case failed: {error!r}") from error
     if len(case.packet) not in PACKET_BYTES:
