@@ -45,8 +45,8 @@ struct wrongpath_status {
 	__u32 store_bypass_disabled;	/* read from the core (PSTATE.SSBS), in the kernel */
 	__u32 padding_cycles;
 	char mitigation[WRONGPATH_NAME_BYTES];
-	char v1_defence[WRONGPATH_NAME_BYTES];	/* "off", "reject", "berrify" */
-	char v4_defence[WRONGPATH_NAME_BYTES];	/* "off", "core", "barrier", "core-or-barrier" */
+	char v1_defence[WRONGPATH_NAME_BYTES];	/* as in the manifest */
+	char v4_defence[WRONGPATH_NAME_BYTES];
 	/* What each kind of barrier becomes: "sb", "dsb-isb", "ssbb", or "none". */
 	char v1_barrier[WRONGPATH_NAME_BYTES];
 	char v4_barrier[WRONGPATH_NAME_BYTES];
@@ -80,14 +80,15 @@ struct wrongpath_map {
 
 /*
  * Plant a secret at the start of a cache line of kernel memory that no program
- * may read. It stays until the descriptor is closed. On the built-in engine
- * this also starts the watch on its bytes.
+ * may read. It stays there for good. On the built-in engine this also starts
+ * the watch on its bytes.
  *
  * With an array map, the secret goes on the first line that starts @gap_bytes
  * or more past the map's values, if the allocation has that much slack. The
  * values are taken to end at the next power of two of entries, as far as an
- * index mask reaches. Without the slack it goes into a page of its own, at a
- * higher address than the values if one can be had.
+ * index mask reaches. A mappable array has no slack. Without the slack the
+ * secret gets a page of its own, at a higher address than the values if one
+ * can be had.
  */
 struct wrongpath_plant {
 	__u64 bytes;			/* in: user pointer */
@@ -109,7 +110,7 @@ enum wrongpath_insn_kind {
 struct wrongpath_insn {
 	__u64 native_address;
 	__u32 native_bytes;		/* 0 for a barrier that the JIT dropped */
-	__u32 source_index;		/* the loaded instruction that it stems from */
+	__u32 source_index;		/* the loaded instruction it stems from; ~0 if blinded */
 	__u32 kind;			/* enum wrongpath_insn_kind */
 	__u32 opcode;
 };

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The lab's hooks outside the verifier. */
+#ifndef _LINUX_WRONGPATH_H
+#define _LINUX_WRONGPATH_H
+
+#include <linux/jump_label.h>
+#include <linux/limits.h>
+#include <linux/types.h>
+
+struct bpf_insn;
+struct bpf_prog;
+struct wrongpath_record;
+
+DECLARE_STATIC_KEY_FALSE(wrongpath_v1_off);
+DECLARE_STATIC_KEY_FALSE(wrongpath_v4_unmarked);
+DECLARE_STATIC_KEY_FALSE(wrongpath_knock_out);
+
+static inline bool wrongpath_bypass_spec_v1(void)
+{
+	return static_branch_unlikely(&wrongpath_v1_off);
+}
+
+static inline bool wrongpath_bypass_spec_v4(void)
+{
+	return static_branch_unlikely(&wrongpath_v4_unmarked);
+}
+
+/* A knocked-out mask lets every index through. The map's layout stays. */
+static inline u32 wrongpath_index_mask(u32 mask)
+{
+	return static_branch_unlikely(&wrongpath_knock_out) ? U32_MAX : mask;
+}
+
+void wrongpath_record_offsets(const struct bpf_prog *prog, const int *offsets);
+void wrongpath_free_record(struct wrongpath_record *record);
+
+int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_regs,
+				 u8 tmp, u8 tmp2, __le32 *image);
+
+#endif /* _LINUX_WRONGPATH_H */

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of the lab share. */
+#ifndef _WRONGPATH_LAB_H
+#define _WRONGPATH_LAB_H
+
+#include <linux/bpf.h>
+#include <linux/filter.h>
+#include <linux/wrongpath.h>
+#include <uapi/linux/wrongpath.h>
+
+/* policy.c */
+
+enum lab_lowering {
+	LAB_DROPPED,
+	LAB_SB,
+	LAB_DSB_ISB,
+	LAB_SSBB,
+};
+
+/* Where the core is told not to let loads bypass stores. */
+enum lab_ssbd {
+	LAB_SSBD_NOWHERE,
+	LAB_SSBD_KERNEL,
+	LAB_SSBD_EVERYWHERE,
+};
+
+enum lab_lowering lab_lowering(bool v1);
+void lab_describe_policy(struct wrongpath_status *status);
+
+/*
+ * barrier.c
+ *
+ * A barrier is BPF_ST | BPF_NOSPEC with these flags in imm, and its padding in
+ * off. The one that stock Linux inserts is thus a v4 barrier without padding.
+ */
+
+#define LAB_BARRIER_V1		BIT(0)
+#define LAB_BARRIER_COUNTED	BIT(1)
+
+static inline bool lab_is_barrier(const struct bpf_insn *insn)
+{
+	return insn->code == (BPF_ST | BPF_NOSPEC);
+}
+
+extern struct wrongpath_counts lab_counts;
+
+int lab_set_jit(const struct wrongpath_jit *jit);
+struct wrongpath_jit lab_get_jit(void);
+
+/* record.c */
+
+/* What the verifier and the JIT did to a program. Each subprogram has its own offsets. */
+struct wrongpath_record {
+	u32 *source_index;
+	u32 source_count;
+	u32 pointer_masks;
+	u32 index_masks;
+	struct wrongpath_jit jit;
+	int *native_offsets;	/* in bytes, for each instruction and for the end */
+};
+
+struct wrongpath_record *lab_record(const struct bpf_prog *prog);
+int lab_prog_info(struct wrongpath_prog *info);
+
+/* secret.c */
+
+int lab_map_info(struct wrongpath_map *info);
+int lab_plant(struct wrongpath_plant *plant);
+int lab_warm_secret(void);
+
+/* run.c */
+
+int lab_run(struct wrongpath_run *run);
+
+/* host.c */
+
+enum lab_m5op {
+	LAB_M5_FAIL		= 0x22,
+	LAB_M5_SWITCH_CPU	= 0x52,
+	LAB_M5_OBSERVE		= 0x55,
+	LAB_M5_WORK_BEGIN	= 0x5a,
+	LAB_M5_WORK_END		= 0x5b,
+};
+
+extern enum wrongpath_host lab_host;
+
+void lab_signal(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2);
+
+/* Each ISA's folder. */
+
+u32 lab_arch_features(void);
+void lab_arch_set_ssbd(enum lab_ssbd where);
+bool lab_arch_store_bypass_disabled(void);
+void lab_arch_m5op(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2);
+void lab_arch_flush(const void *start, size_t bytes);
+void lab_arch_flush_icache_and_tlbs(void);
+
+#endif /* _WRONGPATH_LAB_H */

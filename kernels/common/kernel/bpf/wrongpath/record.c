@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the verifier and the JIT did to a program. */
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/uaccess.h>
+
+#include "lab.h"
+
+struct wrongpath_record *lab_record(const struct bpf_prog *prog)
+{
+	if (!prog->aux->wrongpath)
+		prog->aux->wrongpath = kzalloc(sizeof(*prog->aux->wrongpath), GFP_KERNEL);
+	return prog->aux->wrongpath;
+}
+
+void wrongpath_free_record(struct wrongpath_record *record)
+{
+	if (!record)
+		return;
+	kvfree(record->source_index);
+	kvfree(record->native_offsets);
+	kfree(record);
+}
+
+/* Without memory the program still runs, and lab_prog_info() fails. */
+void wrongpath_record_offsets(const struct bpf_prog *prog, const int *offsets)
+{
+	struct wrongpath_record *record;
+
+	/* Classic filters and test_bpf's programs never met the verifier. */
+	if (!prog->is_func && !prog->aux->wrongpath)
+		return;
+
+	record = lab_record(prog);
+	if (!record)
+		return;
+	kvfree(record->native_offsets);
+	record->native_offsets = kvmemdup(offsets, (prog->len + 1) * sizeof(*offsets), GFP_KERNEL);
+}
+
+static u32 function_count(const struct bpf_prog *prog)
+{
+	return prog->aux->real_func_cnt ?: 1;
+}
+
+static const struct bpf_prog *function(const struct bpf_prog *prog, u32 idx)
+{
+	return prog->aux->real_func_cnt ? prog->aux->func[idx] : prog;
+}
+
+static void count_barrier(struct wrongpath_prog *info, struct wrongpath_insn *entry, bool v1)
+{
+	entry->kind = v1 ? WRONGPATH_INSN_BARRIER_V1 : WRONGPATH_INSN_BARRIER_V4;
+	if (entry->native_bytes)
+		++*(v1 ? &info->v1_barriers : &info->v4_barriers);
+	else
+		++*(v1 ? &info->v1_dropped : &info->v4_dropped);
+}
+
+static int describe_function(struct wrongpath_prog *info, const struct bpf_prog *func,
+			     const u32 *source_index)
+{
+	struct wrongpath_insn __user *entries = u64_to_user_ptr(info->insns);
+	const struct wrongpath_record *record = func->aux->wrongpath;
+	const int *offsets = record ? record->native_offsets : NULL;
+	u32 idx;
+
+	if (!offsets)
+		return -ENODATA;
+
+	for (idx = 0; idx < func->len; idx++, info->insn_count++) {
+		const struct bpf_insn *insn = &func->insnsi[idx];
+		struct wrongpath_insn entry = {
+			.native_address	= (unsigned long)func->bpf_func + offsets[idx],
+			.native_bytes	= offsets[idx + 1] - offsets[idx],
+			.source_index	= source_index ? source_index[info->insn_count] : U32_MAX,
+			.opcode		= insn->code,
+		};
+
+		if (lab_is_barrier(insn))
+			count_barrier(info, &entry, insn->imm & LAB_BARRIER_V1);
+		if (info->insn_count < info->insn_capacity &&
+		    copy_to_user(&entries[info->insn_count], &entry, sizeof(entry)))
+			return -EFAULT;
+	}
+	return 0;
+}
+
+static int describe(struct wrongpath_prog *info, const struct bpf_prog *prog)
+{
+	const struct wrongpath_record *record = prog->aux->wrongpath;
+	u32 idx, length = 0;
+	int err = 0;
+
+	if (!record)
+		return -ENODATA;
+
+	*info = (struct wrongpath_prog) {
+		.prog_fd		= info->prog_fd,
+		.insn_capacity		= info->insn_capacity,
+		.insns			= info->insns,
+		.pointer_masks		= record->pointer_masks,
+		.index_masks		= record->index_masks,
+		.store_bypass_disabled	= lab_arch_store_bypass_disabled(),
+		.padding_cycles		= record->jit.padding_cycles,
+		.counting		= record->jit.counting,
+		.native_address		= (unsigned long)prog->bpf_func,
+		.native_bytes		= prog->jited_len,
+	};
+
+	/* Constant blinding adds instructions that the verifier never saw. */
+	for (idx = 0; idx < function_count(prog); idx++)
+		length += function(prog, idx)->len;
+	for (idx = 0; idx < function_count(prog) && !err; idx++)
+		err = describe_function(info, function(prog, idx),
+					length == record->source_count ?
+					record->source_index : NULL);
+	return err;
+}
+
+int lab_prog_info(struct wrongpath_prog *info)
+{
+	struct bpf_prog *prog = bpf_prog_get(info->prog_fd);
+	int err;
+
+	if (IS_ERR(prog))
+		return PTR_ERR(prog);
+	err = describe(info, prog);
+	bpf_prog_put(prog);
+	return err;
+}

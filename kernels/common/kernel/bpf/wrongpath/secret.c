@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Planting a secret.
+ *
+ * Its memory is never freed: the next owner's loads would look like reads of
+ * the secret. Nothing here loads its bytes.
+ */
+#include <linux/log2.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <linux/vmalloc.h>
+
+#include "lab.h"
+
+#define LINE_BYTES	64
+#define WATCH_LOADS	1
+#define PAGE_ATTEMPTS	64
+
+static_assert(WRONGPATH_MAX_SECRET_BYTES + sizeof(u64) <= LINE_BYTES);
+
+static u8 *latest_secret;
+
+static struct bpf_array *get_array(int fd)
+{
+	struct bpf_map *map = bpf_map_get(fd);
+
+	if (IS_ERR(map))
+		return ERR_CAST(map);
+	if (map->map_type != BPF_MAP_TYPE_ARRAY) {
+		bpf_map_put(map);
+		return ERR_PTR(-EINVAL);
+	}
+	return container_of(map, struct bpf_array, map);
+}
+
+int lab_map_info(struct wrongpath_map *info)
+{
+	struct bpf_array *array = get_array(info->map_fd);
+
+	if (IS_ERR(array))
+		return PTR_ERR(array);
+	info->stride_bytes = array->elem_size;
+	info->values_address = (unsigned long)array->value;
+	bpf_map_put(&array->map);
+	return 0;
+}
+
+static u8 *line_in_slack(struct bpf_array *array, u32 gap_bytes)
+{
+	u64 entries = array->map.max_entries;
+	u64 values = (unsigned long)array->value;
+	u64 line, end;
+
+	/* User space can map the rest of the last page. */
+	if (array->map.map_flags & BPF_F_MMAPABLE)
+		return NULL;
+
+	if (is_vmalloc_addr(array))
+		end = (unsigned long)array + get_vm_area_size(find_vm_area(array));
+	else
+		end = (unsigned long)array + ksize(array);
+
+	line = ALIGN(values + roundup_pow_of_two(entries) * array->elem_size + gap_bytes,
+		     LINE_BYTES);
+	return line + LINE_BYTES <= end ? (u8 *)line : NULL;
+}
+
+/* From the same part of the address space as @after, so that an index can reach it. */
+static u8 *page_after(const void *after)
+{
+	bool virtual = is_vmalloc_addr(after);
+	u8 *too_low[PAGE_ATTEMPTS];
+	int count = 0;
+	u8 *page;
+
+	for (;;) {
+		page = virtual ? vzalloc(PAGE_SIZE) : kzalloc(PAGE_SIZE, GFP_KERNEL);
+		if (!page || (void *)page > after || count == PAGE_ATTEMPTS)
+			break;
+		too_low[count++] = page;
+	}
+	while (count)
+		kvfree(too_low[--count]);
+	return page;
+}
+
+int lab_plant(struct wrongpath_plant *plant)
+{
+	struct bpf_array *array = NULL;
+	u8 *secret;
+	int err = 0;
+
+	if (plant->length > WRONGPATH_MAX_SECRET_BYTES)
+		return -E2BIG;
+	if (!plant->length)
+		return -EINVAL;
+	if (plant->map_fd != -1) {
+		array = get_array(plant->map_fd);
+		if (IS_ERR(array))
+			return PTR_ERR(array);
+	}
+
+	secret = array ? line_in_slack(array, plant->gap_bytes) : NULL;
+	plant->in_slack = !!secret;
+	if (!secret)
+		secret = page_after(array ? array->value : NULL);
+
+	if (!secret)
+		err = -ENOMEM;
+	else if (copy_from_user(secret, u64_to_user_ptr(plant->bytes), plant->length))
+		err = -EFAULT;
+	if (err) {
+		if (!plant->in_slack)
+			kvfree(secret);
+		if (array)
+			bpf_map_put(&array->map);
+		return err;
+	}
+
+	plant->secret_address = (unsigned long)secret;
+	plant->values_address = array ? (unsigned long)array->value : 0;
+	WRITE_ONCE(latest_secret, secret);
+	lab_signal(LAB_M5_OBSERVE, WATCH_LOADS, plant->secret_address, plant->length);
+	return 0;
+}
+
+int lab_warm_secret(void)
+{
+	u8 *secret = READ_ONCE(latest_secret);
+
+	if (!secret)
+		return -ENOENT;
+	READ_ONCE(*(u64 *)(secret + LINE_BYTES - sizeof(u64)));
+	/* The line has arrived when the caller goes on. */
+	mb();
+	return 0;
+}

@@ -1,0 +1,14 @@
+"""What the arm64 kernel needs that others do not."""
+
+ARCH = "arm64"
+CROSS_COMPILE = "aarch64-linux-gnu-"
+COMPILER_PACKAGE = "gcc-aarch64-linux-gnu"
+IMAGE = "arch/arm64/boot/Image"
+
+# Linux would choose these defences from the CPU's identity, which differs between engines.
+BOOT_ARGS = ("console=ttyAMA0", "kpti=0", "nospectre_v2", "nospectre_bhb")
+
+# Each barrier instruction, and the features that it needs.
+BARRIERS: dict[str, tuple[str, ...]] = {"sb": ("sb",), "dsb-isb": (), "ssbb": ()}
+STORE_BYPASS_BARRIER = "ssbb"
+FEATURES = ("sb", "ssbs")

@@ -1,0 +1,131 @@
+"""The Linux source that the lab builds on. It is only ever read."""
+
+import fnmatch
+import os
+import re
+import shutil
+import tarfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wrongpath import cache, tools
+from wrongpath.errors import BadInput, RunFailed
+
+DEBIAN_TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
+SERIES = "6.12"
+
+# Over half of the source by size, and none of it is compiled. The Kconfig files stay.
+_UNUSED = (
+    "Documentation/*.rst",
+    "Documentation/*.yaml",
+    "arch/*/boot/dts/*.dts*",
+    "drivers/accel/*.[ch]",
+    "drivers/gpu/*/*.[ch]",
+    "drivers/infiniband/*.[ch]",
+    "drivers/media/*.[ch]",
+    "drivers/net/*/*.[ch]",
+    "drivers/scsi/*.[ch]",
+    "drivers/staging/*.[ch]",
+    "sound/*.[ch]",
+    "tools/perf/*",
+    "tools/testing/*",
+    ".git",
+)
+_UNUSED_NAME = re.compile("|".join(fnmatch.translate(pattern) for pattern in _UNUSED))
+
+
+@dataclass(frozen=True)
+class Base:
+    """A tarball or a tree, and the hash of its content."""
+
+    path: Path
+    digest: str
+
+    def unpack(self, target: Path) -> None:
+        """Fill the empty folder `target` with what a build needs."""
+        if self.path.is_dir():
+            for name in _used_files(self.path):
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(self.path / name, target / name, follow_symlinks=False)
+            return
+
+        top = _top_folder(self.path)
+        try:
+            tools.run(
+                [
+                    *("tar", "--extract", "--file", self.path, "--directory", target),
+                    *(f"--strip-components={top.count('/') + 1}", "--no-same-owner", "--touch", "--anchored"),
+                    *(f"--exclude={top}/{pattern}" for pattern in _UNUSED),
+                ],
+                env={"XZ_OPT": "--threads=0"},
+            )
+        except RunFailed as error:
+            raise BadInput(f"cannot unpack {self.path}: {error}") from error
+        version(target, self.path)
+
+
+def find_base(source: str | Path | None) -> Base:
+    """The source that the user names, or Debian's."""
+    if source is None:
+        if not DEBIAN_TARBALL.is_file():
+            raise RunFailed(
+                f"{DEBIAN_TARBALL} is missing: apt-get install linux-source-{SERIES}, "
+                f"or name a tarball or tree of Linux {SERIES}"
+            )
+        source = DEBIAN_TARBALL
+    try:
+        path = Path(source).resolve()
+        if path.is_file():
+            return Base(path, cache.digest(path))
+        if not path.is_dir():
+            raise BadInput(f"the kernel source {source} is neither a tarball nor a folder")
+        version(path, path)
+        if (path / ".config").exists() or (path / "include/config").exists():
+            raise BadInput(f"{path} has been built in; name a clean tree (make mrproper)")
+        parts = (part for name in _used_files(path) for part in (name, _content(path / name)))
+        return Base(path, cache.digest(*parts))
+    except OSError as error:
+        raise BadInput(f"cannot read the kernel source {source}: {error}") from error
+
+
+def version(tree: Path, origin: Path) -> str:
+    """The tree's version, such as 6.12.122. Any other series is refused, naming `origin`."""
+    makefile = tree / "Makefile"
+    text = makefile.read_text(errors="replace") if makefile.is_file() else ""
+    match = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)\nSUBLEVEL = (\d+)$", text, re.M)
+    if match is None:
+        raise BadInput(f"{origin} is not the source of Linux")
+    found = ".".join(match.groups())
+    if not found.startswith(f"{SERIES}."):
+        raise BadInput(f"{origin} is Linux {found}; the lab needs {SERIES}")
+    return found
+
+
+def _top_folder(tarball: Path) -> str:
+    """The folder that the archive's members start with, spelled as they spell it."""
+    try:
+        with tarfile.open(tarball) as archive:
+            first = archive.next()
+    except (tarfile.TarError, EOFError, OSError) as error:
+        raise BadInput(f"{tarball} is not a tar archive (plain, gzip, bzip2 or xz)") from error
+    if first is None:
+        raise BadInput(f"{tarball} is empty")
+    parts = first.name.split("/")
+    return "/".join(parts[:2] if parts[0] == "." else parts[:1])
+
+
+def _used_files(tree: Path, prefix: str = "") -> Iterator[str]:
+    """The names of the files and symbolic links under `tree`, in a fixed order."""
+    for entry in sorted(os.scandir(tree / prefix), key=lambda entry: entry.name):
+        name = prefix + entry.name
+        if _UNUSED_NAME.match(name):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _used_files(tree, f"{name}/")
+        else:
+            yield name
+
+
+def _content(path: Path) -> str | Path:
+    return str(path.readlink()) if path.is_symlink() else path

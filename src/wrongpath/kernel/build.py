@@ -1,0 +1,106 @@
+"""The cached kernel build."""
+
+import contextlib
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from wrongpath import cache, processes, progress
+from wrongpath.errors import RunFailed, unknown
+from wrongpath.guest import build_init
+from wrongpath.kernel import arm64, kbuild
+from wrongpath.kernel.base import Base, find_base, version
+from wrongpath.kernel.overlay import Overlay, read_overlay
+from wrongpath.kernel.tree import WorkTree
+
+VARIANTS = ("lab", "unpatched", "debug")
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A built kernel. `digest` is the image's hash, and `base_digest` that of the Linux source."""
+
+    image: Path
+    vmlinux: Path
+    config: Path
+    modules: dict[str, Path]
+    digest: str
+    base_version: str
+    base_digest: str
+
+
+def build_kernel(isa: str, *, source: str | Path | None = None, variant: str = "lab") -> Kernel:
+    """The kernel, built unless it is in the cache. `source` is a tarball or tree of Linux 6.12."""
+    if isa != arm64.ARCH:
+        raise unknown("ISA", isa, [arm64.ARCH])
+    if variant not in VARIANTS:
+        raise unknown("kernel variant", variant, VARIANTS)
+    base = find_base(source)
+    overlay = read_overlay(isa, variant)
+    tree_key = cache.digest(isa, variant, base.digest, kbuild.toolchain())[:16]
+    init = build_init(isa).read_bytes()
+
+    def build(folder: Path) -> None:
+        root = cache.entry_path("kernel-trees", tree_key)
+        try:
+            with _locked(root):
+                _build(WorkTree(root), base, overlay, init, folder)
+        except OSError as error:
+            raise RunFailed(f"cannot build the kernel in {root}: {error}") from error
+
+    recipe = (str(_FORMAT), json.dumps(kbuild.STAMPS), kbuild.INITRAMFS_LIST)
+    folder = cache.cached("kernels", cache.digest(tree_key, init, *recipe, *overlay.parts()), build)
+    facts = json.loads((folder / "kernel.json").read_text())
+    return Kernel(
+        image=folder / "Image",
+        vmlinux=folder / "vmlinux",
+        config=folder / "config",
+        modules={name: folder / f"{name}.ko" for name in kbuild.MODULES},
+        digest=facts["digest"],
+        base_version=facts["base_version"],
+        base_digest=base.digest,
+    )
+
+
+@contextlib.contextmanager
+def _locked(root: Path) -> Iterator[None]:
+    """Kernels with different keys share a tree, so the cache's own lock is not enough."""
+    root.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(root.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        with progress.step("Waiting for another build of the kernel"):
+            while not lock.is_locked:
+                processes.check_interrupt()
+                with contextlib.suppress(Timeout):
+                    lock.acquire(timeout=0.5)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _build(tree: WorkTree, base: Base, overlay: Overlay, init: bytes, folder: Path) -> None:
+    tree.unpack(base)
+    (tree.root / "build.log").unlink(missing_ok=True)
+    tree.apply(overlay)
+    kbuild.configure(tree, overlay.config)
+    kbuild.compile_kernel(tree, init)
+
+    outputs = {"Image": arm64.IMAGE, "vmlinux": "vmlinux", "config": ".config"}
+    outputs |= {f"{name}.ko": path for name, path in kbuild.MODULES.items()}
+    for name, path in outputs.items():
+        shutil.copyfile(tree.objects / path, folder / name)
+    facts = {
+        "format": _FORMAT,
+        "digest": cache.digest(folder / "Image"),
+        "base_version": version(tree.source, base.path),
+    }
+    (folder / "kernel.json").write_text(json.dumps(facts))

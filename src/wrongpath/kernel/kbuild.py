@@ -1,0 +1,102 @@
+"""Driving Linux's own build system in a work tree."""
+
+import os
+import re
+
+from wrongpath import cache, progress, tools
+from wrongpath.errors import RunFailed
+from wrongpath.kernel import arm64
+from wrongpath.kernel.tree import WorkTree, write_if_changed
+
+MODULES = {"test_bpf": "lib/test_bpf.ko"}
+
+_TOOLS = {
+    f"{arm64.CROSS_COMPILE}gcc": arm64.COMPILER_PACKAGE,
+    "gcc": "gcc",
+    "make": "make",
+    "flex": "flex",
+    "bison": "bison",
+    "bc": "bc",
+    "perl": "perl",
+    "patch": "patch",
+    "tar": "tar",
+    "xz": "xz-utils",
+}
+
+# With these, the same inputs give the same image on any day and in any folder.
+STAMPS = {
+    "KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 2026",
+    "KBUILD_BUILD_USER": "wrongpath",
+    "KBUILD_BUILD_HOST": "wrongpath",
+    "KBUILD_BUILD_VERSION": "1",
+    "LC_ALL": "C",
+    "TZ": "UTC",
+}
+
+INITRAMFS_LIST = """\
+dir /dev 755 0 0
+nod /dev/console 600 0 0 c 5 1
+file /init stub-init 755 0 0
+"""
+
+
+def toolchain() -> str:
+    """The versions of the compiler and the linker. Fails if a build tool is missing."""
+    for program, package in _TOOLS.items():
+        tools.require(program, package)
+    versions = (tools.run([f"{arm64.CROSS_COMPILE}{tool}", "--version"]) for tool in ("gcc", "ld"))
+    return "\n".join(text.splitlines()[0] for text in versions)
+
+
+def configure(tree: WorkTree, config: str) -> None:
+    """Make `.config` from allnoconfig and `config`, and check that each line took effect."""
+    fragment = tree.objects / "wanted.config"
+    write_if_changed(fragment, config.encode())
+    _make(tree, f"KCONFIG_ALLCONFIG={fragment.name}", "allnoconfig")
+
+    result = (tree.objects / ".config").read_text()
+    lines = set(result.splitlines())
+    lost = [line for line in re.findall(r"^CONFIG_.*", config, re.M) if line not in lines]
+    for option in re.findall(r"^# (CONFIG_\w+) is not set$", config, re.M):
+        if f"\n{option}=" in result:
+            lost.append(f"{option}=n")
+    if lost:
+        raise RunFailed(f"this Linux does not take the options {', '.join(lost)}")
+
+
+def compile_kernel(tree: WorkTree, init: bytes) -> None:
+    """Build the image and the modules, with `init` as the only program in the initramfs."""
+    write_if_changed(tree.objects / "initramfs.list", INITRAMFS_LIST.encode())
+    write_if_changed(tree.objects / "stub-init", init)
+
+    first = not (tree.objects / "vmlinux").exists()
+    unfinished = tree.root / "unfinished"
+    if unfinished.exists():
+        tree.drop_unfinished_objects()
+    unfinished.touch()
+    what = "Building Linux (once; several minutes)" if first else "Updating the kernel"
+    with progress.step(what):
+        _make(tree, f"-j{tools.cpu_count()}", "Image", "modules")
+    unfinished.unlink()
+
+
+def _make(tree: WorkTree, *arguments: str) -> None:
+    # kbuild reads dozens of variables (KCFLAGS, LLVM, MAKEFLAGS), and none is in the cache's key.
+    kept = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
+    log = tree.root / "build.log"
+    if re.search(r"[\s:]", str(tree.root)):
+        raise RunFailed(
+            f"Linux cannot be built under {cache.cache_dir()}, a path with a space or a colon; "
+            "set WRONGPATH_CACHE"
+        )
+    argv = [
+        *("env", "-i", *(f"{name}={value}" for name, value in (kept | STAMPS).items())),
+        *("make", f"O={tree.objects.name}", f"ARCH={arm64.ARCH}"),
+        *(f"CROSS_COMPILE={arm64.CROSS_COMPILE}", "LOCALVERSION=", *arguments),
+    ]
+    try:
+        tools.run(argv, cwd=tree.source, log=log)
+    except RunFailed as error:
+        errors = [line for line in log.read_text(errors="replace").splitlines() if "error:" in line]
+        detail = tools.tail("\n".join(errors)) if errors else str(error)
+        raise RunFailed(f"the kernel did not build; see {log}\n{detail}") from error

@@ -1,0 +1,166 @@
+"""Mitigations: their manifests, and stacks of them."""
+
+import functools
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from wrongpath.errors import BadInput, unknown
+from wrongpath.kernel import arm64
+from wrongpath.paths import data_dir
+
+MANIFEST = "mitigation.toml"
+MAX_MANIFEST_BYTES = 64 * 1024
+MAX_NAME_LENGTH = 63  # WRONGPATH_NAME_BYTES, less the NUL
+
+OFF = "off"
+# The defences of kernels/common. A folder with sources adds the v1 defence of its own name.
+COMMON_V1_DEFENCES = (OFF, "reject")
+V4_DEFENCES = (OFF, "stock", "ssbd", "barrier", "ssbs-or-barrier")
+
+_Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9+-]*$")]
+_Source = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+\.[ch]$")]
+
+
+class Mitigation(BaseModel):
+    """A choice of defences. `knock_out` says what a knock-out removes, if anything."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: Literal[1]
+    name: _Name
+    description: str
+    isas: tuple[Literal["arm64"], ...] = Field(min_length=1)
+    v1: _Name = OFF
+    v4: _Name = OFF
+    features: tuple[str, ...] = ()
+    knock_out: str | None = None
+    sources: tuple[_Source, ...] = ()
+
+
+def list_mitigations() -> list[Mitigation]:
+    """The mitigations in kernels/, which every lab image holds: `none`, then the rest by name."""
+    paths = sorted(data_dir("kernels").glob(f"*/{MANIFEST}"))
+    mitigations = [_read(path) for path in paths]
+    for path, mitigation in zip(paths, mitigations, strict=True):
+        if mitigation.name != path.parent.name:
+            raise BadInput(f"{path}: name must be that of its folder, {path.parent.name!r}")
+        for source in mitigation.sources:
+            if not (path.parent / source).is_file():
+                raise BadInput(f"{path}: the source {source} does not exist")
+        _check_choices(path, mitigation, mitigations)
+    return sorted(mitigations, key=lambda mitigation: (mitigation.name != "none", mitigation.name))
+
+
+def load_mitigation(name_or_path: str | Path) -> Mitigation:
+    """A mitigation by name, or by the path of its folder or manifest. `A+B` stacks two."""
+    text = str(name_or_path)
+    built_in = list_mitigations()
+    if isinstance(name_or_path, Path) or (_is_path(text) and _exists(Path(text))):
+        return _load_path(Path(text), built_in)
+    return functools.reduce(_stack, (_load_one(part, built_in) for part in text.split("+")))
+
+
+def _is_path(text: str) -> bool:
+    return "/" in text or text.endswith(".toml")
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:
+        return False
+
+
+def _load_one(text: str, built_in: list[Mitigation]) -> Mitigation:
+    if _is_path(text):
+        return _load_path(Path(text), built_in)
+    by_name = {mitigation.name: mitigation for mitigation in built_in}
+    if text not in by_name:
+        raise unknown("mitigation", text, by_name)
+    return by_name[text]
+
+
+def _load_path(path: Path, built_in: list[Mitigation]) -> Mitigation:
+    if _exists(path / MANIFEST) or (_exists(path) and path.is_dir()):
+        path = path / MANIFEST
+    mitigation = _read(path)
+    if path.resolve().parent.parent == data_dir("kernels").resolve() and mitigation in built_in:
+        return mitigation
+    if mitigation.sources:
+        raise BadInput(
+            f"{path}: sources are compiled into the kernel; "
+            f"move the folder into {data_dir('kernels')}"
+        )
+    if any(other.name == mitigation.name and other != mitigation for other in built_in):
+        raise BadInput(f"{path}: the name {mitigation.name!r} is taken; choose another")
+    _check_choices(path, mitigation, built_in)
+    return mitigation
+
+
+def _read(path: Path) -> Mitigation:
+    try:
+        if path.exists() and not path.is_file():
+            raise BadInput(f"{path} is not a file")
+        if path.stat().st_size > MAX_MANIFEST_BYTES:
+            raise BadInput(f"{path}: a manifest is at most {MAX_MANIFEST_BYTES} bytes")
+        fields = tomllib.loads(path.read_text(encoding="utf-8"))
+    except OSError as error:
+        raise BadInput(f"cannot read the mitigation {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid TOML: {error}") from error
+
+    for key in fields:
+        if key not in Mitigation.model_fields:
+            raise BadInput(f"{path}: {unknown('key', key, Mitigation.model_fields)}")
+    try:
+        mitigation = Mitigation.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"{path}: {first['loc'][0]}: {first['msg']}") from error
+    if "+" in mitigation.name or len(mitigation.name) > MAX_NAME_LENGTH:
+        raise BadInput(f"{path}: name: at most {MAX_NAME_LENGTH} characters, and no '+'")
+    return mitigation
+
+
+def _check_choices(path: Path, mitigation: Mitigation, built_in: list[Mitigation]) -> None:
+    v1_defences = [*COMMON_V1_DEFENCES, *(other.name for other in built_in if other.sources)]
+    for what, chosen, known in (
+        ("v1 defence", [mitigation.v1], v1_defences),
+        ("v4 defence", [mitigation.v4], list(V4_DEFENCES)),
+        ("feature", list(mitigation.features), list(arm64.FEATURES)),
+    ):
+        for choice in chosen:
+            if choice not in known:
+                raise BadInput(f"{path}: {unknown(what, choice, known)}")
+    if mitigation.v4 == "ssbd" and "ssbs" not in mitigation.features:
+        raise BadInput(f'{path}: v4 = "ssbd" needs features = ["ssbs"]')
+    if (mitigation.v1 == mitigation.v4 == OFF) != (mitigation.knock_out is None):
+        raise BadInput(f"{path}: knock_out is required with a defence, and refused without one")
+
+
+def _stack(first: Mitigation, second: Mitigation) -> Mitigation:
+    name = f"{first.name}+{second.name}"
+    if len(name) > MAX_NAME_LENGTH:
+        raise BadInput(f"the name of a stack is at most {MAX_NAME_LENGTH} characters: {name}")
+
+    def choose(kind: str, one: str, other: str) -> str:
+        if OFF not in (one, other) and one != other:
+            raise BadInput(
+                f"cannot stack {name}: each has its own {kind} defence ({one} and {other})"
+            )
+        return other if one == OFF else one
+
+    removed = dict.fromkeys(part.knock_out for part in (first, second) if part.knock_out)
+    return Mitigation(
+        format=1,
+        name=name,
+        description=f"{first.description}; {second.description}",
+        isas=tuple(isa for isa in first.isas if isa in second.isas),
+        v1=choose("v1", first.v1, second.v1),
+        v4=choose("v4", first.v4, second.v4),
+        features=tuple(dict.fromkeys(first.features + second.features)),
+        knock_out="; ".join(removed) or None,
+    )
