@@ -1,0 +1,223 @@
+"""The HTML page. It holds its own style and images, and runs no script."""
+
+import base64
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+from wrongpath.report import verdicts
+from wrongpath.report.points import SUBJECTS, Point, as_number, describe, group, text, varying
+
+_MAX_ROWS = 2000
+_OPEN_UP_TO_ROWS = 40
+_MAX_CELL_CHARACTERS = 600
+_PIXELS_PER_INCH = 100
+
+_HEADINGS = {
+    "leak": "Leakage",
+    "window": "Speculation window",
+    "bench": "Cost",
+    "exec": "Programs",
+    "other": "Other records",
+}
+_COLUMNS = {
+    "leak": {
+        "verdict": "Verdict",
+        "bytes_recovered": "Recovered (bytes)",
+        "bytes_total": "Secret (bytes)",
+        "reason": "Reason",
+    },
+    "window": {
+        "window_instructions": "Window (instructions)",
+        "window_uops": "Window (micro-ops)",
+        "window_cycles": "Window (cycles)",
+        "attacker_instructions": "Attacker's (instructions)",
+        "limited_by": "Limited by",
+    },
+    "bench": {
+        "cycles_per_run": "Cycles per run",
+        "overhead": "Overhead",
+        "instructions_per_run": "Instructions per run",
+        "barriers_per_run": "Barriers per run",
+        "barrier_cycles_per_run": "Barrier cycles per run",
+        "reason": "Reason",
+    },
+    "exec": {
+        "exit_status": "Exit status",
+        "instructions": "Instructions",
+        "cycles": "Cycles",
+        "stdout": "Output",
+    },
+    "other": {},
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A finished figure."""
+
+    name: str
+    heading: str
+    caption: str
+    png: bytes
+    pdf: bytes
+    width_inches: float
+
+
+def render(sections: Mapping[str, Sequence[Point]], charts: Mapping[str, Sequence[Chart]]) -> str:
+    points = [point for section in sections.values() for point in section]
+    parts = {
+        _HEADINGS[command]: _section(command, section, charts[command])
+        for command, section in sections.items()
+    }
+    parts |= {"Errors": _errors(points), "Approximations": _approximations(points)}
+    parts = {heading: body for heading, body in parts.items() if body}
+    links = " ".join(f'<a href="#{_anchor(heading)}">{heading}</a>' for heading in parts)
+    body = "".join(f'<h2 id="{_anchor(h)}">{h}</h2>\n{part}\n' for h, part in parts.items())
+    style = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>wrongpath report</title>
+<style>
+{style}</style>
+</head>
+<body>
+<h1>wrongpath report</h1>
+<p>{_summary(points)}</p>
+<nav>{links}</nav>
+{body}</body>
+</html>
+"""
+
+
+def _escape(value: Any) -> str:
+    return html.escape(text(value))
+
+
+def _anchor(heading: str) -> str:
+    return heading.lower().replace(" ", "-")
+
+
+def _records(count: int) -> str:
+    return f"{count} record{'' if count == 1 else 's'}"
+
+
+def _summary(points: Sequence[Point]) -> str:
+    if not points:
+        return "There are no records."
+    engines = ", ".join(group(points, lambda point: text(point.get("engine"))))
+    failed = sum(point.get("status") == "error" for point in points)
+    warning = f" <strong>{failed} of them failed.</strong>" if failed else ""
+    return f"{_records(len(points))}, measured on: {_escape(engines)}.{warning}"
+
+
+def _section(command: str, points: Sequence[Point], charts: Sequence[Chart]) -> str:
+    parts = [_figure(chart) for chart in charts]
+    if command == "leak":
+        parts.insert(1, _verdict_key(points))
+    is_open = " open" if len(points) <= _OPEN_UP_TO_ROWS else ""
+    parts.append(
+        f"<details{is_open}><summary>Table of {_records(len(points))}</summary>\n"
+        f"{_measurements(command, points)}</details>\n"
+        f'<p>Every field is in <a href="{command}.csv">{command}.csv</a>.</p>'
+    )
+    return "\n".join(parts)
+
+
+def _figure(chart: Chart) -> str:
+    image = base64.b64encode(chart.png).decode()
+    width = round(chart.width_inches * _PIXELS_PER_INCH)
+    return (
+        f"<h3>{chart.heading}</h3>\n<figure>"
+        f'<img alt="{chart.heading}; the table below has its data" width="{width}" '
+        f'src="data:image/png;base64,{image}">\n<figcaption>{_escape(chart.caption)} '
+        f'<a href="{chart.name}.pdf">PDF</a> <a href="{chart.name}.png">PNG</a>'
+        "</figcaption></figure>"
+    )
+
+
+def _badge(verdict: str) -> str:
+    fill, ink = verdicts.COLOURS.get(verdict, verdicts.COLOURS["inconclusive"])
+    return f'<span class="badge" style="background:{fill};color:{ink}">{_escape(verdict)}</span>'
+
+
+def _verdict_key(points: Sequence[Point]) -> str:
+    cells = group(points, lambda point: (point.context, point.subject, point.defence))
+    used = {verdicts.cell(seeds).kind for seeds in cells.values()}
+    used |= {verdicts.verdict(point) for point in points}
+    items = [f"<li>{_badge(k)} {words}</li>" for k, words in verdicts.MEANINGS.items() if k in used]
+    return f'<ul class="key">{"".join(items)}</ul>'
+
+
+def _cell(field: str, value: Any) -> str:
+    number = as_number(value)
+    if number is not None:
+        if field == "overhead":
+            words = f"{number:+z,.1%}"
+        else:
+            words = str(value) if isinstance(value, int) else f"{number:,.2f}"
+        return f'<td class="number">{words}</td>'
+    if field == "verdict" and value:
+        return f"<td>{_badge(text(value))}</td>"
+    words = text(value)
+    if len(words) > _MAX_CELL_CHARACTERS:
+        words = words[:_MAX_CELL_CHARACTERS] + "\N{HORIZONTAL ELLIPSIS}"
+    kind = ' class="prose"' if len(words) > 32 else ""
+    return f"<td{kind}>{_escape(words)}</td>"
+
+
+def _table(headings: Iterable[str], rows: Sequence[str]) -> str:
+    head = "".join(f'<th scope="col">{_escape(heading)}</th>' for heading in headings)
+    body = "".join(f"<tr>{row}</tr>\n" for row in rows[:_MAX_ROWS])
+    more = f"<p>The first {_MAX_ROWS} rows of {len(rows)}.</p>\n" if len(rows) > _MAX_ROWS else ""
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>"
+    return f'<div class="wide">{table}</div>\n{more}'
+
+
+def _measurements(command: str, points: Sequence[Point]) -> str:
+    dimensions = varying(point.context for point in points)
+    columns = {"seed": "Seed", "status": "Status"} | _COLUMNS[command]
+    filled = [field for field in columns if any(text(point.get(field)) for point in points)]
+    subject = SUBJECTS.get(command, "command").capitalize().replace("Poc", "PoC")
+    rows = [
+        "".join(_cell("", words) for words in (point.subject, point.defence))
+        + "".join(_cell("", dict(point.context).get(key)) for key in dimensions)
+        + "".join(_cell(field, point.get(field)) for field in filled)
+        for point in points
+    ]
+    common = tuple(pair for pair in points[0].context if pair[0] not in dimensions)
+    shared = describe(common, dict(common))
+    headings = [subject, "Mitigation", *dimensions, *(columns[field] for field in filled)]
+    return (f"<p>In every row: {_escape(shared)}.</p>\n" if shared else "") + _table(headings, rows)
+
+
+def _errors(points: Sequence[Point]) -> str:
+    failed = [point for point in points if point.get("status") == "error"]
+    items = []
+    for point in failed[:_MAX_ROWS]:
+        context = (*point.context, ("seed", text(point.get("seed"))))
+        where = describe(context, dict(context))
+        what = f"{text(point.get('command'))} {point.subject} under {point.defence} ({where})"
+        items.append(f"<p>{_escape(what)}</p>\n<pre>{_escape(point.get('error'))}</pre>")
+    return "\n".join(items)
+
+
+def _approximations(points: Sequence[Point]) -> str:
+    notes = [
+        (text(point.get("engine")), text(note))
+        for point in points
+        if isinstance(listed := point.get("approximations"), list | tuple)
+        for note in listed
+    ]
+    rows = [
+        _cell("", engine) + _cell("", note) + _cell("", len(uses))
+        for (engine, note), uses in group(notes, lambda pair: pair).items()
+    ]
+    return _table(["Engine", "What is not modelled as asked", "Records"], rows) if rows else ""
