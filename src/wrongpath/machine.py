@@ -13,6 +13,7 @@ from wrongpath.files import looks_like_path, read_toml
 from wrongpath.paths import data_dir
 
 LINE_BYTES = 64
+MIN_QUEUE_ENTRIES = 4
 
 MIN_REGISTERS = {"int_registers": 56, "vector_registers": 48, "flag_registers": 8}
 """The smallest register files: the architectural registers, and a few to rename with."""
@@ -45,9 +46,9 @@ class Core(_Section):
     width: int = _key(1, 16, "micro-ops renamed, issued and committed in a cycle")
     frontend_cycles: int = _key(1, 64, "from fetch to dispatch")
     rob_entries: int = _key(16, 2048, "reorder buffer, in micro-ops")
-    iq_entries: int = _key(4, 2048, "issue queue")
-    lq_entries: int = _key(4, 2048, "load queue")
-    sq_entries: int = _key(4, 2048, "store queue")
+    iq_entries: int = _key(MIN_QUEUE_ENTRIES, 2048, "issue queue")
+    lq_entries: int = _key(MIN_QUEUE_ENTRIES, 2048, "load queue")
+    sq_entries: int = _key(MIN_QUEUE_ENTRIES, 2048, "store queue")
     int_registers: int = _key(
         MIN_REGISTERS["int_registers"], 4096, "physical registers, architectural ones included"
     )

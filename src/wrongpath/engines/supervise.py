@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shlex
+import shutil
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -49,6 +50,18 @@ class _ConsoleWatch:
         return crash_line(fresh)
 
 
+def _tied_to_parent(argv: Sequence[str | Path]) -> Sequence[str | Path]:
+    """Have Linux kill the simulator if this process is killed: a hung guest would spin for ever."""
+    setpriv = shutil.which("setpriv")
+    return [setpriv, "--pdeathsig", "KILL", *argv] if setpriv else argv
+
+
+def _gave_up(crash: str | None, timeout_seconds: float | None) -> RunFailed:
+    if crash:
+        return RunFailed(f"the guest's kernel crashed: {crash}")
+    return RunFailed(f"the guest did not finish within {timeout_seconds:g} s (--timeout)")
+
+
 def supervise(
     argv: Sequence[str | Path],
     out: Path,
@@ -69,16 +82,12 @@ def supervise(
     deadline = start + timeout_seconds if timeout_seconds is not None else math.inf
     with (out / LOG_FILE).open("wb") as log:
         try:
-            with processes.child(argv, log, cwd=out, env=env) as process:
+            with processes.child(_tied_to_parent(argv), log, cwd=out, env=env) as process:
                 while not processes.finished(process):
                     if crash is None and (crash := console.crash()):
                         deadline = time.monotonic() + _GRACE_SECONDS
                     if time.monotonic() > deadline:
-                        raise RunFailed(
-                            f"the guest's kernel crashed: {crash}"
-                            if crash
-                            else f"the guest did not finish within {timeout_seconds:g} s"
-                        )
+                        raise _gave_up(crash, timeout_seconds)
         except OSError as error:
             raise RunFailed(f"cannot run {name}: {error.strerror}") from error
     if process.returncode != 0:

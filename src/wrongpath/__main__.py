@@ -1,0 +1,5 @@
+"""`python -m wrongpath`."""
+
+from wrongpath.cli import main
+
+main()

@@ -1,0 +1,112 @@
+"""The cost of a program under a mitigation, beside its cost under `none`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wrongpath.analysis import barriers, common
+from wrongpath.engines.base import Region, RunResult
+from wrongpath.errors import RunFailed
+from wrongpath.guest import BenchObservation, Workload
+from wrongpath.records import Bench
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One run of a benchmark."""
+
+    seen: BenchObservation
+    result: RunResult
+
+    @property
+    def regions(self) -> Sequence[Region]:
+        """Empty on an engine that counts nothing."""
+        if self.result.instructions is None:
+            return []
+        count = self.seen.runs if self.seen.mode == "cold" else 1
+        return common.regions(self.result, self.seen.region, count)
+
+    @property
+    def cycles_per_run(self) -> float | None:
+        cycles = [region.cycles for region in self.regions if region.cycles is not None]
+        if len(cycles) != len(self.regions):
+            raise RunFailed("the measured runs were not on the out-of-order core")
+        return sum(cycles) / self.seen.runs if cycles else None
+
+
+def measure(workload: Workload, expected: int | None, timing: Timing, baseline: Timing) -> Bench:
+    """`expected` is the reference's result, if the workload has one. `baseline` is under `none`."""
+    seen = timing.seen
+    fields = common.program_fields(seen)
+    fields |= {"workload": workload.name, "origin": workload.origin}
+    fields |= {"mode": seen.mode, "runs": seen.runs}
+    if seen.program is None:
+        return Bench(**fields)
+    if baseline.seen.refusal is not None:
+        raise RunFailed(f"the program does not load under none: {baseline.seen.refusal.words}")
+    _check_result(baseline.seen, expected, baseline.seen, "under none, ")
+    _check_result(seen, expected, baseline.seen, "")
+
+    measured = timing.regions
+    cycles, baseline_cycles = timing.cycles_per_run, baseline.cycles_per_run
+    if cycles is not None and baseline_cycles:
+        fields["overhead"] = cycles / baseline_cycles - 1
+        fields["instructions_per_run"] = sum(r.instructions for r in measured) / seen.runs
+    sites = seen.program.barriers_v1 + seen.program.barriers_v4
+    return Bench(
+        **fields,
+        **_barrier_fields(seen, measured, repeatable=expected is not None),
+        retval=seen.retval,
+        checked_against="none" if expected is None else "reference",
+        cycles_per_run=cycles,
+        baseline_cycles_per_run=baseline_cycles,
+        barrier_density=sites / seen.program.bpf_instructions,
+        counters=common.total_counters(measured),
+    )
+
+
+def _check_result(
+    seen: BenchObservation, expected: int | None, baseline: BenchObservation, where: str
+) -> None:
+    if seen.runs_counted != seen.runs:
+        raise RunFailed(f"{where}the program ran {seen.runs_counted} times, not {seen.runs}")
+    if expected is None:
+        right, source = (baseline.retval, baseline.retval_sum), "under none it gives"
+    else:
+        right, source = (expected, expected * seen.runs), "its reference gives"
+    if (seen.retval, seen.retval_sum) != right:
+        raise RunFailed(
+            f"{where}the program returned {seen.retval}, and {seen.retval_sum} summed over "
+            f"{seen.runs} runs; {source} {right[0]} and {right[1]}"
+        )
+
+
+def _barrier_fields(
+    seen: BenchObservation, measured: Sequence[Region], *, repeatable: bool
+) -> dict[str, Any]:
+    executed = seen.executed_v1 + seen.executed_v4
+    if not measured:
+        note = "the engine counts no cycles or instructions: only the result and the barriers"
+        return {"barriers_per_run": executed / seen.runs, "approximations": [note]}
+    if seen.program is None or any(region.barriers is None for region in measured):
+        note = "the engine does not attribute cycles to barriers: compare with the baseline"
+        return {"barriers_per_run": executed / seen.runs, "approximations": [note]}
+
+    sites = barriers.sites(seen.program, measured, seen.runs)
+    by_engine = round(sum(site.executions for site in sites) * seen.runs)
+    notes = []
+    if by_engine != executed:
+        mismatch = f"the engine counted {by_engine} barriers, and the counting copy {executed}"
+        if repeatable:
+            raise RunFailed(mismatch)
+        notes.append(f"{mismatch}: the program's path varies, and the engine's count is given")
+    parts = {
+        f"barrier_{part}_per_run": float(sum(getattr(site, part) for site in sites))
+        for part in ("drain_cycles", "latency_cycles", "refill_cycles")
+    }
+    return parts | {
+        "barriers_per_run": by_engine / seen.runs,
+        "barrier_cycles_per_run": sum(parts.values()),
+        "barrier_sites": sites,
+        "approximations": notes,
+    }

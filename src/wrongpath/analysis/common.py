@@ -1,0 +1,46 @@
+"""What the analyses share."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from wrongpath.engines.base import Region, RunResult
+from wrongpath.errors import RunFailed
+from wrongpath.guest import BenchObservation, LeakObservation, System
+
+
+def regions(result: RunResult, region_id: int | None, count: int = 1) -> list[Region]:
+    """The regions that the guest marked with this id, of which there must be `count`."""
+    found = [region for region in result.regions if region.id == region_id]
+    if len(found) != count:
+        raise RunFailed(f"the engine saw {len(found)} regions with id {region_id}, not {count}")
+    return found
+
+
+def total_counters(measured: Iterable[Region]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for region in measured:
+        total.update(region.counters)
+    return dict(total)
+
+
+def guest_fields(system: System) -> dict[str, Any]:
+    return {"guest": asdict(system)}
+
+
+def program_fields(seen: LeakObservation | BenchObservation) -> dict[str, Any]:
+    """What became of the BPF program when it was loaded."""
+    fields = guest_fields(seen.system) | {"capabilities": list(seen.loader.capabilities)}
+    if seen.refusal is not None and seen.refusal.stage == "verifier":
+        return fields | {"status": "rejected", "reason": seen.refusal.words}
+    if seen.refusal is not None:
+        return fields | {"status": "not-loaded", "error": seen.refusal.words}
+    if seen.program is None:
+        raise RunFailed("the guest reported neither a program nor a refusal")
+    return fields | {
+        "bpf_instructions": seen.program.bpf_instructions,
+        "barriers_v1": seen.program.barriers_v1,
+        "barriers_v4": seen.program.barriers_v4,
+        "masks": seen.program.pointer_masks + seen.program.index_masks,
+    }

@@ -1,0 +1,105 @@
+"""The commands as functions that return polars data frames, with a row for each record.
+
+    from wrongpath import api
+
+    sweep = api.Experiment(mitigations=["lpm-fence"], vary={"core.fence_latency_cycles": [0, 40]})
+    api.bench(sweep, ["stack"]).select("core.fence_latency_cycles", "cycles_per_run")
+
+Bad input raises BadInput, and a failed build RunFailed. A failed run is a row whose `status` is
+`error`.
+"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from wrongpath import store
+from wrongpath.errors import BadInput, RunFailed
+from wrongpath.experiment import Experiment
+from wrongpath.measure import bench as _bench
+from wrongpath.measure import execute as _execute
+from wrongpath.measure import leak as _leak
+from wrongpath.measure import window as _window
+from wrongpath.records import Record
+from wrongpath.report import write_report
+
+__all__ = [
+    "BadInput",
+    "Experiment",
+    "RunFailed",
+    "bench",
+    "execute",
+    "frame",
+    "leak",
+    "load",
+    "report",
+    "window",
+]
+
+_DEFAULT = Experiment()
+
+
+def leak(
+    experiment: Experiment = _DEFAULT, pocs: Sequence[str | Path] | None = None
+) -> pl.DataFrame:
+    """The leak matrix: by default every PoC under every mitigation."""
+    return frame(_leak.prepare(experiment, pocs).run())
+
+
+def window(
+    experiment: Experiment = _DEFAULT, triggers: Sequence[str] | None = None
+) -> pl.DataFrame:
+    """The speculation window, for each trigger."""
+    return frame(_window.prepare(experiment, triggers).run())
+
+
+def bench(
+    experiment: Experiment = _DEFAULT,
+    workloads: Sequence[str | Path] | None = None,
+    *,
+    mode: str = "warm",
+    runs: int | None = None,
+) -> pl.DataFrame:
+    """The cost: by default of every workload under every mitigation."""
+    return frame(_bench.prepare(experiment, workloads, mode, runs).run())
+
+
+def execute(
+    experiment: Experiment,
+    program: str | Path,
+    arguments: Sequence[str] = (),
+    *,
+    files: _execute.Files = (),
+    fast: bool = False,
+) -> pl.DataFrame:
+    """Run a static Linux program, with `files` in its working folder."""
+    return frame(_execute.prepare(experiment, program, arguments, files, fast).run())
+
+
+def load(*sources: str | Path) -> pl.DataFrame:
+    """The records that were saved in these folders or files."""
+    return frame(store.load([Path(source) for source in sources]))
+
+
+def report(*sources: str | Path, out: str | Path) -> Path:
+    """Write the report on saved records into the folder `out`, and return its page."""
+    records = store.load([Path(source) for source in sources])
+    store.check_writable(Path(out))
+    return write_report(records, Path(out))
+
+
+def frame(records: Sequence[Record]) -> pl.DataFrame:
+    """Records as a frame. Settings get a column each, by dotted key, and so do the counters."""
+    return pl.DataFrame([_row(record) for record in records], infer_schema_length=None)
+
+
+def _row(record: Record) -> Record:
+    row = {key: value for key, value in record.items() if key not in ("settings", "counters")}
+    row |= record["settings"]
+    row |= {f"counters.{name}": count for name, count in record["counters"].items()}
+    if row.get("reload_histogram") is not None:
+        # Its keys are times, which would become as many fields of a struct.
+        row["reload_histogram"] = json.dumps(row["reload_histogram"])
+    return row

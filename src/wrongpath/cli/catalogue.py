@@ -1,0 +1,67 @@
+"""What `list` shows."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol, get_args
+
+from pydantic.fields import FieldInfo
+
+from wrongpath import guest
+from wrongpath.errors import unknown
+from wrongpath.kernel import list_mitigations
+from wrongpath.machine import list_machines, load_machine, machine_keys
+
+Rows = list[dict[str, Any]]
+
+
+class _Described(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+
+def _described(things: Iterable[_Described]) -> Rows:
+    return [{"name": thing.name, "description": thing.description} for thing in things]
+
+
+def _allowed(field: FieldInfo) -> str:
+    if field.annotation is bool:
+        return "true, false"
+    if choices := get_args(field.annotation):
+        return ", ".join(choices)
+    bounds = {
+        end: getattr(m, end) for m in field.metadata for end in ("ge", "le") if hasattr(m, end)
+    }
+    power_of_two = any(hasattr(m, "func") for m in field.metadata)
+    return f"{bounds['ge']} to {bounds['le']}" + (", a power of two" if power_of_two else "")
+
+
+def keys() -> Rows:
+    """The machine keys, with their values in the default machine."""
+    default = load_machine("armv85").model_dump()
+    rows = []
+    for key, field in machine_keys().items():
+        section, name = key.split(".")
+        value, allowed = default[section][name], _allowed(field)
+        rows.append(
+            {"name": key, "armv85": value, "values": allowed, "description": field.description}
+        )
+    return rows
+
+
+_KINDS: dict[str, Callable[[], Rows]] = {
+    "machines": lambda: _described(list_machines()),
+    "mitigations": lambda: _described(list_mitigations()),
+    "pocs": lambda: _described(guest.list_pocs()),
+    "workloads": lambda: _described(guest.list_workloads()),
+    "keys": keys,
+}
+
+
+def entries(kind: str | None) -> dict[str, Rows]:
+    if kind is None:
+        return {name: rows() for name, rows in _KINDS.items() if name != "keys"}
+    if kind not in _KINDS:
+        raise unknown("kind", kind, _KINDS)
+    return {kind: _KINDS[kind]()}

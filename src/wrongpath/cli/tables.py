@@ -1,0 +1,201 @@
+"""Records as tables for a terminal. Cells are Text, so that nothing in them is read as markup."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from wrongpath import settings
+from wrongpath.records import Record, failed
+
+_PIPE_WIDTH = 140
+_STYLES = {
+    "leaked": "bold red",
+    "exposed": "red",
+    "blocked": "green",
+    "rejected": "cyan",
+    "inconclusive": "yellow",
+    "error": "bold magenta",
+    "not-loaded": "bold magenta",
+    "missing": "bold red",
+}
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    cell: Callable[[Record], str]
+    is_number: bool = False
+    is_prose: bool = False
+
+
+def _word(heading: str, field: str) -> _Column:
+    return _Column(heading, lambda record: _plain(record[field]))
+
+
+def _number(heading: str, field: str, spec: str = ",") -> _Column:
+    def cell(record: Record) -> str:
+        return "-" if record[field] is None else format(record[field], spec)
+
+    return _Column(heading, cell, is_number=True)
+
+
+def _plain(value: Any) -> str:
+    if value is None:
+        return "-"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _mitigation(record: Record) -> str:
+    return str(record["mitigation"]) + (" (knocked out)" if record["knock_out"] else "")
+
+
+def _bytes(record: Record) -> str:
+    right = record["bytes_recovered"]
+    return "-" if right is None or record["status"] != "ok" else f"{right}/{record['bytes_total']}"
+
+
+def _remark(record: Record) -> str:
+    if failed(record):
+        return f"{record['status']}: {record['error'].splitlines()[0]}"
+    if record["command"] == "bench" and record["status"] == "rejected":
+        return f"rejected: {record['reason']}"
+    return record.get("reason") or ""
+
+
+def _barrier_split(record: Record) -> str:
+    parts = [record[f"barrier_{part}_cycles_per_run"] for part in ("drain", "latency", "refill")]
+    return "+".join(f"{part:.0f}" for part in parts) if any(parts) else "-"
+
+
+_MITIGATION = _Column("mitigation", _mitigation)
+
+# For each command: its title, the columns that say what ran, and those that say what was found.
+_LAYOUTS: dict[str, tuple[str, list[_Column], list[_Column]]] = {
+    "leak": (
+        "Leaks",
+        [_word("PoC", "poc"), _MITIGATION],
+        [
+            _Column("verdict", lambda record: record["verdict"] or record["status"]),
+            _Column("bytes", _bytes, is_number=True),
+        ],
+    ),
+    "window": (
+        "Speculation window",
+        [_word("trigger", "trigger"), _MITIGATION],
+        [
+            _number("instructions", "window_instructions"),
+            _number("uops", "window_uops"),
+            _number("cycles", "window_cycles"),
+            _word("limited\nby", "limited_by"),
+            _number("attacker's\nwindow", "attacker_instructions"),
+        ],
+    ),
+    "bench": (
+        "Cost of one run",
+        [_word("workload", "workload"), _MITIGATION],
+        [
+            _number("cycles", "cycles_per_run", ",.1f"),
+            _number("under\nnone", "baseline_cycles_per_run", ",.1f"),
+            _number("overhead", "overhead", "+,.1%"),
+            _number("instrs", "instructions_per_run", ",.0f"),
+            _number("barriers", "barriers_per_run", ",.4g"),
+            _Column("drain+latency\n+refill", _barrier_split, is_number=True),
+        ],
+    ),
+    "exec": (
+        "Program",
+        [_word("program", "program"), _MITIGATION],
+        [
+            _number("exit\nstatus", "exit_status"),
+            _number("instructions", "instructions"),
+            _number("cycles", "cycles"),
+            _number("host\nseconds", "host_seconds", ".2f"),
+        ],
+    ),
+}
+
+
+def show(records: Sequence[Record]) -> None:
+    """Print a table for each command's records."""
+    for command in dict.fromkeys(record["command"] for record in records):
+        group = [record for record in records if record["command"] == command]
+        if command == "exec":
+            _echo_output(group)
+        _show_group(group, *_LAYOUTS[command])
+
+
+def show_rows(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Print rows that have the same keys. The last column may wrap."""
+    headings = list(rows[0]) if rows else []
+    columns = [_word(heading, heading) for heading in headings[:-1]]
+    columns += [_Column(last, _word(last, last).cell, is_prose=True) for last in headings[-1:]]
+    _print(title, columns, [dict(row) for row in rows], [])
+
+
+def _echo_output(records: Sequence[Record]) -> None:
+    for stdout, stderr in dict.fromkeys((r["stdout"], r["stderr"]) for r in records):
+        for text, stream in ((stdout, sys.stdout), (stderr, sys.stderr)):
+            if text:
+                print(text, end="" if text.endswith("\n") else "\n", file=stream, flush=True)
+
+
+def _setting(key: str) -> _Column:
+    heading = key.removeprefix("core.").replace(".", "\n").replace("_", "\n")
+    return _Column(heading, lambda record: _plain(record["settings"].get(key)), is_number=True)
+
+
+def _show_group(
+    records: Sequence[Record], title: str, subject: list[_Column], found: list[_Column]
+) -> None:
+    """What is the same in every record goes into the title, and the rest into columns."""
+    first = records[0]
+    fixed = {
+        key: value
+        for key, value in first["settings"].items()
+        if all(record["settings"].get(key) == value for record in records)
+    }
+    varied = [_setting(key) for key in first["settings"] if key not in fixed]
+    facts = [first["machine"], f"{first['engine']} engine", first.get("mode")]
+    if len({record["seed"] for record in records}) > 1:
+        varied.append(_number("seed", "seed", "d"))
+    else:
+        facts.append(f"seed {first['seed']}")
+    facts += [f"barrier {name}" for name in {record["barrier"] for record in records} if name]
+    facts.append(settings.describe(fixed))
+    columns = [*subject, *varied, *found]
+    if any(map(_remark, records)):
+        columns.append(_Column("reason", _remark, is_prose=True))
+    notes = dict.fromkeys(note for record in records for note in record["approximations"])
+    _print(f"{title} ({', '.join(filter(None, facts))})", columns, records, list(notes))
+
+
+def _print(
+    title: str, columns: Sequence[_Column], records: Sequence[Record], notes: Sequence[str]
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    cells = [[column.cell(record) for record in records] for column in columns]
+    needed = 0
+    for column, texts in zip(columns, cells, strict=True):
+        widest = max(map(len, [*texts, *column.heading.splitlines()]))
+        needed += (min(widest, 24) if column.is_prose else widest) + 2
+        table.add_column(
+            Text(column.heading),
+            justify="right" if column.is_number else "left",
+            no_wrap=not column.is_prose,
+            overflow="fold",
+        )
+    for row in zip(*cells, strict=True):
+        table.add_row(*(Text(cell, style=_STYLES.get(cell, "")) for cell in row))
+    console = Console(highlight=False)
+    # A line that the terminal wraps is better than a number with its end cut off.
+    console.width = max(console.width if console.is_terminal else _PIPE_WIDTH, needed)
+    console.print(Text(title, style="bold"), table, sep="\n")
+    for note in notes:
+        console.print(Text(f"approximation: {note}", style="dim"))
+    console.print()

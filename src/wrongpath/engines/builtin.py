@@ -1,0 +1,68 @@
+"""The built-in engine: the Rust simulator in engine/, run as a child process."""
+
+import json
+import os
+from pathlib import Path
+
+from wrongpath import cache, paths, tools
+from wrongpath.engines.base import Guest, Limits
+from wrongpath.engines.supervise import supervise
+from wrongpath.errors import RunFailed
+from wrongpath.machine import Machine
+
+_MACHINE_FILE = "machine.json"
+
+
+class BuiltinEngine:
+    name = "builtin"
+    timed = True
+    checkpoints = True
+    pads_barriers = False
+    missing_features: frozenset[str] = frozenset()
+
+    @property
+    def binary(self) -> Path:
+        """WRONGPATH_ENGINE names another build of the engine."""
+        binary = Path(os.environ.get("WRONGPATH_ENGINE") or paths.engine_binary()).absolute()
+        if not binary.is_file():
+            raise RunFailed(f"the built-in engine is not at {binary}; scripts/run builds it")
+        return binary
+
+    def version(self) -> str:
+        return tools.run([self.binary, "--version"]).strip()
+
+    def digest(self) -> str:
+        return cache.digest(self.binary, Path(__file__))
+
+    def check(self, machine: Machine) -> None:
+        """It models every machine that the schema allows."""
+
+    def checkpoint_key(self, machine: Machine) -> str:
+        shared = machine.model_dump(include={"isa", "timer", "features"})
+        return json.dumps([shared, machine.core.clock_mhz, machine.memory.size_mib])
+
+    def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
+        boot_args = f"{guest.boot_args} wrongpath.host=builtin"
+        self._simulate(guest, out, limits, "boot", "--kernel", guest.image, "--bootargs", boot_args)
+
+    def run(
+        self,
+        guest: Guest,
+        checkpoint: Path | None,
+        job: Path,
+        out: Path,
+        limits: Limits,
+        *,
+        fast: bool,
+    ) -> None:
+        if checkpoint is None:
+            raise RunFailed("a run on the built-in engine starts from a checkpoint")
+        core = ["--fast"] if fast else []
+        self._simulate(guest, out, limits, "run", "--checkpoint", checkpoint, "--job", job, *core)
+
+    def _simulate(self, guest: Guest, out: Path, limits: Limits, *words: str | Path) -> None:
+        (out / _MACHINE_FILE).write_text(guest.machine.model_dump_json(indent=1) + "\n")
+        argv = [self.binary, *words, "--machine", _MACHINE_FILE, "--out", "."]
+        if limits.max_instructions is not None:
+            argv += ["--max-instructions", str(limits.max_instructions)]
+        supervise(argv, out, limits.timeout_seconds)

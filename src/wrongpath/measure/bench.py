@@ -1,0 +1,99 @@
+"""`bench`: what a mitigation costs each workload, beside `none`."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wrongpath import guest
+from wrongpath.analysis.bench import Timing, measure
+from wrongpath.errors import BadInput, RunFailed, unknown
+from wrongpath.experiment import Experiment
+from wrongpath.guest.jobs import MAX_EVICT_BYTES, MAX_RUNS
+from wrongpath.machine import Machine
+from wrongpath.measure import notes
+from wrongpath.measure.recorder import Recorder
+from wrongpath.plan import Plan, Point, check_distinct, check_list, check_range, make_plan
+from wrongpath.records import Bench, Record
+from wrongpath.runner import Request, Run, Runner, store_job
+
+
+@dataclass(frozen=True)
+class BenchStudy:
+    """A checked `bench` command."""
+
+    plan: Plan
+    workloads: Sequence[guest.Workload]
+    mode: str
+    runs: int
+
+    def run(self) -> list[Record]:
+        asked = [(w, self._request(w, point)) for w in self.workloads for point in self.plan.points]
+        baselines = [replace(request, point=request.point.undefended()) for _, request in asked]
+        runner = Runner(self.plan)
+        runner.run([request for _, request in asked] + baselines)
+        recorder = Recorder("bench", runner)
+        for (workload, request), baseline in zip(asked, baselines, strict=True):
+            run, point = runner.finished(request), request.point
+            subject = Bench(
+                workload=workload.name, origin=workload.origin, mode=self.mode, runs=self.runs
+            )
+            analyse = functools.partial(_measure, workload, point, run, runner.finished(baseline))
+            recorder.add(request, run, subject, analyse, notes.padded(self.plan, point))
+        return recorder.finish()
+
+    def _request(self, workload: guest.Workload, point: Point) -> Request:
+        job = guest.bench_job(
+            self.plan.isa,
+            workload,
+            point.seed,
+            self.runs,
+            self.mode,
+            self.plan.padding_cycles(point),
+            evict_bytes=_cache_bytes(point.machine),
+        )
+        return Request(f"bench {workload.name}", point, store_job(job))
+
+
+def prepare(
+    experiment: Experiment,
+    workloads: Sequence[str | Path] | None = None,
+    mode: str = "warm",
+    runs: int | None = None,
+) -> BenchStudy:
+    check_list("workloads", workloads)
+    if workloads is None:
+        chosen = guest.list_workloads()
+    else:
+        chosen = list(map(guest.load_workload, dict.fromkeys(workloads)))
+    check_distinct("workload", [workload.name for workload in chosen])
+    if mode not in guest.BENCH_MODES:
+        raise unknown("mode", mode, guest.BENCH_MODES)
+    runs = guest.DEFAULT_RUNS[mode] if runs is None else runs
+    check_range("--runs", runs, 1, MAX_RUNS)
+    times = "a cold run" if mode == "cold" else None
+    plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times=times)
+    if mode == "cold" and any(_cache_bytes(p.machine) > MAX_EVICT_BYTES for p in plan.points):
+        raise BadInput(f"--mode cold can empty at most {MAX_EVICT_BYTES >> 20} MiB of caches")
+    for workload in chosen:
+        for seed in experiment.seeds:
+            guest.workload_case(workload, seed)  # Refuses a broken reference.
+    return BenchStudy(plan, chosen, mode, runs)
+
+
+def _cache_bytes(machine: Machine) -> int:
+    return (machine.l1d.size_kib + machine.l2.size_kib + machine.l3.size_kib) << 10
+
+
+def _timing(run: Run) -> Timing:
+    result = run.result()
+    return Timing(guest.read_bench(result.folder), result)
+
+
+def _measure(workload: guest.Workload, point: Point, run: Run, baseline: Run) -> Bench:
+    timing = _timing(run)
+    try:
+        undefended = _timing(baseline)
+    except RunFailed as error:
+        raise RunFailed(f"in the baseline under none: {error}") from error
+    return measure(workload, guest.workload_case(workload, point.seed).retval, timing, undefended)

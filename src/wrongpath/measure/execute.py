@@ -1,0 +1,77 @@
+"""`exec`: any static Linux program in the guest."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wrongpath import guest
+from wrongpath.analysis.execute import measure
+from wrongpath.experiment import Experiment
+from wrongpath.measure import notes
+from wrongpath.measure.recorder import Recorder
+from wrongpath.plan import Plan, check_list, make_plan
+from wrongpath.records import Exec, Record
+from wrongpath.runner import Request, Run, Runner, store_job
+
+Files = Sequence[str | Path] | Mapping[str, str | Path]
+
+
+@dataclass(frozen=True)
+class ExecStudy:
+    """A checked `exec` command."""
+
+    plan: Plan
+    program: Path
+    arguments: Sequence[str]
+    files: Sequence[Path] | Mapping[str, Path]
+    fast: bool
+
+    def run(self) -> list[Record]:
+        job = store_job(guest.exec_job(self.plan.isa, self.program, self.arguments, self.files))
+        name = self.program.name
+        requests = [Request(f"exec {name}", point, job, self.fast) for point in self.plan.points]
+        runner = Runner(self.plan)
+        recorder = Recorder("exec", runner)
+        subject = Exec(
+            program=_text(name), arguments=list(map(_text, self.arguments)), fast=self.fast
+        )
+        caveats = notes.unpadded(self.plan)
+        if self.fast:
+            caveats.append(
+                "--fast: no timing, so the sizes and latencies of the core have no effect"
+            )
+        if list(self.plan.experiment.seeds) != list(Experiment.seeds):
+            caveats.append("seed: no effect, since the program brings its own inputs")
+        for request, run in zip(requests, runner.run(requests), strict=True):
+            recorder.add(request, run, subject, functools.partial(_measure, subject, run), caveats)
+        return recorder.finish()
+
+
+def prepare(
+    experiment: Experiment,
+    program: str | Path,
+    arguments: Sequence[str] = (),
+    files: Files = (),
+    fast: bool = False,
+) -> ExecStudy:
+    check_list("arguments", arguments)
+    check_list("files", files)
+    plan = make_plan(experiment, every_mitigation=False)
+    paths = (
+        {name: Path(path) for name, path in files.items()}
+        if isinstance(files, Mapping)
+        else [Path(path) for path in files]
+    )
+    guest.check_exec(plan.isa, Path(program), arguments, paths)
+    return ExecStudy(plan, Path(program), arguments, paths, fast)
+
+
+def _text(word: str) -> str:
+    """A command line may hold bytes that are not UTF-8, and a record may not."""
+    return word.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _measure(subject: Exec, run: Run) -> Exec:
+    result = run.result()
+    return measure(subject, guest.read_exec(result.folder), result)

@@ -1,0 +1,23 @@
+"""What the records must say about the fence latency on an engine that has none."""
+
+from wrongpath.plan import Plan, Point
+
+_KEY = "core.fence_latency_cycles"
+
+
+def padded(plan: Plan, point: Point) -> list[str]:
+    """For a job that runs a BPF program."""
+    cycles = plan.padding_cycles(point)
+    if not plan.engine.pads_barriers:
+        return []
+    return [
+        f"{_KEY}: {cycles} cycles of padding after each BPF barrier, on top of the engine's own "
+        "cost of that barrier; the padding's instructions are counted"
+    ]
+
+
+def unpadded(plan: Plan) -> list[str]:
+    """For a job of native code."""
+    if not plan.engine.pads_barriers:
+        return []
+    return [f"{_KEY}: no effect, since only BPF barriers can be padded"]

@@ -1,0 +1,113 @@
+"""Making records from runs, and saving them."""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from wrongpath import cache, progress, store
+from wrongpath.errors import RunFailed
+from wrongpath.records import Context, Measurement, Record, failed
+from wrongpath.runner import Request, Run, Runner, portable
+
+
+class Recorder:
+    """Collects the records of one command."""
+
+    def __init__(self, command: Literal["leak", "window", "bench", "exec"], runner: Runner) -> None:
+        self._command = command
+        self._runner = runner
+        self._version = version("wrongpath")
+        self._records: list[Record] = []
+
+    def add(
+        self,
+        request: Request,
+        run: Run,
+        subject: Measurement,
+        analyse: Callable[[], Measurement],
+        approximations: Sequence[str] = (),
+    ) -> None:
+        """Record what `analyse` finds. If it raises RunFailed, record that against `subject`."""
+        try:
+            measurement = analyse()
+            _check_policy(request, measurement)
+        except RunFailed as error:
+            update = {"status": "error", "error": portable(str(error))}
+            measurement = subject.model_copy(update=update)
+        of_engine = [] if isinstance(run.outcome, str) else run.outcome.approximations
+        notes = [*of_engine, *approximations, *measurement.approximations]
+        notes += _unused_barrier(request, measurement)
+        context = self._context(request, run).model_dump(mode="json")
+        # The keys that tell records apart come first, and the bulky ones last.
+        head = {
+            key: context[key] for key in ("format", "command", "engine", "machine", "mitigation")
+        }
+        record = head | measurement.model_dump(mode="json") | context
+        record["approximations"] = [portable(note) for note in dict.fromkeys(notes)]
+        if failed(record):
+            progress.note(f"{request.name}, {request.point.label} failed; see {run.folder}")
+        self._records.append(record)
+
+    def finish(self) -> list[Record]:
+        """The records, which are also saved if the experiment names a folder."""
+        out = self._runner.plan.experiment.out
+        if out is not None:
+            folders = {run.key: run.folder for run in self._runner.runs if run.folder.is_dir()}
+            store.save(self._records, folders, Path(out))
+            progress.note(f"records: {Path(out) / store.RECORDS_FILE}")
+        return self._records
+
+    def _context(self, request: Request, run: Run) -> Context:
+        runner, point, kernel = self._runner, request.point, self._runner.kernel
+        result = None if isinstance(run.outcome, str) else run.outcome
+        return Context(
+            command=self._command,
+            engine=runner.plan.engine.name,
+            machine=point.machine.name,
+            isa=point.machine.isa,
+            mitigation=point.mitigation.name,
+            knock_out=point.knock_out,
+            barrier=point.barrier,
+            seed=point.seed,
+            settings=point.settings,
+            gem5_params=list(runner.plan.experiment.gem5_params),
+            resolved_machine=point.machine.model_dump(),
+            boot_args=point.boot_args,
+            versions={
+                "wrongpath": self._version,
+                "engine": runner.engine_version,
+                "kernel": kernel.base_version,
+            },
+            hashes={
+                "engine": runner.engine_digest,
+                "kernel": kernel.digest,
+                "kernel_base": kernel.base_digest,
+                "job": cache.digest(request.job),
+            },
+            run=run.key,
+            host_seconds=result.host_seconds if result else None,
+            host_detailed_seconds=result.host_detailed_seconds if result else None,
+            detailed_instructions=result.detailed_instructions if result else None,
+        )
+
+
+def _check_policy(request: Request, measurement: Measurement) -> None:
+    """A record is labelled with what was asked for, so the kernel must have booted with that."""
+    policy = measurement.guest["policy"] if measurement.guest else None
+    asked = (request.point.mitigation.name, request.point.knock_out)
+    if policy is not None and (policy["mitigation"], policy["knock_out"]) != asked:
+        raise RunFailed(
+            f"the kernel booted with {policy['mitigation']} (knock-out: {policy['knock_out']}), "
+            f"not with {asked[0]} (knock-out: {asked[1]})"
+        )
+
+
+def _unused_barrier(request: Request, measurement: Measurement) -> list[str]:
+    point = request.point
+    policy = measurement.guest["policy"] if measurement.guest else None
+    if point.barrier is None or policy is None:
+        return []
+    if point.barrier in (policy["v1_barrier"], policy["v4_barrier"]):
+        return []
+    return [f"--barrier: no effect, since {point.mitigation.name} emits no barriers here"]

@@ -1,0 +1,210 @@
+"""From an experiment to its points. All that can be wrong is refused here, before any build."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wrongpath import progress, settings, store, tools
+from wrongpath.engines.base import Engine, Limits
+from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS, open_engine
+from wrongpath.errors import BadInput, unknown
+from wrongpath.experiment import Experiment
+from wrongpath.kernel import (
+    BARRIERS,
+    Mitigation,
+    boot_args,
+    list_mitigations,
+    load_mitigation,
+    required_features,
+)
+from wrongpath.kernel.base import find_base
+from wrongpath.machine import Machine, load_machine
+
+BASELINE = "none"
+MAX_POINTS = 10_000
+MAX_JOBS = 1024
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Point:
+    """One machine, one kernel policy and one seed."""
+
+    machine: Machine
+    settings: dict[str, settings.Value]
+    mitigation: Mitigation
+    seed: int
+    knock_out: bool = False
+    barrier: str | None = None
+
+    @functools.cached_property
+    def boot_args(self) -> str:
+        return boot_args(
+            self.mitigation, self.machine.isa, knock_out=self.knock_out, barrier=self.barrier
+        )
+
+    @property
+    def label(self) -> str:
+        policy = self.mitigation.name + (" knocked out" if self.knock_out else "")
+        return f"{policy}, seed {self.seed} {settings.describe(self.settings)}".rstrip()
+
+    def undefended(self) -> "Point":
+        """The control: the same machine and seed under `none`."""
+        return replace(self, mitigation=load_mitigation(BASELINE), knock_out=False, barrier=None)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked experiment."""
+
+    experiment: Experiment
+    isa: str
+    engine: Engine
+    points: Sequence[Point]
+    limits: Limits
+    jobs: int
+
+    def padding_cycles(self, point: Point) -> int:
+        """What the guest must add to each barrier, where the engine has no fence latency."""
+        return point.machine.core.fence_latency_cycles if self.engine.pads_barriers else 0
+
+
+def make_plan(
+    experiment: Experiment, *, every_mitigation: bool, subjects: int = 1, times: str | None = None
+) -> Plan:
+    """Check an experiment that runs `subjects` jobs at each point.
+
+    Unless the experiment names its mitigations, it gets every one that can run, or else `none`.
+    `times` names what the jobs measure, if that takes an engine with timing.
+    """
+    _check_options(experiment)
+    machine = load_machine(experiment.machine)
+    named = experiment.mitigations
+    if named is None:
+        mitigations = list_mitigations() if every_mitigation else [load_mitigation(BASELINE)]
+    else:
+        mitigations = [load_mitigation(name) for name in dict.fromkeys(named)]
+    check_distinct("mitigation", [mitigation.name for mitigation in mitigations])
+    seeds = list(dict.fromkeys(experiment.seeds))
+    size = math.prod([subjects, len(mitigations), len(seeds), *map(len, experiment.vary.values())])
+    if size > MAX_POINTS:
+        raise BadInput(f"the experiment has {size:,} points; the limit is {MAX_POINTS:,}")
+    variants = [
+        (chosen, settings.resolve(machine, chosen))
+        for chosen in settings.combinations(experiment.set, experiment.vary)
+    ]
+
+    engine = open_engine(experiment.engine, machine.isa, experiment.gem5, experiment.gem5_params)
+    if times is not None and not engine.timed:
+        raise BadInput(
+            f"{engine.name} models neither speculation nor cycles, so it cannot measure {times}; "
+            "use --engine builtin or --engine gem5"
+        )
+    unseeded = [
+        _with_policy_options(Point(resolved, chosen, mitigation, seeds[0]), experiment)
+        for mitigation in mitigations
+        for chosen, resolved in variants
+    ]
+    runnable = _runnable(unseeded, engine, skip=named is None and every_mitigation)
+    points = [replace(point, seed=seed) for point in runnable for seed in seeds]
+    _check_policy_options(experiment, points)
+    for _, resolved in variants:
+        engine.check(resolved)
+
+    timeout = experiment.timeout or DEFAULT_TIMEOUT_SECONDS[engine.name]
+    limits = Limits(timeout, experiment.max_instructions)
+    return Plan(
+        experiment, machine.isa, engine, points, limits, experiment.jobs or tools.cpu_count()
+    )
+
+
+def check_distinct(what: str, names: Sequence[str]) -> None:
+    """Records tell subjects apart by name, so there must be some, and no two alike."""
+    if not names:
+        raise BadInput(f"the list of {what}s is empty")
+    for name in names:
+        if names.count(name) > 1:
+            raise BadInput(f"two {what}s are named {name!r}")
+
+
+def check_range(what: str, value: object, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise BadInput(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
+
+
+def check_list(what: str, value: object) -> None:
+    """A string is a sequence too, and a caller of the API would get it read letter by letter."""
+    if isinstance(value, str | Path | int):
+        raise BadInput(f"{what} must be a list, such as [{value!r}]")
+
+
+def _check_options(experiment: Experiment) -> None:
+    for name in ("mitigations", "seeds", "gem5", "gem5_params"):
+        check_list(name, getattr(experiment, name))
+    for key, values in experiment.vary.items():
+        check_list(key, values)
+    if not experiment.seeds:
+        raise BadInput("the list of seeds is empty")
+    for seed in experiment.seeds:
+        check_range("a seed", seed, 0, MAX_SEED)
+    if experiment.jobs is not None:
+        check_range("--jobs", experiment.jobs, 1, MAX_JOBS)
+    if experiment.max_instructions is not None:
+        check_range("--max-instructions", experiment.max_instructions, 1, 10**18)
+    if experiment.timeout is not None and not experiment.timeout > 0:
+        raise BadInput(f"--timeout must be a positive number of seconds, not {experiment.timeout}")
+    if experiment.barrier is not None and experiment.barrier not in BARRIERS:
+        raise unknown("barrier", experiment.barrier, BARRIERS)
+    if experiment.kernel_source is not None:
+        find_base(experiment.kernel_source)
+    if experiment.out is not None:
+        store.check_folder(Path(experiment.out))
+
+
+def _with_policy_options(point: Point, experiment: Experiment) -> Point:
+    """`none` has nothing to knock out and no barrier: beside others it stays the baseline."""
+    if point.mitigation.name == BASELINE:
+        return point
+    return replace(point, knock_out=experiment.knock_out, barrier=experiment.barrier)
+
+
+def _check_policy_options(experiment: Experiment, points: Sequence[Point]) -> None:
+    if all(point.mitigation.name == BASELINE for point in points):
+        if experiment.knock_out:
+            raise BadInput(f"--knock-out needs a --mitigation other than {BASELINE}")
+        if experiment.barrier is not None:
+            raise BadInput("--barrier needs a --mitigation that inserts barriers")
+
+
+def _runnable(points: Sequence[Point], engine: Engine, *, skip: bool) -> list[Point]:
+    kept = []
+    skipped: dict[str, None] = {}
+    for point in points:
+        try:
+            _check_point(point, engine)
+        except BadInput as error:
+            if not skip:
+                raise
+            skipped[str(error)] = None
+        else:
+            kept.append(point)
+    if skipped and all(point.mitigation.name == BASELINE for point in kept):
+        raise BadInput(next(iter(skipped)))
+    for reason in skipped:
+        progress.note(f"left out: {reason}")
+    return kept
+
+
+def _check_point(point: Point, engine: Engine) -> None:
+    _ = point.boot_args  # Refuses an ISA, a barrier or a knock-out that the mitigation lacks.
+    for feature in required_features(point.mitigation, point.barrier):
+        own = feature in point.mitigation.features
+        user = point.mitigation.name if own else f"--barrier {point.barrier}"
+        if feature in engine.missing_features:
+            raise BadInput(
+                f"{user} needs {feature.upper()}, which {engine.name} lacks; use --engine builtin"
+            )
+        if not getattr(point.machine.features, feature, False):
+            raise BadInput(f"{user} needs {feature.upper()}, but features.{feature} is false")

@@ -1,0 +1,228 @@
+"""The fields of a record. A record is its context and one measurement, as one JSON object."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from wrongpath.settings import Value
+
+FORMAT = 1
+
+Record = dict[str, Any]
+Verdict = Literal["leaked", "exposed", "blocked", "rejected", "inconclusive"]
+
+
+class _Fields(BaseModel):
+    # The docstrings of the fields are the reference in docs/reference.md.
+    model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
+
+
+class Context(_Fields):
+    """What it takes to repeat a measurement."""
+
+    format: Literal[1] = 1
+    """the version of this layout"""
+    command: Literal["leak", "window", "bench", "exec"]
+    """the command that made the record"""
+    engine: str
+    """`builtin`, `gem5` or `qemu`"""
+    machine: str
+    """the machine's name"""
+    isa: str
+    """the machine's ISA"""
+    mitigation: str
+    """the mitigation's name"""
+    knock_out: bool
+    """whether its enforcing step was off"""
+    barrier: str | None
+    """what `--barrier` chose; `guest.policy` has what the kernel used"""
+    seed: int
+    """drives the secret, the inputs and the attacker's choices"""
+    settings: dict[str, Value]
+    """the `--set` and `--vary` values, by dotted key"""
+    gem5_params: list[str]
+    """the `--gem5-param` values"""
+    resolved_machine: dict[str, Any]
+    """the whole machine as the engine received it"""
+    boot_args: str
+    """the kernel's command line, without the engine's additions"""
+    versions: dict[str, str]
+    """of wrongpath, the engine and the base kernel"""
+    hashes: dict[str, str]
+    """of the engine, the kernel, its base and the job"""
+    run: str
+    """the name of the folder with the run's files"""
+    host_seconds: float | None
+    """the host's time for the simulation alone, when it ran"""
+    host_detailed_seconds: float | None
+    """the part of that on the out-of-order core"""
+    detailed_instructions: int | None
+    """all that the out-of-order core ran, warm-up included"""
+
+
+class Measurement(_Fields):
+    """What every kind of measurement holds."""
+
+    status: Literal["ok", "rejected", "not-loaded", "error"] = "ok"
+    """`ok`; `rejected` by the verifier; `not-loaded`, before the verifier; or `error`"""
+    error: str | None = None
+    """the cause of `error` or `not-loaded`, with the last console lines after a crash or hang"""
+    approximations: list[str] = []
+    """every setting that was not followed exactly, and every figure that could not be had"""
+    counters: dict[str, int] = {}
+    """the core's counters over the measured region"""
+    guest: dict[str, Any] | None = None
+    """what the guest reports: its kernel, CPU features, vulnerabilities and defence policy"""
+
+
+class ProgramMeasurement(Measurement):
+    """What a measurement of a BPF program adds."""
+
+    reason: str | None = None
+    """the evidence for a verdict, or the verifier's words"""
+    capabilities: list[str] | None = None
+    """those of the process that loaded the program"""
+    bpf_instructions: int | None = None
+    """the program's length as loaded"""
+    barriers_v1: int | None = None
+    """barriers against mispredicted branches in its native code"""
+    barriers_v4: int | None = None
+    """barriers against store bypass in its native code"""
+    masks: int | None = None
+    """masked array indices and pointer offsets in it"""
+
+
+class Leak(ProgramMeasurement):
+    poc: str
+    """the PoC's name"""
+    verdict: Verdict | None = None
+    """`leaked`, `exposed`, `blocked`, `rejected` or `inconclusive`; null after an error"""
+    evidence: Literal["attacker", "attacker and engine"] | None = None
+    """`attacker`, or `attacker and engine` where the engine gives the ground truth"""
+    bytes_recovered: int | None = None
+    """right guesses"""
+    bytes_total: int
+    """the secret's length"""
+    secret: str
+    """the planted bytes, in hex"""
+    guesses: str | None = None
+    """the attacker's bytes, in hex, with `??` where it made no guess"""
+    attempts: int | None = None
+    """runs of the attack"""
+    control_bytes_recovered: int | None = None
+    """right guesses under `none`, where the verdict needed that control"""
+    transient_loads: int | None = None
+    """squashed loads that read the secret"""
+    footprint_differs: bool | None = None
+    """whether another secret changed the cache and TLB accesses, where the attacker failed"""
+    reload_histogram: dict[str, Any] | None = None
+    """reload times in ns: `hit` and `miss` from calibration, `threshold`, and `attack`"""
+
+
+class Window(Measurement):
+    trigger: str
+    """`pht`, a mispredicted branch, or `stl`, a load that bypasses a store"""
+    window_instructions: int | None = None
+    """dispatched on the wrong path before the squash; 0 if there was no squash"""
+    window_uops: int | None = None
+    """the same, in micro-ops"""
+    window_cycles: int | None = None
+    """from the misprediction to the squash"""
+    limited_by: str | None = None
+    """`resolution`, `rob`, `iq`, `lq`, `sq`, `registers` or `barrier`"""
+    attacker_instructions: int | None = None
+    """the longest padding, plus the gadget, that still leaked; null if none did"""
+
+
+class Site(_Fields):
+    """One barrier in a program. The figures are for one run."""
+
+    bpf_index: int
+    """the loaded instruction that a v1 barrier precedes or a v4 barrier follows"""
+    kind: Literal["v1", "v4"]
+    """what it defends against"""
+    instruction: str
+    """`sb`, `ssbb` or `dsb-isb`"""
+    executions: float
+    """how often it ran"""
+    drain_cycles: float
+    """waiting for older work"""
+    latency_cycles: float
+    """its fixed cost"""
+    refill_cycles: float
+    """until younger work commits again"""
+
+
+class Bench(ProgramMeasurement):
+    workload: str
+    """the workload's name, or its file's"""
+    origin: str
+    """where the program comes from"""
+    mode: str
+    """`warm`, `cold` or `syscall`"""
+    runs: int
+    """measured runs"""
+    retval: int | None = None
+    """the program's result"""
+    checked_against: Literal["reference", "none"] | None = None
+    """`reference`, the workload's own; or `none`, the undefended run, for a bare object"""
+    cycles_per_run: float | None = None
+    """from the hook's entry to its return; in `syscall` mode, the whole call"""
+    instructions_per_run: float | None = None
+    """native instructions over the same span"""
+    baseline_cycles_per_run: float | None = None
+    """the cycles under `none`, on the same machine with the same seed"""
+    overhead: float | None = None
+    """beside that baseline; 0.2 is 20%"""
+    barriers_per_run: float | None = None
+    """barriers executed; DSB with ISB is one"""
+    barrier_density: float | None = None
+    """barriers in the code for each BPF instruction"""
+    barrier_cycles_per_run: float | None = None
+    """the sum of the next three"""
+    barrier_drain_cycles_per_run: float | None = None
+    """over all sites"""
+    barrier_latency_cycles_per_run: float | None = None
+    """over all sites"""
+    barrier_refill_cycles_per_run: float | None = None
+    """over all sites"""
+    barrier_sites: list[Site] | None = None
+    """each barrier that ran"""
+
+
+class Exec(Measurement):
+    program: str
+    """the file's name"""
+    arguments: list[str]
+    """what followed `--`"""
+    fast: bool
+    """whether it ran on the functional core"""
+    exit_status: int | None = None
+    """the program's, or 128 plus the signal that killed it"""
+    signal: int | None = None
+    """that signal"""
+    stdout: str | None = None
+    """the first MiB, as UTF-8; the run's folder has the exact bytes"""
+    stderr: str | None = None
+    """the same"""
+    stdout_bytes: int | None = None
+    """all that it wrote there"""
+    stderr_bytes: int | None = None
+    """the same"""
+    instructions: int | None = None
+    """from its start to its exit, the kernel's included"""
+    cycles: int | None = None
+    """over the same span; null with `--fast` and on QEMU"""
+
+
+MEASUREMENTS: dict[str, type[Measurement]] = {
+    "leak": Leak,
+    "window": Window,
+    "bench": Bench,
+    "exec": Exec,
+}
+
+
+def failed(record: Record) -> bool:
+    """Whether the record stands for a run that measured nothing."""
+    return record["status"] in ("error", "not-loaded")

@@ -1,0 +1,230 @@
+"""Running jobs: build the kernel, boot once for each checkpoint, and keep every finished run."""
+
+import functools
+import itertools
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from wrongpath import cache, paths, processes, progress, tools
+from wrongpath.engines.base import Guest, Limits, RunResult, read_console, read_result
+from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS
+from wrongpath.engines.supervise import crash_line
+from wrongpath.errors import RunFailed
+from wrongpath.kernel import Kernel, build_kernel
+from wrongpath.plan import Plan, Point
+
+T = TypeVar("T")
+
+_KEY_DIGITS = 24
+_BOOT_INSTRUCTIONS = 2_000_000_000
+_CONSOLE_LINES = 25
+_STOPS = {
+    "fail": "the guest failed",
+    "limit": "the guest did not finish within the instruction limit",
+    "halted": "the guest hangs",
+    "unsupported": "the engine cannot go on",
+    "fault-loop": "the guest is stuck in a loop of faults",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A job to run at a point."""
+
+    name: str
+    point: Point
+    job: Path
+    fast: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a request ended: with a result or with an error. `folder` holds its files."""
+
+    key: str
+    folder: Path
+    outcome: RunResult | str
+
+    def result(self) -> RunResult:
+        if isinstance(self.outcome, str):
+            raise RunFailed(self.outcome)
+        return self.outcome
+
+
+def store_job(job: bytes) -> Path:
+    """Keep a job in the cache, so that a run's command can be repeated by hand."""
+
+    def write(folder: Path) -> None:
+        (folder / "job").write_bytes(job)
+
+    return cache.cached("jobs", cache.digest(job)[:_KEY_DIGITS], write) / "job"
+
+
+def portable(text: str) -> str:
+    """`text` without the paths of this machine, which records must not hold."""
+    roots = {cache.cache_dir(): "<cache>", paths.data_root(): "<wrongpath>", Path.home(): "~"}
+    for root in sorted(roots, key=lambda path: -len(path.parts)):
+        if len(root.parts) > 1:
+            text = text.replace(f"{root}/", f"{roots[root]}/")
+    return text
+
+
+class Runner:
+    """Runs the requests of one plan. A request that comes twice runs once."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.engine_version = plan.engine.version()
+        self.engine_digest = plan.engine.digest()
+        self._boots: dict[str, Run] = {}
+        self._runs: dict[str, Run] = {}
+
+    @functools.cached_property
+    def kernel(self) -> Kernel:
+        return build_kernel(self.plan.isa, source=self.plan.experiment.kernel_source)
+
+    @property
+    def runs(self) -> list[Run]:
+        """All that has been asked for so far."""
+        return list(self._runs.values())
+
+    def run(self, requests: Sequence[Request]) -> list[Run]:
+        """Run in parallel whatever has not run yet. A run that fails does not stop the others."""
+        keys = [self._run_key(request) for request in requests]
+        pending = {k: r for k, r in zip(keys, requests, strict=True) if k not in self._runs}
+        if not self.plan.experiment.fresh:
+            found = {key: run for key in pending if (run := _finished("points", key))}
+            if found:
+                progress.note(f"{len(found)} of {len(pending)} runs are in the cache")
+            self._runs |= found
+            pending = {key: request for key, request in pending.items() if key not in found}
+        if self.plan.engine.checkpoints:
+            self._boot_all(request.point for request in pending.values())
+        numbers = itertools.count(1)
+
+        def run_one(key: str) -> None:
+            request = pending[key]
+            count = f"[{next(numbers)}/{len(pending)}]"
+            with progress.step(f"{count} {request.name}, {request.point.label}"):
+                self._runs[key] = self._run(key, request)
+
+        _in_parallel(run_one, pending, self.plan.jobs)
+        return [self._runs[key] for key in keys]
+
+    def finished(self, request: Request) -> Run:
+        """The run of a request that has been through `run`."""
+        return self._runs[self._run_key(request)]
+
+    def _boot_all(self, points: Iterable[Point]) -> None:
+        needed = {self._boot_key(point): point for point in points}
+
+        def boot_one(key: str) -> None:
+            self._boots[key] = _finished("checkpoints", key) or self._boot(key, needed[key])
+
+        _in_parallel(boot_one, [key for key in needed if key not in self._boots], self.plan.jobs)
+
+    def _boot(self, key: str, point: Point) -> Run:
+        engine = self.plan.engine
+        seconds = max(self.plan.limits.timeout_seconds or 0, DEFAULT_TIMEOUT_SECONDS[engine.name])
+        limits = Limits(seconds, _BOOT_INSTRUCTIONS)
+        with progress.step(f"booting {point.mitigation.name} on {engine.name}"):
+            return _attempt(
+                "checkpoints",
+                key,
+                "checkpoint",
+                lambda out: engine.boot(self._guest(point), out, limits),
+            )
+
+    def _run(self, key: str, request: Request) -> Run:
+        plan, checkpoint = self.plan, None
+        if plan.engine.checkpoints:
+            boot = self._boots[self._boot_key(request.point)]
+            if isinstance(boot.outcome, str):
+                return Run(key, boot.folder, f"the boot failed: {boot.outcome}")
+            checkpoint = boot.folder / "checkpoint"
+
+        def simulate(out: Path) -> None:
+            guest = self._guest(request.point)
+            plan.engine.run(guest, checkpoint, request.job, out, plan.limits, fast=request.fast)
+
+        return _attempt("points", key, "exit", simulate, fresh=plan.experiment.fresh)
+
+    def _guest(self, point: Point) -> Guest:
+        return Guest(point.machine, self.kernel.image, self.kernel.vmlinux, point.boot_args)
+
+    def _boot_key(self, point: Point) -> str:
+        return self._key(point, self.plan.engine.checkpoint_key(point.machine))
+
+    def _run_key(self, request: Request) -> str:
+        labels: dict[str, bool | dict[str, bool]] = {"name": True, "description": True}
+        machine = request.point.machine.model_dump_json(
+            exclude=labels | {"core": {"scale_queues": True}}
+        )
+        options = f"{request.fast} {self.plan.limits.max_instructions}"
+        return self._key(request.point, machine, request.job.parent.name, options)
+
+    def _key(self, point: Point, *more: str) -> str:
+        parts = (self.plan.engine.name, self.engine_digest, self.kernel.digest, point.boot_args)
+        return cache.digest(*parts, *more)[:_KEY_DIGITS]
+
+
+def _finished(kind: str, key: str) -> Run | None:
+    folder = cache.entry_path(kind, key)
+    if not folder.is_dir():
+        return None
+    try:
+        return Run(key, folder, read_result(folder))
+    except RunFailed:
+        # Damaged, as by a crash of the host: it will run again.
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+
+
+def _attempt(
+    kind: str, key: str, stop: str, simulate: Callable[[Path], None], *, fresh: bool = False
+) -> Run:
+    """Simulate into the cache. A failure is kept aside, where it is never taken for a result."""
+    failed = cache.entry_path("failed", key)
+
+    def build(out: Path) -> None:
+        try:
+            simulate(out)
+            _check_ending(read_result(out), stop)
+        except RunFailed as error:
+            console = tools.tail(read_console(out), _CONSOLE_LINES)
+            shutil.rmtree(failed, ignore_errors=True)
+            failed.parent.mkdir(exist_ok=True)
+            out.rename(failed)
+            last = f"last console lines:\n{console}" if console else "the guest printed nothing"
+            raise RunFailed(f"{error}\n{last}") from error
+
+    try:
+        folder = cache.cached(kind, key, build, fresh=fresh)
+        return Run(key, folder, read_result(folder))
+    except RunFailed as error:
+        return Run(key, failed, str(error))
+
+
+def _check_ending(result: RunResult, expected: str) -> None:
+    if crash := crash_line(result.console.encode()):
+        raise RunFailed(f"the guest's kernel crashed: {crash}")
+    if result.stop != expected:
+        cause = _STOPS.get(result.stop, f"the guest ended with {result.stop}, not {expected}")
+        raise RunFailed(f"{cause} ({result.detail})" if result.detail not in cause else cause)
+
+
+def _in_parallel(work: Callable[[T], None], items: Iterable[T], jobs: int) -> None:
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        for future in as_completed([pool.submit(work, item) for item in items]):
+            future.result()
+    except BaseException:
+        processes.interrupted.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+        processes.interrupted.clear()

@@ -1,0 +1,91 @@
+"""--set and --vary: changing a machine's keys, and resolving the machine that results."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from wrongpath.errors import BadInput, unknown
+from wrongpath.machine import (
+    MIN_QUEUE_ENTRIES,
+    MIN_REGISTERS,
+    Machine,
+    machine_keys,
+    validate_machine,
+)
+
+Value = bool | int | str
+
+_QUEUES = ("iq_entries", "lq_entries", "sq_entries")
+_ARCHITECTURAL = {"int_registers": 32, "vector_registers": 32, "flag_registers": 1}
+
+
+def parse_value(key: str, value: Value) -> Value:
+    """Check the key, and turn text into the type that it takes. The machine checks ranges."""
+    keys = machine_keys()
+    if key not in keys:
+        same_name = [known for known in keys if known.endswith(f".{key}")]
+        if same_name:
+            raise BadInput(
+                f"unknown key {key!r}; did you mean {' or '.join(map(repr, same_name))}?"
+            )
+        raise unknown("key", key, keys)
+    if not isinstance(value, str):
+        return value
+    text, kind = value.strip(), keys[key].annotation
+    if kind is bool:
+        if text.lower() not in ("true", "false"):
+            raise BadInput(f"{key} takes true or false, not {value!r}")
+        return text.lower() == "true"
+    if kind is int:
+        if not re.fullmatch(r"[+-]?[0-9]{1,20}(_[0-9]{3}){0,6}", text):
+            raise BadInput(f"{key} takes a whole number, not {value!r}")
+        return int(text)
+    return text.strip("\"'")
+
+
+def combinations(
+    fixed: Mapping[str, Value], varied: Mapping[str, Sequence[Value]]
+) -> Iterator[dict[str, Value]]:
+    """The fixed settings with each combination of the varied ones. The last key varies fastest."""
+    base = {key: parse_value(key, value) for key, value in fixed.items()}
+    axes = []
+    for key, values in varied.items():
+        if key in fixed:
+            raise BadInput(f"{key} is both set and varied")
+        if not values:
+            raise BadInput(f"{key} is varied over no values")
+        axes.append(list(dict.fromkeys(parse_value(key, value) for value in values)))
+    for values in itertools.product(*axes):
+        yield base | dict(zip(varied, values, strict=True))
+
+
+def describe(settings: Mapping[str, Value]) -> str:
+    """The settings as they are typed."""
+    return " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
+
+
+def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
+    """Apply the settings, and then scale what follows the ROB and was not set by name."""
+    source = f"{machine.name} with {describe(settings)}"
+    data = machine.model_dump()
+    for key, value in settings.items():
+        section, name = key.split(".")
+        data[section][name] = value
+    changed = validate_machine(data, source)
+    if not changed.core.scale_queues:
+        return changed
+    scaled = _scaled(machine.core.model_dump(), changed.core.rob_entries)
+    data["core"] |= {key: size for key, size in scaled.items() if f"core.{key}" not in settings}
+    return validate_machine(data, f"{source}, once scaled")
+
+
+def _scaled(core: Mapping[str, Any], rob_entries: int) -> dict[str, int]:
+    def scale(entries: int) -> int:
+        return int((entries * rob_entries + core["rob_entries"] // 2) // core["rob_entries"])
+
+    queues = {key: max(MIN_QUEUE_ENTRIES, scale(core[key])) for key in _QUEUES}
+    return queues | {
+        key: max(MIN_REGISTERS[key], fixed + scale(core[key] - fixed))
+        for key, fixed in _ARCHITECTURAL.items()
+    }
