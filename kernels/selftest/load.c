@@ -112,6 +112,18 @@ static void get_info(int fd, struct bpf_prog_info *info)
 	must(sys_bpf(BPF_OBJ_GET_INFO_BY_FD, &attr), "dump a program");
 }
 
+/* A dump is censored unless the descriptor itself was opened with privilege. */
+static int reopen(int fd)
+{
+	struct bpf_prog_info info = {};
+	union bpf_attr attr;
+
+	get_info(fd, &info);
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_id = info.id;
+	return must(sys_bpf(BPF_PROG_GET_FD_BY_ID, &attr), "open a program by its id");
+}
+
 /* Without what differs between two kernels: maps' ids and helpers' addresses. */
 static void print_rewritten(int fd)
 {
@@ -223,8 +235,10 @@ void report_program(const struct program *program, __u32 padding_cycles)
 	fd = load_with(program, jit, log, sizeof(log));
 	printf("{\"name\": \"%s\", \"errno\": %d", program->name, fd < 0 ? -fd : 0);
 	print_log(log);
-	if (fd >= 0)
+	if (fd >= 0) {
+		fd = reopen(fd);
 		print_rewritten(fd);
+	}
 	if (fd >= 0 && lab >= 0) {
 		print_defences(fd);
 		print_runs("runs", fd);

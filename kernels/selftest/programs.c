@@ -18,10 +18,12 @@
 #define FP			10
 
 /* Instructions 0 to 3: r6 = the length, r7 = a pointer to the map's value, r0 = 0. */
-#define START [0] = LOAD(W, 6, 1, 0), MAP(7, VALUE), SECOND_HALF, ALU(MOV, 0, 0)
+#define START \
+	[0] = LOAD(W, 6, 1, 0), MAP(7, VALUE), SECOND_HALF, ALU(MOV, 0, 0)
 
 /* 4 and 5: r7 stays a pointer only if the length is over 8. */
-#define POINTER_IF_LONG [4] = IF(JGT, 6, 8, 1), ALU(MOV, 7, 4096)
+#define POINTER_IF_LONG \
+	[4] = IF(JGT, 6, 8, 1), ALU(MOV, 7, 4096)
 
 /* Figure 3 of the Berrify paper. */
 static const struct bpf_insn type_confusion[] = {
@@ -161,23 +163,32 @@ static const struct bpf_insn maskable[] = {
 	EXIT,
 };
 
+/* 4 to 8: r7 moves on by 8 or 9, under a mask, and r6 becomes 0 to 15. */
+#define MOVE_ON \
+	[4] = ALU_REG(MOV, 8, 6), ALU(AND, 8, 1), ALU(ADD, 8, 8), \
+	ALU_REG(ADD, 7, 8), ALU(AND, 6, 15)
+
 static const struct bpf_insn mixed_signs[] = {
-	START,
-	[4] = ALU(AND, 6, 15),
-	[5] = ALU(SUB, 6, 8),
-	[6] = ALU(ADD, 7, 16),
-	[7] = ALU_REG(ADD, 7, 6),
-	[8] = LOAD(B, 0, 7, 0),
+	START, MOVE_ON,
+	[9] = ALU(SUB, 6, 8),
+	[10] = ALU_REG(ADD, 7, 6),
+	[11] = LOAD(B, 0, 7, 0),
 	EXIT,
 };
 
 static const struct bpf_insn mixed_signs_out_of_bounds[] = {
+	START, MOVE_ON,
+	[9] = ALU(SUB, 6, 9),
+	[10] = ALU_REG(ADD, 7, 6),
+	[11] = LOAD(B, 0, 7, 0),
+	EXIT,
+};
+
+/* Only pointers to the stack and to map values can be masked. */
+static const struct bpf_insn unmaskable_type[] = {
 	START,
-	[4] = ALU(AND, 6, 15),
-	[5] = ALU(SUB, 6, 8),
-	[6] = ALU(ADD, 7, 4),
-	[7] = ALU_REG(ADD, 7, 6),
-	[8] = LOAD(B, 0, 7, 0),
+	[4] = ALU_REG(ADD, 1, 0),
+	[5] = LOAD(W, 0, 1, 0),
 	EXIT,
 };
 
@@ -293,6 +304,7 @@ const struct program programs[] = {
 	PROGRAM(maskable),
 	PROGRAM(mixed_signs),
 	PROGRAM(mixed_signs_out_of_bounds),
+	PROGRAM(unmaskable_type),
 	PROGRAM(two_limits),
 	PROGRAM(pointer_or_scalar),
 	PROGRAM(out_and_back),

@@ -43,16 +43,12 @@ def build_kernel(isa: str, *, source: str | Path | None = None, variant: str = "
         raise unknown("kernel variant", variant, VARIANTS)
     base = find_base(source)
     overlay = read_overlay(isa, variant)
-    tree_key = cache.digest(isa, variant, base.digest, kbuild.toolchain())[:16]
+    tree_key = _tree_key(isa, variant, base)
     init = build_init(isa).read_bytes()
 
     def build(folder: Path) -> None:
-        root = cache.entry_path("kernel-trees", tree_key)
-        try:
-            with _locked(root):
-                _build(WorkTree(root), base, overlay, init, folder)
-        except OSError as error:
-            raise RunFailed(f"cannot build the kernel in {root}: {error}") from error
+        with work_tree(isa, variant, base) as tree:
+            _build(tree, base, overlay, init, folder)
 
     recipe = (str(_FORMAT), json.dumps(kbuild.STAMPS), kbuild.INITRAMFS_LIST)
     folder = cache.cached("kernels", cache.digest(tree_key, init, *recipe, *overlay.parts()), build)
@@ -69,10 +65,27 @@ def build_kernel(isa: str, *, source: str | Path | None = None, variant: str = "
 
 
 @contextlib.contextmanager
-def _locked(root: Path) -> Iterator[None]:
-    """Kernels with different keys share a tree, so the cache's own lock is not enough."""
-    root.parent.mkdir(parents=True, exist_ok=True)
+def work_tree(isa: str, variant: str, base: Base) -> Iterator[WorkTree]:
+    """The unpacked tree, for this caller alone. Kernels with different keys share it."""
+    root = cache.entry_path("kernel-trees", _tree_key(isa, variant, base))
     lock = FileLock(root.with_suffix(".lock"))
+    try:
+        root.parent.mkdir(parents=True, exist_ok=True)
+        _acquire(lock)
+        tree = WorkTree(root)
+        tree.unpack(base)
+        yield tree
+    except OSError as error:
+        raise RunFailed(f"cannot build the kernel in {root}: {error}") from error
+    finally:
+        lock.release()
+
+
+def _tree_key(isa: str, variant: str, base: Base) -> str:
+    return cache.digest(isa, variant, base.digest, kbuild.toolchain())[:16]
+
+
+def _acquire(lock: FileLock) -> None:
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -81,14 +94,9 @@ def _locked(root: Path) -> Iterator[None]:
                 processes.check_interrupt()
                 with contextlib.suppress(Timeout):
                     lock.acquire(timeout=0.5)
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _build(tree: WorkTree, base: Base, overlay: Overlay, init: bytes, folder: Path) -> None:
-    tree.unpack(base)
     (tree.root / "build.log").unlink(missing_ok=True)
     tree.apply(overlay)
     kbuild.configure(tree, overlay.config)

@@ -1,5 +1,6 @@
 """Driving Linux's own build system in a work tree."""
 
+import functools
 import os
 import re
 
@@ -40,6 +41,7 @@ file /init stub-init 755 0 0
 """
 
 
+@functools.cache
 def toolchain() -> str:
     """The versions of the compiler and the linker. Fails if a build tool is missing."""
     for program, package in _TOOLS.items():

@@ -1,18 +1,18 @@
 """Mitigations: their manifests, and stacks of them."""
 
 import functools
-import tomllib
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from wrongpath import files
 from wrongpath.errors import BadInput, unknown
 from wrongpath.kernel import arm64
 from wrongpath.paths import data_dir
 
 MANIFEST = "mitigation.toml"
-MAX_MANIFEST_BYTES = 64 * 1024
 MAX_NAME_LENGTH = 63  # WRONGPATH_NAME_BYTES, less the NUL
 
 OFF = "off"
@@ -58,20 +58,13 @@ def load_mitigation(name_or_path: str | Path) -> Mitigation:
     """A mitigation by name, or by the path of its folder or manifest. `A+B` stacks two."""
     text = str(name_or_path)
     built_in = list_mitigations()
-    if isinstance(name_or_path, Path) or (_is_path(text) and _exists(Path(text))):
+    if isinstance(name_or_path, Path) or (_is_path(text) and os.access(text, os.F_OK)):
         return _load_path(Path(text), built_in)
     return functools.reduce(_stack, (_load_one(part, built_in) for part in text.split("+")))
 
 
 def _is_path(text: str) -> bool:
     return "/" in text or text.endswith(".toml")
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:
-        return False
 
 
 def _load_one(text: str, built_in: list[Mitigation]) -> Mitigation:
@@ -84,7 +77,7 @@ def _load_one(text: str, built_in: list[Mitigation]) -> Mitigation:
 
 
 def _load_path(path: Path, built_in: list[Mitigation]) -> Mitigation:
-    if _exists(path / MANIFEST) or (_exists(path) and path.is_dir()):
+    if os.access(path, os.F_OK) and path.is_dir():
         path = path / MANIFEST
     mitigation = _read(path)
     if path.resolve().parent.parent == data_dir("kernels").resolve() and mitigation in built_in:
@@ -101,17 +94,7 @@ def _load_path(path: Path, built_in: list[Mitigation]) -> Mitigation:
 
 
 def _read(path: Path) -> Mitigation:
-    try:
-        if path.exists() and not path.is_file():
-            raise BadInput(f"{path} is not a file")
-        if path.stat().st_size > MAX_MANIFEST_BYTES:
-            raise BadInput(f"{path}: a manifest is at most {MAX_MANIFEST_BYTES} bytes")
-        fields = tomllib.loads(path.read_text(encoding="utf-8"))
-    except OSError as error:
-        raise BadInput(f"cannot read the mitigation {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}") from error
-
+    fields = files.read_toml(path, "the mitigation")
     for key in fields:
         if key not in Mitigation.model_fields:
             raise BadInput(f"{path}: {unknown('key', key, Mitigation.model_fields)}")

@@ -31,9 +31,11 @@ module_param_named(barrier, barrier_name, charp, 0);
 static char *knock_out_text = "0";
 module_param_named(knock_out, knock_out_text, charp, 0);
 
-static const struct named_mitigation {
+struct named_mitigation {
 	const char *name, *v1, *v4;
-} named_mitigations[] __initconst = {
+};
+
+static const struct named_mitigation named_mitigations[] __initconst = {
 #include "mitigations/names.h"
 };
 
@@ -80,7 +82,7 @@ static enum v4_defence v4 __ro_after_init;
 static enum lab_lowering v1_lowering __ro_after_init;
 static enum lab_lowering v4_lowering __ro_after_init;
 static bool knock_out __ro_after_init;
-static const char *refusal __initdata;
+static const char *refusal;
 
 void __init wrongpath_register_v1(struct wrongpath_v1_defence *defence)
 {
