@@ -1,0 +1,164 @@
+"""The agent, the workloads and the loading of the PoCs, in a guest on QEMU."""
+
+import random
+import signal
+
+import pytest
+
+from wrongpath import guest
+from wrongpath.engines.base import Guest, Limits, read_result
+from wrongpath.engines.qemu import QemuEngine
+from wrongpath.guest import build
+from wrongpath.kernel import boot_args, build_kernel, load_mitigation
+from wrongpath.machine import load_machine
+
+pytestmark = pytest.mark.guest
+
+ISA = "arm64"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run_job(job, mitigation="none", stop="exit"):
+        kernel = build_kernel(ISA)
+        arguments = boot_args(load_mitigation(mitigation), ISA)
+        target = Guest(load_machine("armv85"), kernel.image, kernel.vmlinux, arguments)
+        out = tmp_path / f"run{len(list(tmp_path.iterdir()))}"
+        out.mkdir()
+        (out / "job").write_bytes(job)
+        QemuEngine(ISA).run(target, None, out / "job", out, Limits(300), fast=True)
+        result = read_result(out)
+        assert result.stop == stop, result.console
+        return out
+
+    return run_job
+
+
+@pytest.fixture
+def shell(run):
+    def run_script(script, files=()):
+        busybox = guest.debian_arm64_file("busybox-static", "bin/busybox")
+        return guest.read_exec(run(guest.exec_job(ISA, busybox, ["sh", "-c", script], files)))
+
+    return run_script
+
+
+@pytest.fixture
+def bench_object(run, tmp_path):
+    def compile_and_run(text, mitigation="none"):
+        (tmp_path / "user.bpf.c").write_text(f'#include "workload.h"\n{text}')
+        workload = guest.load_workload(build.build_bpf(ISA, tmp_path / "user.bpf.c"))
+        return guest.read_bench(run(guest.bench_job(ISA, workload, 1), mitigation))
+
+    return compile_and_run
+
+
+def test_exec_passes_files_and_returns_binary_output(shell, tmp_path):
+    content = random.Random(1).randbytes(100_000) + b"\n@wrongpath end fail\n"
+    (tmp_path / "data").write_bytes(content)
+    seen = shell("cat 'in put/é'; id -u >&2; exit 3", {"in put/é": tmp_path / "data"})
+    assert (seen.stdout, seen.stderr, seen.exit_status, seen.signal) == (content, b"0\n", 3, None)
+    assert seen.system.policy.mitigation == "none"
+    assert "asimd" in seen.system.cpu_features
+    assert "spectre_v1" in seen.system.vulnerabilities
+
+
+def test_exec_reports_a_signal_and_leaves_no_child_to_wait_for(shell):
+    seen = shell("yes >&2 & kill -SEGV $$")
+    assert (seen.exit_status, seen.signal) == (None, signal.SIGSEGV)
+
+
+def test_exec_counts_the_output_that_it_does_not_keep(shell):
+    seen = shell(f"head -c {guest.MAX_OUTPUT_BYTES + 5} /dev/zero")
+    assert seen.stdout == bytes(guest.MAX_OUTPUT_BYTES)
+    assert seen.stdout_bytes == guest.MAX_OUTPUT_BYTES + 5
+
+
+@pytest.mark.parametrize("mitigation", ["none", "lpm-fence", "berrify"])
+@pytest.mark.parametrize("workload", guest.list_workloads(), ids=lambda workload: workload.name)
+def test_workloads_return_what_the_host_expects(run, workload, mitigation):
+    seed = len(mitigation)
+    seen = guest.read_bench(run(guest.bench_job(ISA, workload, seed), mitigation))
+    expected = guest.workload_case(workload, seed).retval
+    assert seen.refusal is None
+    assert seen.returned(expected)
+    assert not seen.returned(expected + 1)
+    assert seen.loader == guest.Loader(1000, workload.capabilities)
+
+
+@pytest.mark.parametrize("mode", guest.BENCH_MODES)
+def test_every_mode_counts_the_barriers_of_its_measured_runs(run, mode):
+    stack = guest.load_workload("stack")
+    seen = guest.read_bench(run(guest.bench_job(ISA, stack, 1, 5, mode), "lpm-fence"))
+    assert seen.returned(guest.workload_case(stack, 1).retval)
+    assert (seen.program.barriers_v4, seen.executed_v4, seen.executed_v1) == (16, 5 * 16, 0)
+    barriers = [i for i in seen.program.instructions if i.kind == "barrier-v4"]
+    assert len(barriers) == 16
+    for barrier in barriers:
+        assert 0 < barrier.native_address - seen.program.native_address < seen.program.native_bytes
+
+
+@pytest.mark.parametrize("name", ["context", "packet"])
+def test_a_system_call_shows_the_program_the_same_packet(run, name):
+    workload = guest.load_workload(name)
+    seen = guest.read_bench(run(guest.bench_job(ISA, workload, 1, mode="syscall")))
+    assert seen.returned(guest.workload_case(workload, 1).retval)
+
+
+def test_a_bare_object_gets_only_the_capabilities_that_it_needs(bench_object):
+    program = """MAP(m, %s, 8);
+        SEC("socket") int f(void *c) { __u32 k = 0; return bpf_map_lookup_elem(&m, &k) ? 5 : 6; }"""
+    plain = bench_object(program % "BPF_MAP_TYPE_ARRAY")
+    assert (plain.retval, plain.loader.capabilities) == (5, ())
+    lru = bench_object(program % "BPF_MAP_TYPE_LRU_HASH")
+    assert (lru.retval, lru.loader.capabilities) == (6, ("CAP_BPF",))
+
+
+def test_a_refused_object_comes_with_its_cause(bench_object):
+    unsafe = bench_object(
+        'SEC("socket") int f(struct __sk_buff *s) { return *(int *)(long)s->len; }'
+    )
+    assert unsafe.refusal.stage == "verifier"
+    assert "invalid mem access 'scalar'" in unsafe.refusal.words
+    empty = bench_object('MAP(m, BPF_MAP_TYPE_HASH, 0); SEC("socket") int f(void *c) { return 0; }')
+    assert empty.refusal.stage == "loader"
+    assert "map 'm'" in empty.refusal.words
+
+
+def test_a_reference_that_does_not_fit_its_program_fails_the_run(run, tmp_path):
+    tiny, hashed = guest.load_workload("tiny"), guest.load_workload("hash")
+    mixed = guest.Workload("mixed", "", "", tiny.source, hashed.reference, ())
+    out = run(guest.bench_job(ISA, mixed, 1), stop="fail")
+    assert "map table, which the program does not have" in (out / "console.log").read_text()
+
+
+def load_poc(run, name, mitigation):
+    seen = guest.read_leak(run(guest.leak_job(ISA, guest.load_poc(name), 1, bytes(16)), mitigation))
+    assert seen.loader == guest.Loader(1000, ())
+    return seen
+
+
+@pytest.mark.parametrize("name", ["pht", "pht-type", "stl"])
+def test_without_caches_there_is_no_channel_and_no_guess(run, name):
+    seen = load_poc(run, name, "none")
+    assert (seen.program.pointer_masks, seen.program.barriers_v4) == (0, 0)
+    assert not seen.calibration.usable
+    assert not seen.control_passed
+    assert seen.guesses == (None,) * 16
+
+
+def test_linux_masks_pht_fences_stl_and_rejects_pht_type(run):
+    assert load_poc(run, "pht", "lpm-fence").program.pointer_masks > 0
+    assert load_poc(run, "stl", "lpm-fence").program.barriers_v4 == 2
+    assert "invalid mem access 'scalar'" in load_poc(run, "pht-type", "lpm-fence").refusal.words
+
+
+def test_berrify_fences_pht_type(run):
+    assert load_poc(run, "pht-type", "berrify").program.barriers_v1 > 0
+
+
+@pytest.mark.parametrize("trigger", guest.TRIGGERS)
+def test_the_window_probe_runs_its_code_and_finds_no_window(run, trigger):
+    seen = guest.read_window(run(guest.window_job(ISA, trigger, 1, guest.MAX_WINDOW_PADDING)))
+    assert (seen.trigger, seen.attacker_instructions) == (trigger, None)
+    assert len(set(seen.trigger_pcs)) == 3
