@@ -24,7 +24,7 @@ def configure(cpu: Any, machine: Machine, parameters: Parameters) -> None:
     if machine.count("core.fence_latency_cycles", least=0):
         machine.approximate(
             "core.fence_latency_cycles",
-            "gem5 has no such parameter; the guest pads each BPF barrier with a serialised chain",
+            "gem5 has no such parameter; only a job's barrier padding stands in for it",
         )
 
 

@@ -97,6 +97,8 @@ def _simulate(
     _isa_module(machine).load_kernel(system, options.kernel, options.bootargs, out)
     system.exit_on_work_items = True
     m5.disableAllListeners()
+    # Or the log would gain a line for each slice of the simulation.
+    _m5.core.setLogLevel(_m5.core.LogLevel.WARN)
     m5.instantiate(None if booting else str(options.checkpoint))
     (out / "system.terminal").replace(out / "console.log")
     mismatches = parameters.mismatches(json.loads((out / "config.json").read_bytes()))

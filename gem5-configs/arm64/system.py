@@ -24,6 +24,11 @@ _LEFT_OUT = (
 _MIDR = 0x000F_0000
 # gem5 renames NZCV as three registers, and holds six of that class for the architecture.
 _CC_PER_FLAGS, _CC_ARCHITECTURAL = 3, 6
+_ALWAYS_APPROXIMATE = (
+    "barriers: gem5 runs SSBB as a full DSB, and CSDB as a NOP",
+    "micro-ops: widths and queues count gem5's own, and it splits pairs and indexed accesses",
+    "warmth: gem5's caches and TLBs are cold after each switch to the detailed core",
+)
 
 
 def build(machine: Machine, parameters: Parameters) -> Any:
@@ -35,7 +40,7 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     for feature in ("sb", "ssbs"):
         if machine.flag(f"features.{feature}"):
             machine.approximate(f"features.{feature}", "gem5 lacks it, and the guest sees none")
-    machine.approximations.append("barriers: gem5 runs SSBB as a full DSB, and CSDB as a NOP")
+    machine.approximations += _ALWAYS_APPROXIMATE
     system.voltage_domain = gem5.VoltageDomain()
     system.clk_domain = gem5.SrcClockDomain(voltage_domain=system.voltage_domain)
     parameters.set(system.clk_domain, clock=machine.period_ps("core.clock_mhz"))
@@ -46,6 +51,9 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     for cpu in (system.fast, system.cpu):
         cpu.createThreads()
         parameters.set(cpu.isa[0], midr=_MIDR)
+    # gem5 searches a TLB entry by entry, and the fast CPU has no timing to get right.
+    system.fast.mmu.l2_shared.size = 160
+    system.fast.mmu.l2_shared.partial_levels = []
     core.configure(system.cpu, machine, parameters)
     _registers(system.cpu, machine, parameters)
     _tlbs(system.cpu.mmu, machine, parameters)

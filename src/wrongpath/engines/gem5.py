@@ -22,9 +22,6 @@ _MACHINE_FILE = "machine.json"
 _ASK_SECONDS = 120
 _ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
 
-# Parameters of these objects shape timing alone, so their runs share a checkpoint.
-_TIMING_ONLY = ("cpu", "l1i", "l1d", "l2", "l3", "l2bus", "l3bus", "membus")
-
 
 @dataclass(frozen=True)
 class _Binary:
@@ -71,11 +68,11 @@ class Gem5Engine:
 
     def checkpoint_key(self, machine: Machine) -> str:
         sizes = (machine.core.clock_mhz, machine.memory.size_mib, machine.timer.counter_mhz)
-        return json.dumps([machine.isa, *sizes, self._boot_parameters()])
+        return json.dumps([machine.isa, *sizes])
 
     def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
         arguments = [f"--bootargs={guest.boot_args} wrongpath.host=gem5"]
-        self._simulate("boot", guest, out, limits, arguments + _options(self._boot_parameters()))
+        self._simulate("boot", guest, out, limits, arguments)
 
     def run(
         self,
@@ -92,11 +89,7 @@ class Gem5Engine:
         arguments = [f"--checkpoint={checkpoint.resolve()}", f"--job={job.resolve()}"]
         if fast:
             arguments.append("--fast")
-        self._simulate("run", guest, out, limits, arguments + _options(self._parameters))
-
-    def _boot_parameters(self) -> list[str]:
-        timing_only = tuple(f"system.{name}." for name in _TIMING_ONLY)
-        return [each for each in self._parameters if not each.startswith(timing_only)]
+        self._simulate("run", guest, out, limits, arguments)
 
     def _simulate(
         self, command: str, guest: Guest, out: Path, limits: Limits, arguments: list[str]
@@ -109,6 +102,7 @@ class Gem5Engine:
             f"--kernel={guest.vmlinux.resolve()}",
             "--out=.",
             *arguments,
+            *_options(self._parameters),
         ]
         if limits.max_instructions is not None:
             argv.append(f"--max-instructions={limits.max_instructions}")

@@ -12,7 +12,9 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from wrongpath.report.page import Chart
 from wrongpath.report.points import Context, Spread, describe, varying
@@ -83,7 +85,7 @@ def panels(
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     size = (max(width * columns, 5.5), height * rows + 0.4)
-    figure = Figure(figsize=size, layout="constrained")
+    figure = Figure(figsize=size, dpi=130)
     grid = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in grid[count:]:
         spare.remove()
@@ -141,7 +143,9 @@ def left_out(count: int, what: str = "panels") -> str:
 
 def finish(figure: Figure, name: str, heading: str, caption: str) -> Chart:
     png, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
-    figure.set_layout_engine("none")
+    # Laid out once, here: a figure that owns a layout engine is drawn twice for each format.
+    FigureCanvasAgg(figure)
+    ConstrainedLayoutEngine().execute(figure)
+    figure.savefig(png, format="png", metadata={"Software": None})
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Title": heading})
     return Chart(name, heading, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth())

@@ -24,7 +24,10 @@ def _sweeps(points: Sequence[Point]) -> dict[Any, list[Point]]:
     return {
         key: same
         for key, same in groups.items()
-        if len({point.machine_value(_FENCE) for point in same}) > 1
+        if any(
+            len({point.machine_value(_FENCE) for point in line}) > 1
+            for line in group(same, lambda point: point.defence).values()
+        )
     }
 
 
@@ -45,7 +48,8 @@ def against_fence_latency(points: Sequence[Point]) -> Chart | None:
                 for latency, seeds in latencies.items()
                 if (found := spread(seeds, "cycles_per_run"))
             }
-            handles[defence] = canvas.line(axes, values, looks[defence])
+            if len(values) > 1 or defence == "none":
+                handles[defence] = canvas.line(axes, values, looks[defence])
         axes.set(xlabel="Fence latency (cycles)", ylabel="Cost (cycles per run)")
         axes.set_ylim(bottom=0)
         axes.grid()
@@ -81,13 +85,14 @@ def _bars(
     unit: str,
 ) -> Chart | None:
     everything = group(points, lambda point: point.context)
-    swept = {id(point) for same in _sweeps(points).values() for point in same}
-    # A context that is only a step of a fence sweep is in that figure already.
+    steps = group(points, lambda point: (point.subject, point.defence, point.without(_FENCE)))
+    swept = {id(p) for line in steps.values() if len({p.context for p in line}) > 1 for p in line}
+    # A context that is only a step of one workload's fence sweep is in that figure already.
     candidates = [
         context
         for context, same in everything.items()
         if spread(same, field)
-        and (len({p.subject for p in same}) > 1 or not any(id(p) in swept for p in same))
+        and (len({p.subject for p in same}) > 1 or not all(id(p) in swept for p in same))
     ]
     contexts = sorted(candidates, key=lambda context: -len(everything[context]))[:_MAX_BAR_PANELS]
     if not contexts:

@@ -61,10 +61,13 @@ def _draw_cell(axes: Axes, x: int, y: int, cell: verdicts.Cell) -> None:
 
 def reload_times(points: Sequence[Point]) -> Chart | None:
     timed = [point for point in points if _counts(point, "hit") and _counts(point, "miss")]
-    # Runs are never added up. One stands for each PoC and verdict, the first.
-    alike = group(timed, lambda point: (point.context, point.subject, verdicts.verdict(point)))
-    order = {key: index for index, key in enumerate(group(alike, lambda key: key[:2]))}
-    examples = [alike[key][0] for key in sorted(alike, key=lambda key: order[key[:2]])]
+    # Runs are never added up: the first that leaked and the first that did not stand for a PoC.
+    examples = [
+        runs[0]
+        for same in group(timed, lambda point: point.context).values()
+        for alike in group(same, lambda point: verdicts.verdict(point) == "leaked").values()
+        for runs in group(alike, lambda point: point.subject).values()
+    ]
     shown = examples[: canvas.MAX_PANELS]
     if not shown:
         return None
@@ -78,9 +81,11 @@ def reload_times(points: Sequence[Point]) -> Chart | None:
         canvas.title(axes, heading, context, [*varying(contexts), "seed"])
     canvas.legend(figure, handles)
     caption = (
-        "One run for each PoC and verdict. The attacker times cached and flushed lines to set its "
-        "threshold, and takes a reload left of it for a hit. The last bin also holds all slower "
-        "reloads." + canvas.shared_settings(contexts) + canvas.left_out(len(examples) - len(shown))
+        "For each PoC, the first run that leaked and the first that did not. The attacker times "
+        "cached and flushed lines to set its threshold, and takes a reload left of it for a hit. "
+        "The last bin also holds all slower reloads."
+        + canvas.shared_settings(contexts)
+        + canvas.left_out(len(examples) - len(shown))
     )
     return canvas.finish(figure, "reload-times", "Reload times", caption)
 

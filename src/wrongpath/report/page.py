@@ -8,7 +8,16 @@ from importlib import resources
 from typing import Any
 
 from wrongpath.report import verdicts
-from wrongpath.report.points import SUBJECTS, Point, as_number, describe, group, text, varying
+from wrongpath.report.points import (
+    SUBJECTS,
+    Point,
+    as_number,
+    describe,
+    flatten,
+    group,
+    text,
+    varying,
+)
 
 _MAX_ROWS = 2000
 _OPEN_UP_TO_ROWS = 40
@@ -27,6 +36,7 @@ _COLUMNS = {
         "verdict": "Verdict",
         "bytes_recovered": "Recovered (bytes)",
         "bytes_total": "Secret (bytes)",
+        "evidence": "Evidence",
         "reason": "Reason",
     },
     "window": {
@@ -73,6 +83,7 @@ def render(sections: Mapping[str, Sequence[Point]], charts: Mapping[str, Sequenc
         for command, section in sections.items()
     }
     parts |= {"Errors": _errors(points), "Approximations": _approximations(points)}
+    parts["Versions"] = _versions(points)
     parts = {heading: body for heading, body in parts.items() if body}
     links = " ".join(f'<a href="#{_anchor(heading)}">{heading}</a>' for heading in parts)
     body = "".join(f'<h2 id="{_anchor(h)}">{h}</h2>\n{part}\n' for h, part in parts.items())
@@ -113,7 +124,7 @@ def _summary(points: Sequence[Point]) -> str:
     if not points:
         return "There are no records."
     engines = ", ".join(group(points, lambda point: text(point.get("engine"))))
-    failed = sum(point.get("status") == "error" for point in points)
+    failed = sum(point.failed for point in points)
     warning = f" <strong>{failed} of them failed.</strong>" if failed else ""
     return f"{_records(len(points))}, measured on: {_escape(engines)}.{warning}"
 
@@ -199,7 +210,7 @@ def _measurements(command: str, points: Sequence[Point]) -> str:
 
 
 def _errors(points: Sequence[Point]) -> str:
-    failed = [point for point in points if point.get("status") == "error"]
+    failed = [point for point in points if point.failed]
     items = []
     for point in failed[:_MAX_ROWS]:
         context = (*point.context, ("seed", text(point.get("seed"))))
@@ -221,3 +232,13 @@ def _approximations(points: Sequence[Point]) -> str:
         for (engine, note), uses in group(notes, lambda pair: pair).items()
     ]
     return _table(["Engine", "What is not modelled as asked", "Records"], rows) if rows else ""
+
+
+def _versions(points: Sequence[Point]) -> str:
+    tables = [flatten(point.get("versions")) for point in points]
+    parts = list(dict.fromkeys(part for table in tables for part in table))
+    builds = group(tables, lambda table: tuple(text(table.get(part)) for part in parts))
+    rows = [
+        "".join(_cell("", each) for each in (*build, len(uses))) for build, uses in builds.items()
+    ]
+    return _table([*parts, "Records"], rows) if parts else ""

@@ -21,7 +21,7 @@ K = TypeVar("K", bound=Hashable)
 SUBJECTS = {"leak": "poc", "window": "trigger", "bench": "workload", "exec": "program"}
 """For each command, the field that names what it measured."""
 
-_DIMENSIONS = ("engine", "machine", "isa", "mode", "runs", "gem5_params")
+_DIMENSIONS = ("engine", "machine", "isa", "mode", "runs", "fast", "gem5_params")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
@@ -39,6 +39,10 @@ class Point:
     def number(self, field: str) -> float | None:
         """A measured value. A run that failed has none."""
         return as_number(self.record.get(field)) if self.get("status") == "ok" else None
+
+    @property
+    def failed(self) -> bool:
+        return self.get("status") in ("error", "not-loaded")
 
     def machine_value(self, key: str) -> float | None:
         return as_number(_machine(self.record).get(key))

@@ -37,7 +37,7 @@ class Cell:
 
 
 def verdict(point: Point) -> str:
-    if point.get("status") == "error":
+    if point.failed:
         return "error"
     return text(point.get("verdict")) or text(point.get("status")) or "error"
 

@@ -1,0 +1,214 @@
+"""The gem5 back end and its scripts, on a small stand-in for the kernel."""
+
+import json
+import os
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from wrongpath.engines.base import Guest, Limits, read_result
+from wrongpath.engines.gem5 import Gem5Engine, abort_cause
+from wrongpath.errors import BadInput, RunFailed
+from wrongpath.machine import load_machine, machine_keys, validate_machine
+
+needs_gem5 = pytest.mark.gem5
+LIMITS = Limits(timeout_seconds=300)
+SMALL_CACHES = {"l1d.size_kib": 2, "l2.size_kib": 16}
+
+
+def machine(settings=None):
+    data = load_machine("armv85").model_dump()
+    for key, value in ({"memory.size_mib": 64} | (settings or {})).items():
+        section, name = key.split(".")
+        data[section][name] = value
+    return validate_machine(data, "test")
+
+
+def stand_in(path, version, isas):
+    """A program that answers `describe` as a gem5 binary would."""
+    path.write_text(f"#!/bin/sh\necho '{json.dumps({'version': version, 'isas': isas})}'\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_the_binary_with_the_isa_is_taken(tmp_path, monkeypatch):
+    other = stand_in(tmp_path / "other", "1", [])
+    named = stand_in(tmp_path / "named", "2", ["arm64"])
+    from_variable = stand_in(tmp_path / "variable", "3", ["arm64"])
+    stand_in(tmp_path / "gem5.opt", "4", ["arm64"])
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("WRONGPATH_GEM5", f"{other}{os.pathsep}{from_variable}")
+    assert Gem5Engine("arm64", [other, named]).version() == "gem5 2"
+    assert Gem5Engine("arm64").version() == "gem5 3"
+    monkeypatch.delenv("WRONGPATH_GEM5")
+    assert Gem5Engine("arm64").version() == "gem5 4"
+    with pytest.raises(BadInput, match="no gem5 binary was built with arm64"):
+        Gem5Engine("arm64", [other])
+
+
+def test_a_missing_or_wrong_binary_is_refused(tmp_path, monkeypatch):
+    for binary, message in (
+        (tmp_path / "absent", "does not exist"),
+        (tmp_path, "not an executable file"),
+        ("/bin/true", "is not a gem5 binary"),
+        ("/bin/false", "cannot run wrongpath's scripts"),
+    ):
+        with pytest.raises(BadInput, match=message):
+            Gem5Engine("arm64", [binary])
+    monkeypatch.delenv("WRONGPATH_GEM5", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BadInput, match="WRONGPATH_GEM5"):
+        Gem5Engine("arm64")
+
+
+def test_cache_keys_follow_the_binary_and_its_parameters(tmp_path):
+    first, second = (stand_in(tmp_path / name, name, ["arm64"]) for name in "ab")
+    plain = Gem5Engine("arm64", [first])
+    tuned = Gem5Engine("arm64", [first], ["system.cpu.trapLatency=1"])
+    assert len({each.digest() for each in (plain, tuned, Gem5Engine("arm64", [second]))}) == 3
+    key = plain.checkpoint_key(machine())
+    assert plain.checkpoint_key(machine({"core.rob_entries": 64})) == key
+    assert plain.checkpoint_key(machine({"core.clock_mhz": 2000})) != key
+
+
+def test_an_abort_is_shown_without_its_backtrace():
+    log = "info: fine\nsrc/mem/xbar.cc:1: panic: no route\n" + "gem5.opt(+0x1)\n" * 40
+    assert abort_cause(log).endswith("panic: no route")
+    assert "1,500" in abort_cause("gem5.opt: dyn_inst.cc:81: Assertion `cpu->instcount <= 1500'")
+    assert abort_cause("warn: Could not add Kernel Panic event handler") is None
+
+
+@pytest.fixture(scope="module")
+def booted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gem5")
+    program = folder / "vmlinux"
+    flags = "-O1 -ffreestanding -nostdlib -static -fno-pie -mgeneral-regs-only"
+    link = "-Wl,-N,-Ttext=0x80000000,--build-id=none"
+    source = Path(__file__).parent / "gem5_guest" / "arm64.c"
+    subprocess.run(
+        ["aarch64-linux-gnu-gcc", *flags.split(), link, source, "-o", program], check=True
+    )
+    guest = Guest(machine(), program, program, "quiet")
+    Gem5Engine("arm64").boot(guest, folder, LIMITS)
+    assert read_result(folder).stop == "checkpoint"
+    return guest, folder / "checkpoint"
+
+
+@pytest.fixture
+def run(booted, tmp_path_factory):
+    def run(scenario, settings=None, params=(), limits=LIMITS, fast=False):
+        out = tmp_path_factory.mktemp("run")
+        (out / "job").write_text(scenario)
+        guest = replace(booted[0], machine=machine(settings))
+        Gem5Engine("arm64", [], params).run(guest, booted[1], out / "job", out, limits, fast=fast)
+        return read_result(out)
+
+    return run
+
+
+@needs_gem5
+def test_regions_hold_their_own_counts_across_switches(run):
+    result = run("r")
+    short, long, fast, again = result.regions
+    assert (result.stop, result.console) == ("exit", "restored\n")
+    assert [region.id for region in result.regions] == [7, 8, 7, 7]
+    assert short.instructions == fast.instructions == again.instructions == long.instructions - 3000
+    assert (short.counters["branches"], long.counters["branches"]) == (1000, 2000)
+    assert long.cycles - short.cycles == pytest.approx(1000, rel=0.1)
+    assert fast.cycles is None
+    assert (result.folder / "guest-file").read_text() == "done"
+    assert (result.folder / "stats.txt").read_text().count("Begin Simulation Statistics") == 5
+    assert "--job=" in (result.folder / "command.txt").read_text()
+    assert any(note.startswith("core.fence_latency_cycles") for note in result.approximations)
+    assert run("r").regions == result.regions
+    assert [region.cycles for region in run("r", fast=True).regions] == [None] * 4
+
+
+@needs_gem5
+@pytest.mark.parametrize(("l1", "l2", "l3", "memory_ns"), [(4, 11, None, 90), (2, 6, 33, 50)])
+def test_a_pointer_chase_sees_the_machines_latencies(run, l1, l2, l3, memory_ns):
+    settings = {"l1d.latency_cycles": l1, "l2.latency_cycles": l2, "memory.latency_ns": memory_ns}
+    settings |= {"l3.size_kib": 256, "l3.latency_cycles": l3} if l3 else {}
+    regions = [region for region in run("l", SMALL_CACHES | settings).regions if region.id]
+    per_load = [
+        (b.cycles - a.cycles) / 500 for a, b in zip(regions[::2], regions[1::2], strict=True)
+    ]
+    memory = memory_ns * 2.5
+    # The last two: flushed lines, and a load that follows a store of one cycle.
+    assert per_load == pytest.approx([l1, l2, l3 or memory, memory, l1 + 1], abs=0.3)
+
+
+@needs_gem5
+@pytest.mark.parametrize(
+    ("settings", "limit", "least", "most"),
+    [
+        ({"core.rob_entries": 32}, "rob", 28, 32),
+        ({"core.int_registers": 142}, "registers", 96, 100),
+        (
+            {"core.rob_entries": 1024, "core.int_registers": 1024, "core.width": 1},
+            "resolution",
+            190,
+            230,
+        ),
+    ],
+)
+def test_a_window_names_what_limits_it(run, settings, limit, least, most):
+    (window,) = run("w", settings).regions[0].windows
+    assert (window.trigger, window.limited_by) == ("pht", limit)
+    assert least <= window.instructions <= most
+
+
+@needs_gem5
+def test_a_guest_that_goes_wrong_says_how(run):
+    failed = run("f")
+    assert (failed.stop, failed.detail) == ("fail", "the guest failed with code 3")
+    stuck = run("s", limits=Limits(300, 50_000))
+    assert stuck.stop == "limit"
+    assert 50_000 <= stuck.instructions < 65_000
+    with pytest.raises(RunFailed, match="did not finish within"):
+        run("s", limits=Limits(timeout_seconds=1))
+    try:
+        said = run("p").detail
+    except RunFailed as error:  # On a slow host the supervisor sees the panic before gem5 does.
+        said = str(error)
+    assert "not syncing: on purpose" in said
+
+
+@needs_gem5
+def test_a_foreign_checkpoint_is_refused(run):
+    with pytest.raises(RunFailed, match=r"checkpoint's core.clock_mhz is 2500"):
+        run("r", {"core.clock_mhz": 2000})
+
+
+@needs_gem5
+def test_a_parameter_passes_through_and_is_recorded(run):
+    result = run("w", params=["system.cpu.numROBEntries=20"])
+    assert result.regions[0].windows[0].instructions <= 20
+    assert (
+        "gem5 parameter system.cpu.numROBEntries=20 overrides the machine" in result.approximations
+    )
+
+
+@needs_gem5
+@pytest.mark.parametrize(
+    ("settings", "params", "message"),
+    [
+        ({"core.store_bypass": False}, [], "store_bypass"),
+        ({"core.width": 13}, [], "core.width to be at most 12"),
+        ({"core.rob_entries": 2048}, [], "core.rob_entries to be at most 1024"),
+        ({"l2.latency_cycles": 5}, [], "l2.latency_cycles to be at least 8"),
+        ({}, ["system.cpu.numROB=3"], "no parameter 'numROB'"),
+        ({}, ["system.core.numROBEntries=3"], "no object 'core'"),
+        ({}, ["system.cpu.numROBEntries=many"], "numROBEntries=many"),
+    ],
+)
+def test_what_gem5_cannot_model_is_refused(settings, params, message):
+    with pytest.raises(BadInput, match=message):
+        Gem5Engine("arm64", [], params).check(machine(settings))
+
+
+def test_the_manual_says_what_becomes_of_every_key():
+    manual = (Path(__file__).parent.parent / "docs" / "gem5.md").read_text()
+    assert [key for key in machine_keys() if f"`{key}`" not in manual] == []
