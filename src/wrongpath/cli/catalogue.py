@@ -37,7 +37,7 @@ def _allowed(field: FieldInfo) -> str:
     return f"{bounds['ge']} to {bounds['le']}" + (", a power of two" if power_of_two else "")
 
 
-def keys() -> Rows:
+def key_rows() -> Rows:
     """The machine keys, with their values in the default machine."""
     default = load_machine("armv85").model_dump()
     rows = []
@@ -55,7 +55,7 @@ _KINDS: dict[str, Callable[[], Rows]] = {
     "mitigations": lambda: _described(list_mitigations()),
     "pocs": lambda: _described(guest.list_pocs()),
     "workloads": lambda: _described(guest.list_workloads()),
-    "keys": keys,
+    "keys": key_rows,
 }
 
 

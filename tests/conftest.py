@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from wrongpath import tools
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gem5") and not os.environ.get("WRONGPATH_GEM5"):
+        pytest.skip("needs gem5: set WRONGPATH_GEM5 to its binary")
+
+
+@pytest.fixture(params=["builtin", pytest.param("gem5", marks=pytest.mark.gem5)])
+def timed_engine(request):
+    return request.param
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    folder = tmp_path / "cache"
+    monkeypatch.setenv("WRONGPATH_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture
+def wrongpath(tmp_path):
+    """Runs the command line in a process of its own, in an empty folder."""
+
+    def run(*words):
+        argv = [sys.executable, "-m", "wrongpath", *map(str, words)]
+        done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def guest_program(tmp_path_factory):
+    """Compiles tests/programs/NAME.c for the guest."""
+    folder = tmp_path_factory.mktemp("programs")
+
+    def build(name):
+        program = folder / Path(name).name
+        if not program.exists():
+            compiler = tools.require("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
+            flags = ["-O2", "-static", "-s", "-march=armv8.5-a", "-Wall", "-Werror"]
+            tools.run([compiler, *flags, PROGRAMS / f"{name}.c", "-o", program])
+        return program
+
+    return build

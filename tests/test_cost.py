@@ -1,0 +1,92 @@
+"""The arithmetic of cost, and its checks, on made-up observations."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from wrongpath import guest
+from wrongpath.analysis.bench import Timing, measure
+from wrongpath.engines.base import BarrierSite, Region, RunResult
+from wrongpath.errors import RunFailed
+
+WORKLOAD = guest.Workload("any", "", "", Path(), None, None)
+CODE = (
+    guest.Instruction(0, 0x7B, "other", 0x100, 4),
+    guest.Instruction(0, 0xC2, "barrier-v4", 0x104, 4),
+    guest.Instruction(5, 0xC2, "barrier-v1", 0x108, 8),
+    guest.Instruction(5, 0x95, "other", 0x110, 4),
+)
+SEEN = guest.BenchObservation(
+    guest.System("6.12", "", (), {}, None),
+    guest.Loader(1000, ()),
+    "warm",
+    runs=10,
+    program=guest.Program(8, 1, 1, 0, 0, 0, 0, False, 0x100, 0x14, CODE),
+    region=1,
+    runs_counted=10,
+    retval=3,
+    retval_sum=30,
+)
+
+
+def site(pc, kind, count, drain, latency, refill):
+    cycles = {"drain_cycles": drain, "latency_cycles": latency, "refill_cycles": refill}
+    return BarrierSite(pc=pc, kind=kind, count=count, **cycles)
+
+
+BARRIERS = [
+    site(0x50, "dsb", 1, 999, 999, 999),
+    site(0x104, "ssbb", 10, 50, 200, 0),
+    site(0x108, "dsb", 5, 30, 100, 0),
+    site(0x10C, "isb", 5, 10, 0, 40),
+    site(0x110, "isb", 1, 999, 999, 999),
+]
+
+
+def timing(cycles, barriers=(), regions=1, **seen):
+    region = Region(id=1, instructions=200, cycles=cycles, barriers=list(barriers))
+    result = RunResult(
+        format=1,
+        stop="exit",
+        instructions=10**6,
+        host_seconds=0,
+        regions=[Region(id=2, instructions=7, cycles=7), *[region] * regions],
+        folder=Path(),
+        console="",
+    )
+    return Timing(replace(SEEN, **seen), result)
+
+
+def test_barriers_are_mapped_to_their_bpf_instructions_and_a_pair_is_one():
+    cost = measure(WORKLOAD, 3, timing(600, BARRIERS, executed_v1=5, executed_v4=10), timing(500))
+    assert (cost.cycles_per_run, cost.instructions_per_run) == (60, 20)
+    assert cost.overhead == pytest.approx(0.2)
+    assert (cost.barriers_per_run, cost.barrier_density) == (1.5, 0.25)
+    assert [tuple(each.model_dump().values()) for each in cost.barrier_sites] == [
+        (0, "v4", "ssbb", 1, 5, 20, 0),
+        (5, "v1", "dsb-isb", 0.5, 4, 10, 4),
+    ]
+    assert cost.barrier_cycles_per_run == 43
+
+
+def test_cold_runs_are_a_region_each():
+    cold = timing(600, regions=10, mode="cold")
+    assert measure(WORKLOAD, 3, cold, cold).cycles_per_run == 600
+
+
+@pytest.mark.parametrize(
+    ("expected", "defended", "message"),
+    [
+        (4, timing(600), "under none, the program returned 3"),
+        (3, timing(600, retval_sum=29), "29 summed over 10 runs"),
+        (None, timing(600, retval=4, retval_sum=40), "under none it gives 3"),
+        (3, timing(600, runs_counted=9), "ran 9 times"),
+        (3, timing(600, BARRIERS, executed_v4=10), "engine counted 15 barriers"),
+        (3, timing(600, regions=0), "0 regions"),
+        (3, timing(None), "not on the out-of-order core"),
+    ],
+)
+def test_a_run_that_fails_a_check_gives_no_figure(expected, defended, message):
+    with pytest.raises(RunFailed, match=message):
+        measure(WORKLOAD, expected, defended, timing(500))

@@ -1,0 +1,36 @@
+"""The documentation agrees with the code."""
+
+import re
+import runpy
+import tomllib
+
+import pytest
+
+from wrongpath.paths import data_root
+
+ROOT = data_root()
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_reference_is_up_to_date():
+    page = (ROOT / "docs" / "reference.md").read_text()
+    updated = runpy.run_path(ROOT / "scripts" / "reference.py")["updated"]
+    assert page == updated(page), "run scripts/reference.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_states_the_oldest_rust():
+    workspace = tomllib.loads((ROOT / "engine" / "Cargo.toml").read_text())["workspace"]
+    assert f"Rust {workspace['package']['rust-version']} " in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.guest
+def test_the_api_example_runs(capsys):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference.md").read_text(), re.S)
+    exec(example, {})
+    assert "shape: (2, 3)" in capsys.readouterr().out

@@ -1,0 +1,80 @@
+"""Cost, end to end."""
+
+import pytest
+
+from wrongpath import api, guest
+from wrongpath.guest.build import build_bpf
+
+pytestmark = pytest.mark.guest
+
+FENCE = "core.fence_latency_cycles"
+
+
+def bench(workloads, mitigations, mode="warm", runs=None, **options):
+    experiment = api.Experiment(mitigations=mitigations, **options)
+    rows = api.bench(experiment, workloads, mode=mode, runs=runs).to_dicts()
+    assert [(row["status"], row["error"]) for row in rows] == [("ok", None)] * len(rows)
+    return rows
+
+
+def test_cost_rises_by_barriers_times_latency_and_none_stays_flat(timed_engine):
+    free, *rows = bench(
+        ["stack"], ["lpm-fence"], vary={FENCE: [0, 20, 40, 80]}, engine=timed_engine
+    )
+    assert free["barriers_per_run"] >= 16
+    for row in rows:
+        rise = row["cycles_per_run"] - free["cycles_per_run"]
+        assert rise == pytest.approx(row["barriers_per_run"] * row[FENCE], rel=0.1)
+        assert row["baseline_cycles_per_run"] == pytest.approx(
+            free["baseline_cycles_per_run"], rel=0.01
+        )
+        padded = any("padding" in note for note in row["approximations"])
+        assert padded == (timed_engine == "gem5")
+
+
+@pytest.mark.parametrize("barrier", ["sb", "dsb-isb", "ssbb"])
+def test_barrier_cycles_are_accounted_for_at_each_site(barrier):
+    (row,) = bench(["stack"], ["lpm-fence"], barrier=barrier, set={FENCE: 30})
+    sites = row["barrier_sites"]
+    assert len({site["bpf_index"] for site in sites}) == row["barriers_v4"]
+    assert {(s["instruction"], s["executions"], s["latency_cycles"]) for s in sites} == {
+        (barrier, 1, 30)
+    }
+    assert 30 * len(sites) <= row["barrier_cycles_per_run"] <= row["cycles_per_run"]
+
+
+def test_every_workload_gives_its_reference_result_under_barriers():
+    rows = bench(None, ["lpm-fence"], runs=16)
+    assert len(rows) == 11
+    for row in rows:
+        expected = guest.workload_case(guest.load_workload(row["workload"]), row["seed"]).retval
+        assert (row["retval"], row["checked_against"]) == (expected, "reference")
+
+
+def test_a_region_holds_the_measured_runs_alone():
+    (short,) = bench(["alu"], ["none"], runs=1000)
+    (long,) = bench(["alu"], ["none"], runs=2000)
+    assert short["instructions_per_run"] == pytest.approx(long["instructions_per_run"], abs=0.1)
+    assert short["cycles_per_run"] == pytest.approx(long["cycles_per_run"], rel=0.01)
+    assert short["overhead"] == 0
+
+
+def test_cold_runs_and_system_calls_cost_more_than_warm_runs():
+    warm, cold, syscall = (bench(["hash"], ["lpm-fence"], mode)[0] for mode in guest.BENCH_MODES)
+    assert warm["barriers_per_run"] == cold["barriers_per_run"] == syscall["barriers_per_run"] > 0
+    assert cold["cycles_per_run"] > 3 * warm["cycles_per_run"]
+    assert syscall["instructions_per_run"] > 2 * warm["instructions_per_run"]
+
+
+def test_a_bare_object_is_checked_against_none():
+    (row,) = bench([build_bpf("arm64", guest.load_workload("stack").source)], ["lpm-fence"])
+    assert row["checked_against"] == "none"
+    assert row["overhead"] > 0
+
+
+def test_qemu_counts_the_same_barriers_and_gives_no_cycles():
+    (timed,) = bench(["stack"], ["lpm-fence"])
+    (functional,) = bench(["stack"], ["lpm-fence"], engine="qemu")
+    for field in ("retval", "barriers_per_run", "barriers_v4"):
+        assert functional[field] == timed[field]
+    assert functional["cycles_per_run"] is functional["overhead"] is None

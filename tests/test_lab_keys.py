@@ -1,0 +1,123 @@
+"""No machine key is accepted and then ignored: each moves what it should on the built-in engine."""
+
+import functools
+import json
+
+import pytest
+
+from wrongpath import api
+from wrongpath.machine import machine_keys
+
+pytestmark = pytest.mark.guest
+
+# Small enough that the program's data passes through every level.
+BASE = {"l2.size_kib": 128, "l3.size_kib": 2048}
+
+# For each key: a value, and what must rise with it.
+RISES = {
+    "core.clock_mhz": (5000, "cycles"),
+    "core.fetch_width": (1, "cycles"),
+    "core.width": (1, "cycles"),
+    "core.frontend_cycles": (40, "cycles"),
+    "core.rob_entries": (16, "rob_full_cycles"),
+    "core.iq_entries": (4, "iq_full_cycles"),
+    "core.lq_entries": (4, "lq_full_cycles"),
+    "core.sq_entries": (4, "sq_full_cycles"),
+    "core.int_registers": (56, "registers_full_cycles"),
+    "core.vector_registers": (48, "registers_full_cycles"),
+    "core.flag_registers": (8, "registers_full_cycles"),
+    "core.fence_latency_cycles": (60, "cycles"),
+    "core.store_set_clear_stores": (1, "memory_order_violations"),
+    "units.alu_count": (1, "cycles"),
+    "units.alu_latency_cycles": (4, "cycles"),
+    "units.multiply_count": (1, "cycles"),
+    "units.multiply_latency_cycles": (10, "cycles"),
+    "units.divide_latency_cycles": (30, "cycles"),
+    "units.vector_count": (1, "cycles"),
+    "units.vector_latency_cycles": (10, "cycles"),
+    "units.vector_multiply_latency_cycles": (20, "cycles"),
+    "units.vector_divide_latency_cycles": (30, "cycles"),
+    "units.load_count": (1, "cycles"),
+    "units.store_count": (1, "cycles"),
+    "branch.btb_entries": (2, "cycles"),
+    "branch.ras_entries": (1, "branch_mispredictions"),
+    "l1i.size_kib": (2, "l1i_misses"),
+    "l1i.ways": (1, "l1i_misses"),
+    "l1d.size_kib": (2, "l1d_misses"),
+    "l1d.ways": (1, "l1d_misses"),
+    "l1d.mshrs": (1, "cycles"),
+    "l1d.latency_cycles": (10, "cycles"),
+    "l1d.prefetcher": ("stride", "prefetches"),
+    "l2.size_kib": (16, "l2_misses"),
+    "l2.mshrs": (1, "cycles"),
+    "l2.latency_cycles": (50, "cycles"),
+    "l3.size_kib": (128, "l3_misses"),
+    "l3.mshrs": (1, "cycles"),
+    "l3.latency_cycles": (150, "cycles"),
+    "tlb.l1i_entries": (1, "itlb_misses"),
+    "tlb.l1d_entries": (1, "dtlb_misses"),
+    "tlb.l2_entries": (16, "page_walks"),
+    "tlb.l2_latency_cycles": (200, "cycles"),
+    "memory.latency_ns": (200, "cycles"),
+}
+
+# These may help or harm, so they only have to make a difference.
+MOVES = {
+    "core.store_bypass": (False, "memory_order_violations"),
+    "core.store_set_entries": (1, "cycles"),
+    "branch.global_history_bits": (1, "branch_mispredictions"),
+    "branch.local_history_bits": (1, "branch_mispredictions"),
+    "branch.local_entries": (1, "branch_mispredictions"),
+    "l1i.mshrs": (1, "cycles"),
+    "l2.ways": (1, "l2_misses"),
+    "l3.ways": (1, "l3_misses"),
+}
+
+SEEN_BY_THE_GUEST = {
+    "memory.size_mib": (512, "ram_mib", pytest.approx(512, rel=0.1)),
+    "timer.counter_mhz": (50, "counter_mhz", 50),
+    "features.sb": (False, "sb", 0),
+    "features.ssbs": (False, "ssbs", 0),
+}
+
+
+@pytest.fixture(scope="module")
+def stress(guest_program):
+    @functools.cache
+    def run(*settings):
+        experiment = api.Experiment(set=BASE | dict(settings))
+        (row,) = api.execute(experiment, guest_program("arm64/stress")).to_dicts()
+        assert (row["error"], row["exit_status"]) == (None, 0)
+        counters = {name.removeprefix("counters."): value for name, value in row.items()}
+        return counters | json.loads(row["stdout"])
+
+    return run
+
+
+def test_every_key_is_tried():
+    resolved_before_any_engine = {"core.scale_queues"}
+    assert {*RISES, *MOVES, *SEEN_BY_THE_GUEST, *resolved_before_any_engine} == set(machine_keys())
+
+
+@pytest.mark.parametrize("key", RISES)
+def test_a_key_raises_its_counter(stress, key):
+    value, counter = RISES[key]
+    assert stress((key, value))[counter] > stress()[counter]
+
+
+@pytest.mark.parametrize("key", MOVES)
+def test_a_key_moves_its_counter(stress, key):
+    value, counter = MOVES[key]
+    assert stress((key, value))[counter] != stress()[counter]
+
+
+@pytest.mark.parametrize("key", SEEN_BY_THE_GUEST)
+def test_the_guest_sees_the_key(stress, key):
+    value, field, seen = SEEN_BY_THE_GUEST[key]
+    assert stress((key, value))[field] == seen != stress()[field]
+
+
+def test_a_wide_core_with_a_large_rob_finishes_a_loop_of_misses(stress):
+    widths = (("core.width", 12), ("core.fetch_width", 12))
+    large = stress(*widths, ("core.rob_entries", 512), ("core.scale_queues", True))
+    assert large["instructions"] == pytest.approx(stress()["instructions"], rel=0.02)

@@ -1,0 +1,89 @@
+"""Leaks, end to end."""
+
+import json
+
+import pytest
+
+from wrongpath import api
+
+pytestmark = pytest.mark.guest
+
+POCS = ["pht", "pht-type", "stl"]
+
+# From the papers: what each mitigation is meant to stop, and what it must leave open.
+EXPECTED = {
+    "none": {"pht": "leaked", "pht-type": "leaked", "stl": "leaked"},
+    "lpm": {"pht": "blocked", "pht-type": "rejected", "stl": "blocked"},
+    "lpm-fence": {"pht": "blocked", "pht-type": "rejected", "stl": "blocked"},
+    "lpm-stl": {"pht": "leaked", "pht-type": "leaked", "stl": "blocked"},
+    "ssbd": {"pht": "leaked", "pht-type": "leaked", "stl": "blocked"},
+    "berrify": {"pht": "blocked", "pht-type": "blocked", "stl": "blocked"},
+}
+NEED_SSBS = ("lpm", "ssbd")
+
+
+def leak(mitigations, pocs=POCS, **options):
+    rows = api.leak(api.Experiment(mitigations=mitigations, **options), pocs).to_dicts()
+    assert [row["error"] for row in rows] == [None] * len(rows)
+    return rows
+
+
+def test_every_poc_recovers_the_secret_for_five_seeds(timed_engine):
+    rows = leak(["none"], seeds=range(1, 6), engine=timed_engine)
+    assert (len(rows), len({row["secret"] for row in rows})) == (15, 5)
+    for row in rows:
+        assert (row["verdict"], row["bytes_total"]) == ("leaked", 16)
+        assert row["bytes_recovered"] >= 15
+        assert row["capabilities"] == []
+
+
+@pytest.mark.parametrize("mitigation", list(EXPECTED)[1:])
+def test_each_mitigation_stops_what_it_should_and_not_once_knocked_out(timed_engine, mitigation):
+    if timed_engine == "gem5" and mitigation in NEED_SSBS:
+        pytest.skip("gem5 has no SSBS")
+    verdicts = {row["poc"]: row["verdict"] for row in leak([mitigation], engine=timed_engine)}
+    assert verdicts == EXPECTED[mitigation]
+    blocked = [poc for poc, verdict in verdicts.items() if verdict == "blocked"]
+    rows = leak([mitigation], blocked, knock_out=True, engine=timed_engine)
+    assert [row["verdict"] for row in rows] == ["leaked"] * len(blocked)
+
+
+def test_the_engine_confirms_the_attacker():
+    leaked, blocked = leak(["none", "berrify"], ["pht-type"])
+    assert leaked["transient_loads"] >= 16
+    assert (blocked["transient_loads"], blocked["footprint_differs"]) == (0, False)
+    assert "v1 barrier" in blocked["reason"]
+
+
+@pytest.mark.parametrize("barrier", ["sb", "dsb-isb"])
+def test_either_barrier_stops_a_mispredicted_branch(barrier):
+    (row,) = leak(["berrify"], ["pht-type"], barrier=barrier)
+    assert (row["verdict"], row["guest"]["policy"]["v1_barrier"]) == ("blocked", barrier)
+
+
+def test_without_ssbs_lpm_leaks_through_store_bypass_and_berrify_fences():
+    rows = leak(["lpm", "berrify"], ["stl"], set={"features.ssbs": False})
+    assert [row["verdict"] for row in rows] == ["leaked", "blocked"]
+    assert "v4 barrier" in rows[1]["reason"]
+
+
+def test_the_threshold_is_calibrated_at_two_memory_latencies(timed_engine):
+    rows = leak(["none"], ["pht"], vary={"memory.latency_ns": [50, 200]}, engine=timed_engine)
+    assert [row["bytes_recovered"] for row in rows] == [16, 16]
+    for row in rows:
+        misses = json.loads(row["reload_histogram"])["miss"]
+        usual = float(max(misses, key=misses.get))
+        assert row["memory.latency_ns"] <= usual < row["memory.latency_ns"] + 50
+
+
+def test_a_core_that_never_bypasses_makes_no_mitigation_look_good():
+    for row in leak(["none", "lpm-fence"], ["stl"], set={"core.store_bypass": False}):
+        assert row["verdict"] == "inconclusive"
+        assert "no load bypassed a store" in row["reason"]
+
+
+def test_a_timer_too_coarse_for_the_attacker_leaves_the_secret_exposed_or_in_doubt():
+    rows = leak(["none", "berrify"], ["pht"], set={"timer.counter_mhz": 1})
+    assert rows[0]["verdict"] in ("exposed", "inconclusive")
+    assert rows[1]["verdict"] == "inconclusive"
+    assert "no channel" in rows[1]["reason"]

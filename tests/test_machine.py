@@ -1,0 +1,125 @@
+"""Machine files, --set and --vary."""
+
+import pytest
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+
+from wrongpath import settings
+from wrongpath.errors import BadInput
+from wrongpath.machine import load_machine, machine_keys
+from wrongpath.paths import data_dir
+
+TEXT = (data_dir("machines") / "armv85.toml").read_text()
+ARMV85 = load_machine("armv85")
+
+
+def resolve(chosen):
+    (parsed,) = settings.combinations(chosen, {})
+    return settings.resolve(ARMV85, parsed)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace("\n", "\r").encode(),
+    ],
+    ids=["bom", "utf-16", "crlf", "cr"],
+)
+def test_files_are_read_as_editors_save_them(tmp_path, content):
+    (tmp_path / "mine.toml").write_bytes(content)
+    assert load_machine(tmp_path / "mine.toml") == ARMV85
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("rob_entries", "rob_entrys", "did you mean 'core.rob_entries'"),
+        ("rob_entries = 320", "", "core.rob_entries is missing"),
+        ("rob_entries = 320", 'rob_entries = "320"', "core.rob_entries must be a valid integer"),
+        ("rob_entries = 320", "rob_entries = 1.5", "core.rob_entries must be a valid integer"),
+        ("rob_entries = 320", "rob_entries = 3 2", "not valid TOML.*line"),
+        ("format = 1", "format = 2", "format must be 1"),
+        ('"arm64"', '"mips"', "isa must be 'arm64'"),
+        ("[timer]", "[timers]", "did you mean 'timer'"),
+    ],
+)
+def test_a_wrong_file_names_its_fault(tmp_path, old, new, message):
+    (tmp_path / "mine.toml").write_text(TEXT.replace(old, new))
+    with pytest.raises(BadInput, match=message):
+        load_machine(tmp_path / "mine.toml")
+
+
+def test_files_that_are_no_machine_are_refused(tmp_path):
+    (tmp_path / "huge.toml").write_bytes(b"#" * (2 << 20))
+    (tmp_path / "binary.toml").write_bytes(b"\n\x80\x81")
+    for name, message in (
+        ("huge.toml", "limit of 1 MiB"),
+        ("binary.toml", r"not UTF-8 text \(line 2\)"),
+        ("absent.toml", "does not exist"),
+        (".", "not a regular file"),
+    ):
+        with pytest.raises(BadInput, match=message):
+            load_machine(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("rob_entries", "64", "did you mean 'core.rob_entries'"),
+        ("core.rob_entries", "many", "whole number"),
+        ("core.rob_entries", "8", "greater than or equal to 16"),
+        ("core.rob_entries", True, "valid integer"),
+        ("core.store_bypass", "1", "true or false"),
+        ("l1d.size_kib", "48", "power-of-two number of sets"),
+        ("branch.btb_entries", "1000", "power of two"),
+        ("l1d.prefetcher", "magic", "'none' or 'stride'"),
+        ("l1d.latency_cycles", "30", "l2.latency_cycles .* must exceed l1d.latency_cycles"),
+        ("features.mte", "true", "unknown key"),
+    ],
+)
+def test_a_wrong_setting_names_its_fault(key, value, message):
+    with pytest.raises(BadInput, match=message):
+        resolve({key: value})
+
+
+def test_several_varied_keys_make_a_product():
+    varied = {"core.width": ["2", "4", "4"], "core.store_bypass": ["true", "False"]}
+    combined = list(settings.combinations({"l2.ways": "4"}, varied))
+    assert [list(each.values()) for each in combined] == [
+        [4, 2, True],
+        [4, 2, False],
+        [4, 4, True],
+        [4, 4, False],
+    ]
+
+
+def test_queues_and_rename_registers_follow_the_rob_only_when_asked():
+    old = ARMV85.core
+    doubled = {"core.rob_entries": 2 * old.rob_entries}
+    assert resolve(doubled).core.iq_entries == old.iq_entries
+    new = resolve(doubled | {"core.scale_queues": True, "core.sq_entries": 9}).core
+    assert (new.iq_entries, new.lq_entries) == (2 * old.iq_entries, 2 * old.lq_entries)
+    assert new.int_registers - 32 == 2 * (old.int_registers - 32)
+    assert new.sq_entries == 9
+
+
+@pytest.mark.parametrize("rob_entries", [16, 2048])
+def test_every_rob_size_can_be_scaled_to(rob_entries):
+    core = resolve({"core.rob_entries": rob_entries, "core.scale_queues": True}).core
+    assert (core.iq_entries > ARMV85.core.iq_entries) == (rob_entries > ARMV85.core.rob_entries)
+
+
+@hypothesis_settings(derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(list(machine_keys())), st.integers(-5, 5000) | st.text(max_size=8))
+def test_a_setting_is_either_refused_or_in_the_machine(key, value):
+    try:
+        machine = resolve({key: str(value)})
+    except BadInput as error:
+        assert key.split(".")[0] in str(error)
+    else:
+        section, name = key.split(".")
+        assert machine.model_dump()[section][name] == settings.parse_value(key, str(value))

@@ -1,0 +1,117 @@
+"""Caching, resuming and failing, on a stand-in for an engine."""
+
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from wrongpath import runner
+from wrongpath.engines.builtin import BuiltinEngine
+from wrongpath.experiment import Experiment
+from wrongpath.plan import make_plan
+
+ROB_SIZES = {"core.rob_entries": [32, 64, 128]}
+
+
+class StandIn(BuiltinEngine):
+    """Counts its boots and runs. `endings` maps a ROB size to how that run ends."""
+
+    def __init__(self, endings=None, build="1", boot_stop="checkpoint"):
+        self.endings, self.build, self.boot_stop = endings or {}, build, boot_stop
+        self.boots, self.ran = 0, []
+
+    def version(self):
+        return "stand-in"
+
+    def digest(self):
+        return self.build
+
+    def boot(self, guest, out, limits):
+        self.boots += 1
+        self._end(out, self.boot_stop)
+
+    def run(self, guest, checkpoint, job, out, limits, *, fast):
+        ending = self.endings.get(guest.machine.core.rob_entries, "exit")
+        if ending is KeyboardInterrupt:
+            raise KeyboardInterrupt
+        self.ran.append(guest.machine.core.rob_entries)
+        self._end(out, ending)
+
+    def _end(self, out, stop):
+        oops = stop == "oops"
+        (out / "console.log").write_text("Internal error: Oops\n" if oops else "last words\n")
+        result = {"format": 1, "stop": "exit" if oops else stop, "host_seconds": 0}
+        (out / "result.json").write_text(json.dumps(result))
+
+
+@pytest.fixture
+def sweep(empty_cache, monkeypatch):
+    def run(engine, job=b"job", kernel="1", **options):
+        built = SimpleNamespace(image=None, vmlinux=None, digest=kernel)
+        monkeypatch.setattr(runner, "build_kernel", lambda *_, **__: built)
+        experiment = Experiment(**{"vary": ROB_SIZES, "jobs": 1} | options)
+        plan = replace(make_plan(experiment, every_mitigation=False), engine=engine)
+        requests = [runner.Request("test", point, runner.store_job(job)) for point in plan.points]
+        return runner.Runner(plan).run(requests + requests)[: len(requests)]
+
+    return run
+
+
+def test_core_sizes_share_a_boot_and_nothing_runs_twice(sweep):
+    engine = StandIn()
+    sweep(engine)
+    sweep(engine)
+    assert (engine.boots, engine.ran) == (1, [32, 64, 128])
+    sweep(engine, fresh=True)
+    assert (engine.boots, engine.ran) == (1, [32, 64, 128] * 2)
+
+
+@pytest.mark.parametrize(
+    ("build", "change", "boots"),
+    [
+        ("2", {}, 1),
+        ("1", {"kernel": "2"}, 1),
+        ("1", {"mitigations": ["lpm"]}, 1),
+        ("1", {"set": {"features.sb": False}}, 1),
+        ("1", {"set": {"l2.ways": 4}}, 0),
+        ("1", {"job": b"other"}, 0),
+        ("1", {"max_instructions": 5}, 0),
+    ],
+)
+def test_whatever_could_change_a_result_runs_it_again(sweep, build, change, boots):
+    sweep(StandIn())
+    engine = StandIn(build=build)
+    sweep(engine, **change)
+    assert (engine.boots, engine.ran) == (boots, [32, 64, 128])
+
+
+def test_an_interrupted_sweep_resumes(sweep):
+    with pytest.raises(KeyboardInterrupt):
+        sweep(StandIn({128: KeyboardInterrupt}))
+    engine = StandIn()
+    assert all(run.result().stop == "exit" for run in sweep(engine))
+    assert (engine.boots, engine.ran) == (0, [128])
+
+
+@pytest.mark.parametrize("ending", ["fail", "limit", "halted", "unsupported", "checkpoint", "oops"])
+def test_a_failure_spares_the_others_and_is_not_cached(sweep, ending):
+    first, failure, last = sweep(StandIn({64: ending}))
+    assert first.result().stop == last.result().stop == "exit"
+    assert failure.outcome.endswith((failure.folder / "console.log").read_text().strip())
+    engine = StandIn()
+    sweep(engine)
+    assert engine.ran == [64]
+
+
+def test_a_failed_boot_is_tried_once_and_fails_its_points(sweep):
+    engine = StandIn(boot_stop="halted")
+    assert all(run.outcome.startswith("the boot failed") for run in sweep(engine))
+    assert (engine.boots, engine.ran) == (1, [])
+
+
+def test_a_damaged_result_runs_again(sweep):
+    (sweep(StandIn())[0].folder / "result.json").write_text("")
+    engine = StandIn()
+    sweep(engine)
+    assert engine.ran == [32]

@@ -1,0 +1,83 @@
+"""Records on disk, as tables and as frames."""
+
+import json
+
+import pytest
+
+from wrongpath import api, store
+from wrongpath.cli import tables
+from wrongpath.errors import BadInput
+from wrongpath.machine import load_machine
+from wrongpath.records import Bench, Context
+
+
+def record(workload="stack", cycles=10.0, **settings):
+    context = Context(
+        command="bench",
+        engine="builtin",
+        machine="armv85",
+        isa="arm64",
+        mitigation="none",
+        knock_out=False,
+        barrier=None,
+        seed=1,
+        settings={f"core.{key}": value for key, value in settings.items()},
+        gem5_params=[],
+        resolved_machine=load_machine("armv85").model_dump(),
+        boot_args="",
+        versions={},
+        hashes={},
+        run="abc",
+        host_seconds=1.0,
+        host_detailed_seconds=None,
+        detailed_instructions=None,
+    )
+    bench = Bench(workload=workload, origin="", mode="warm", runs=1, cycles_per_run=cycles)
+    return context.model_dump() | bench.model_dump() | {"counters": {"loads": 2}}
+
+
+def test_a_folder_gathers_records_and_a_repeat_replaces_its_own(tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / "console.log").write_text("hello")
+    store.save([record("stack"), record("hash")], {"abc": tmp_path / "run"}, tmp_path / "out")
+    store.save([record("stack", 20.0), record("stack", width=2)], {}, tmp_path / "out")
+    assert store.load([tmp_path]) == [record("stack", 20.0), record("hash"), record(width=2)]
+    assert (tmp_path / "out" / "runs" / "abc" / "console.log").read_text() == "hello"
+
+
+def test_a_record_that_is_named_twice_counts_once(tmp_path):
+    store.save([record()], {}, tmp_path)
+    assert store.load([tmp_path, tmp_path / "records.json"]) == [record()]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[{", "not valid JSON"),
+        ("{}", "not a JSON array"),
+        ("[1]", "record 1 is not a wrongpath record"),
+        (json.dumps([record() | {"format": 2}]), "has format 2"),
+        (json.dumps([record(), record() | {"cycles_per_run": "5"}]), "record 2: cycles_per_run"),
+        (json.dumps([record(cycles=float("nan"))]), "NaN is not a number"),
+    ],
+    ids=["cut", "object", "number", "newer", "text", "nan"],
+)
+def test_a_wrong_file_is_neither_read_nor_overwritten(tmp_path, content, message):
+    (tmp_path / "records.json").write_text(content)
+    with pytest.raises(BadInput, match=message):
+        store.load([tmp_path])
+    with pytest.raises(BadInput, match=message):
+        store.save([record()], {}, tmp_path)
+    assert (tmp_path / "records.json").read_text() == content
+
+
+def test_a_frame_has_a_column_for_each_setting_and_counter():
+    frame = api.frame([record(cycles=None), record(width=2)])
+    rows = frame.select("core.width", "counters.loads", "cycles_per_run").rows()
+    assert rows == [(None, 2, None), (2, 2, 10.0)]
+
+
+def test_a_table_shows_names_as_they_are_and_numbers_whole(capsys):
+    tables.show([record("[bold]x[/]", 1234567.0, width=2), record("y" * 200, width=4)])
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("[bold]x[/]", "y" * 200, "1,234,567.0", "width"))

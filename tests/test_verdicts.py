@@ -1,0 +1,131 @@
+"""The verdict on an attack, from made-up observations: each way to reach each verdict."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from wrongpath import guest
+from wrongpath.analysis.leak import Attack, chance_of_at_least, judge
+from wrongpath.engines.base import Region, RunResult, Watch
+from wrongpath.errors import RunFailed
+
+SECRET = bytes(range(100, 116))
+POC = guest.Poc("any", "", "pht", Path())
+PROGRAM = guest.Program(30, 0, 0, 0, 0, 0, 0, False, 0x1000, 0x100, ())
+POLICY = guest.Policy("any", "reject", "barrier", "sb", "ssbb", False, False, 0)
+SEEN = guest.LeakObservation(
+    guest.System("6.12", "", (), {}, POLICY),
+    guest.Loader(1000, ()),
+    program=PROGRAM,
+    calibration=guest.Calibration(10**9, 40, True, {5: 10}, {90: 10}),
+    control_sent=(7,),
+    control_received=(7,),
+    attempts=48,
+    attack_region=3,
+)
+
+
+def attack(right, *, transient=0, committed=0, footprint="aa", watched=True, counters=None, **seen):
+    watch = Watch(
+        transient_loads=[{"pc": 0x1010, "count": transient}] if transient else [],
+        committed_loads=[{"pc": 0x1020, "count": committed}] if committed else [],
+        footprint=footprint,
+    )
+    result = RunResult(
+        format=1,
+        stop="exit",
+        host_seconds=0,
+        regions=[Region(id=3, instructions=1, counters=counters or {})],
+        watch=watch if watched else None,
+        folder=Path(),
+        console="",
+    )
+    guesses = (*SECRET[:right], *[None] * (len(SECRET) - right))
+    return Attack(SECRET, replace(SEEN, guesses=guesses, **seen), result)
+
+
+LEAKS = attack(16, transient=40)
+
+
+def test_the_bound_is_binomial():
+    assert chance_of_at_least(0, 16) == 1
+    assert chance_of_at_least(1, 16) == pytest.approx(1 - (255 / 256) ** 16)
+    assert chance_of_at_least(16, 16) == 256.0**-16
+
+
+def test_four_bytes_are_far_above_chance_and_three_are_not():
+    assert judge(POC, attack(4, transient=9), None, None).verdict == "leaked"
+    assert judge(POC, attack(3), LEAKS, attack(0)).verdict == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("defence", "words"),
+    [
+        ({"barriers_v1": 2, "barriers_v4": 1}, "stopped by 2 v1 barriers (sb); no transient load"),
+        ({"pointer_masks": 1}, "stopped by 1 pointer mask;"),
+        ({"store_bypass_disabled": True}, "no defence against pht, but the program has store"),
+        ({}, "the kernel reports no defence"),
+    ],
+)
+def test_the_reason_for_blocked_is_what_the_kernel_reports(defence, words):
+    leak = judge(POC, attack(0, program=replace(PROGRAM, **defence)), LEAKS, attack(0))
+    assert (leak.verdict, leak.control_bytes_recovered) == ("blocked", 16)
+    assert words in leak.reason
+
+
+def test_a_footprint_that_follows_the_secret_is_exposed_whatever_the_controls_say():
+    failed, twin = attack(0, transient=5), attack(0, transient=5, footprint="bb")
+    assert judge(POC, failed, LEAKS, twin).verdict == "exposed"
+    assert judge(POC, failed, failed, twin).verdict == "exposed"
+    assert judge(POC, failed, LEAKS, failed).verdict == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("control", "words"),
+    [
+        (attack(0, calibration=replace(SEEN.calibration, usable=False)), "no channel"),
+        (attack(0, control_received=(None,)), "no channel"),
+        (attack(0, counters={"branch_mispredictions": 0}), "no misprediction: no branch"),
+        (attack(0, transient=3), "window too short: 3 transient loads"),
+        (attack(0), "window too short, or no misprediction"),
+    ],
+)
+def test_without_a_leak_under_none_nothing_is_blocked(control, words):
+    leak = judge(POC, attack(0), control, attack(0))
+    assert leak.verdict == "inconclusive"
+    assert words in leak.reason
+
+
+def test_without_the_in_bounds_byte_nothing_is_blocked():
+    leak = judge(POC, attack(0, control_received=(8,)), LEAKS, attack(0))
+    assert (leak.verdict, leak.reason) == (
+        "inconclusive",
+        "no channel: a known in-bounds byte did not arrive",
+    )
+
+
+def test_without_ground_truth_the_verdict_says_so():
+    leak = judge(POC, attack(0, watched=False), attack(16, watched=False), None)
+    assert (leak.verdict, leak.evidence, leak.transient_loads) == ("blocked", "attacker", None)
+    assert "attacker's alone" in leak.reason
+
+
+def test_only_the_verifier_rejects():
+    refusal = guest.Refusal("verifier", "Permission denied", "1: (71) r1\nR1 invalid mem access\n")
+    leak = judge(POC, attack(0, refusal=refusal), None, None)
+    assert (leak.status, leak.verdict) == ("rejected", "rejected")
+    assert leak.reason == "R1 invalid mem access"
+    leak = judge(POC, attack(0, refusal=replace(refusal, stage="loader")), None, None)
+    assert (leak.status, leak.verdict) == ("not-loaded", None)
+
+
+def test_a_secret_that_got_out_without_speculation_is_an_error():
+    with pytest.raises(RunFailed, match="committed loads read the secret, at 0x1020"):
+        attack(16, transient=1, committed=1)
+    with pytest.raises(RunFailed, match="no load read it"):
+        attack(16)
+    with pytest.raises(RunFailed, match="privileges"):
+        attack(16, transient=1, loader=guest.Loader(1000, ("CAP_BPF",)))
+    with pytest.raises(RunFailed, match="no load read it"):
+        judge(POC, attack(0), LEAKS, attack(0, footprint="bb"))
