@@ -55,7 +55,12 @@ class Base:
             tools.run(
                 [
                     *("tar", "--extract", "--file", self.path, "--directory", target),
-                    *(f"--strip-components={top.count('/') + 1}", "--no-same-owner", "--touch", "--anchored"),
+                    *(
+                        f"--strip-components={top.count('/') + 1}",
+                        "--no-same-owner",
+                        "--touch",
+                        "--anchored",
+                    ),
                     *(f"--exclude={top}/{pattern}" for pattern in _UNUSED),
                 ],
                 env={"XZ_OPT": "--threads=0"},

@@ -17,6 +17,8 @@
 
 #define INSN_SB		0xd50330ff
 #define INSN_SSBB	0xd503309f
+#define INSN_DSB_NSH	0xd503379f
+#define INSN_ISB	0xd5033fdf
 
 struct emitter {
 	__le32 *image;	/* NULL while the JIT only measures */
@@ -108,9 +110,9 @@ int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_reg
 		emit_tied_chain(&out, bpf_regs, tmp, padding_cycles);
 		break;
 	case LAB_DSB_ISB:
-		emit(&out, aarch64_insn_gen_dsb(AARCH64_INSN_MB_NSH));
+		emit(&out, INSN_DSB_NSH);
 		emit_chain(&out, tmp, padding_cycles);
-		emit(&out, aarch64_insn_get_isb_value());
+		emit(&out, INSN_ISB);
 		break;
 	}
 

@@ -1,0 +1,144 @@
+"""Manifests, stacks and the command line. Nothing here builds or boots."""
+
+import pytest
+
+from wrongpath.errors import BadInput
+from wrongpath.kernel import boot_args, list_mitigations, load_mitigation, required_features
+
+MASKS = """\
+format = 1
+name = "masks"
+description = "The v1 defences alone"
+isas = ["arm64"]
+v1 = "reject"
+knock_out = "the masks"
+"""
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    def write(text=MASKS):
+        path = tmp_path / "mitigation.toml"
+        path.write_text(text)
+        return path
+
+    return write
+
+
+def lab_args(mitigation, **options):
+    words = boot_args(load_mitigation(mitigation), "arm64", **options).split()
+    return [word.removeprefix("wrongpath.") for word in words if word.startswith("wrongpath.")]
+
+
+def test_the_shipped_mitigations():
+    found = [(each.name, each.v1, each.v4) for each in list_mitigations()]
+    assert found == [
+        ("none", "off", "off"),
+        ("berrify", "berrify", "ssbs-or-barrier"),
+        ("lpm", "reject", "stock"),
+        ("lpm-fence", "reject", "barrier"),
+        ("lpm-stl", "off", "barrier"),
+        ("ssbd", "off", "ssbd"),
+    ]
+
+
+def test_only_the_mitigation_differs_between_command_lines():
+    lines = {
+        boot_args(each, "arm64").replace(f"wrongpath.mitigation={each.name}", "")
+        for each in list_mitigations()
+    }
+    assert len(lines) == 1
+    assert {"kpti=0", "nospectre_bhb"} <= set(lines.pop().split())
+
+
+def test_options_reach_the_command_line():
+    assert lab_args("lpm-fence", knock_out=True, barrier="dsb-isb") == [
+        "mitigation=lpm-fence",
+        "knock_out=1",
+        "barrier=dsb-isb",
+    ]
+
+
+def test_a_users_mitigation_spells_out_its_defences(manifest):
+    path = manifest()
+    for given in (path, str(path), str(path.parent)):
+        assert lab_args(given) == ["mitigation=masks", "v1=reject", "v4=off"]
+
+
+def test_a_stack_takes_each_defence_from_the_part_that_has_one(manifest):
+    stack = f"{manifest()}+ssbd"
+    assert lab_args(stack) == ["mitigation=masks+ssbd", "v1=reject", "v4=ssbd"]
+    assert load_mitigation(stack).features == ("ssbs",)
+    assert load_mitigation(stack).knock_out == "the masks; SSBS"
+    assert lab_args("lpm-stl+lpm-fence")[1:] == ["v1=reject", "v4=barrier"]
+
+
+def test_required_features():
+    assert required_features(load_mitigation("lpm")) == ()
+    assert required_features(load_mitigation("lpm-fence"), "sb") == ("sb",)
+    assert required_features(load_mitigation("ssbd"), "dsb-isb") == ("ssbs",)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("berify", "did you mean 'berrify'"),
+        ("", "unknown mitigation"),
+        ("lpm+", "unknown mitigation"),
+        ("lpm quiet", "unknown mitigation"),
+        ("lpm+berrify", "v1 defence"),
+        ("lpm+ssbd", "v4 defence"),
+        ("lpm-stl+ssbd", "v4 defence"),
+        ("+".join(["none"] * 20), "at most 63"),
+        ("no/such/folder", "does not exist"),
+        ("/" + "x" * 5000, "cannot read"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_names_are_refused(name, words):
+    with pytest.raises(BadInput, match=words):
+        load_mitigation(name)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("format = 1", "format = 2", "format"),
+        ("format = 1", "format =", "not valid TOML"),
+        ("description", "descripton", "did you mean 'description'"),
+        ('"masks"', '"masks init=/bin/sh"', "name"),
+        ('"masks"', '"masks\\n"', "name"),
+        ('"masks"', '"a+b"', "name"),
+        ('"masks"', '"lpm"', "is taken"),
+        ('["arm64"]', "[]", "isas"),
+        ('["arm64"]', '["riscv"]', "isas"),
+        ('"reject"', '"rejekt"', "did you mean 'reject'"),
+        ('v1 = "reject"', 'v4 = "fence"', "unknown v4 defence"),
+        ('v1 = "reject"', 'v4 = "ssbd"', "needs features"),
+        ('v1 = "reject"', 'v1 = "off"', "knock_out"),
+        ('knock_out = "the masks"', "", "knock_out"),
+        ("format = 1", 'format = 1\nfeatures = ["mte"]', "unknown feature"),
+        ("format = 1", 'format = 1\nsources = ["a.c"]', "move the folder"),
+        ("format = 1", 'format = 1\nsources = ["../a.c"]', "sources"),
+    ],
+)
+def test_bad_manifests_are_refused(manifest, old, new, words):
+    path = manifest(MASKS.replace(old, new, 1))
+    with pytest.raises(BadInput) as error:
+        load_mitigation(path)
+    assert str(path) in str(error.value)
+    assert words in str(error.value).replace(str(path), "")
+
+
+@pytest.mark.parametrize(
+    ("name", "isa", "options", "words"),
+    [
+        ("none", "arm64", {"knock_out": True}, "no enforcing step"),
+        ("lpm-fence", "arm64", {"barrier": "dsb"}, "unknown barrier"),
+        ("berrify", "arm64", {"barrier": "ssbb"}, "does not stop branch speculation"),
+        ("lpm", "x86_64", {}, "not for x86_64"),
+    ],
+)
+def test_bad_options_are_refused(name, isa, options, words):
+    with pytest.raises(BadInput, match=words):
+        boot_args(load_mitigation(name), isa, **options)
