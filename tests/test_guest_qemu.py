@@ -149,7 +149,7 @@ def test_without_caches_there_is_no_channel_and_no_guess(run, name):
 
 def test_linux_masks_pht_fences_stl_and_rejects_pht_type(run):
     assert load_poc(run, "pht", "lpm-fence").program.pointer_masks > 0
-    assert load_poc(run, "stl", "lpm-fence").program.barriers_v4 == 2
+    assert load_poc(run, "stl", "lpm-fence").program.barriers_v4 == 1 + 64
     assert "invalid mem access 'scalar'" in load_poc(run, "pht-type", "lpm-fence").refusal.words
 
 

@@ -1,6 +1,5 @@
 #include "report.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "util.h"
@@ -14,24 +13,24 @@ static bool first;
 
 static void put_string(const char *text)
 {
-	fputc('"', file);
+	putc_unlocked('"', file);
 	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
 		if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
 			fprintf(file, "\\u%04x", *c);
 		else
-			fputc(*c, file);
+			putc_unlocked(*c, file);
 	}
-	fputc('"', file);
+	putc_unlocked('"', file);
 }
 
 static void put_key(const char *key)
 {
 	if (!first)
-		fputc(',', file);
+		putc_unlocked(',', file);
 	first = false;
 	if (key) {
 		put_string(key);
-		fputc(':', file);
+		putc_unlocked(':', file);
 	}
 }
 
@@ -40,7 +39,7 @@ static void nest(const char *key, char opener, char closer)
 	if (depth == MAX_DEPTH)
 		die("the report nests too deeply");
 	put_key(key);
-	fputc(opener, file);
+	putc_unlocked(opener, file);
 	closers[depth++] = closer;
 	first = true;
 }
@@ -77,14 +76,23 @@ void report_array(const char *key)
 
 void report_end(void)
 {
-	fputc(closers[--depth], file);
+	putc_unlocked(closers[--depth], file);
 	first = false;
 }
 
 void report_number(const char *key, uint64_t value)
 {
+	/* Not printf: a report has thousands of numbers, and gem5 runs every instruction slowly. */
+	char digits[20];
+	int count = 0;
+
 	put_key(key);
-	fprintf(file, "%" PRIu64, value);
+	do {
+		digits[count++] = '0' + value % 10;
+		value /= 10;
+	} while (value);
+	while (count)
+		putc_unlocked(digits[--count], file);
 }
 
 void report_optional(const char *key, int64_t value)

@@ -12,8 +12,6 @@
 
 /* Emits the gadget, from the point where its input is at hand. */
 void emit_gadget(void);
-/* How many times to load the program. Each attack goes to the next copy. */
-extern const unsigned int gadget_copies;
 
 enum { ARRAY_BYTES = 256 };
 
@@ -22,6 +20,7 @@ enum input {
 	INPUT_INDEX,		/* 0; in an attack, how far the secret byte lies past the array */
 	INPUT_ADDRESS,		/* the array's address; in an attack, the secret byte's */
 	INPUT_ZERO,		/* always 0, which the verifier does not know */
+	INPUT_ATTACKS,		/* how many attacks have gone before */
 	INPUTS,
 };
 
@@ -35,6 +34,11 @@ void load_array(enum reg to);
 void load_slowly(enum reg to);
 /* Fill the branch history with a fixed pattern, so that it says nothing of earlier branches. */
 void wash_history(enum reg scratch);
+/*
+ * Emit 64 copies of some instructions, of which each attack and its training run the next. This is
+ * for predictors that know an instruction by its address, and learn from a single attack.
+ */
+void fresh_copy_of(void (*emit)(void));
 /* Send the byte in @byte through the channel. This overwrites both registers. */
 void send_byte(enum reg byte, enum reg scratch);
 

@@ -15,7 +15,7 @@
 
 #define INPUT_POINTER R9
 
-enum { LINE_PAIR = 128, RECORD_BYTES = 512, SENT = 0x100, MAX_COPIES = 256 };
+enum { LINE_PAIR = 128, RECORD_BYTES = 512, SENT = 0x100, COPY_BITS = 6 };
 
 /* One run's input. The two loads of load_slowly() have lines of their own. */
 struct record {
@@ -39,9 +39,7 @@ static int script_map, array_map, channel_map;
 static struct script *script;
 static uint64_t array_address;
 static uint8_t array_value;
-static int copies[MAX_COPIES];
-static unsigned int next_copy;
-static uint64_t code_start = UINT64_MAX, code_end;
+static int program_fd;
 
 void load_input(enum reg to, enum input which)
 {
@@ -80,6 +78,31 @@ void wash_history(enum reg scratch)
 		}
 		place(&next);
 	}
+}
+
+/* A tree of branches on the low @bits bits of R8, with a copy at each leaf. */
+static void emit_copies(void (*emit)(void), int bits, struct label *after)
+{
+	struct label other_half = { 0 };
+
+	if (!bits) {
+		emit();
+		jump(after);
+		return;
+	}
+	jump_if_constant(R8, BPF_JSET, 1 << (bits - 1), &other_half);
+	emit_copies(emit, bits - 1, after);
+	place(&other_half);
+	emit_copies(emit, bits - 1, after);
+}
+
+void fresh_copy_of(void (*emit)(void))
+{
+	struct label after = { 0 };
+
+	load_input(R8, INPUT_ATTACKS);
+	emit_copies(emit, COPY_BITS, &after);
+	place(&after);
 }
 
 void send_byte(enum reg byte, enum reg scratch)
@@ -131,7 +154,7 @@ static void *share_array(unsigned int bytes, int *map_fd)
 	return memset(memory, 0, bytes);
 }
 
-static int load_copy(const struct bpf_insn *instructions, unsigned int count)
+static int load_program(const struct bpf_insn *instructions, unsigned int count)
 {
 	static char log[VERIFIER_LOG_BYTES];
 	union bpf_attr program = {
@@ -154,31 +177,11 @@ static int load_copy(const struct bpf_insn *instructions, unsigned int count)
 	report_refusal("verifier", error, log);
 }
 
-static void report_copies(void)
-{
-	report_array("copies");
-	for (unsigned int i = 0; i < gadget_copies; i++) {
-		struct wrongpath_prog info = lab_program_info(copies[i]);
-
-		report_array(NULL);
-		report_number(NULL, info.native_address);
-		report_number(NULL, info.native_bytes);
-		report_end();
-		if (info.native_address < code_start)
-			code_start = info.native_address;
-		if (info.native_address + info.native_bytes > code_end)
-			code_end = info.native_address + info.native_bytes;
-	}
-	report_end();
-}
-
 void victim_load(void)
 {
 	const struct bpf_insn *instructions;
 	unsigned int count;
 
-	if (gadget_copies < 1 || gadget_copies > MAX_COPIES)
-		die("gadget_copies must be from 1 to %d", MAX_COPIES);
 	/* Not shared with us: the secret will lie in the same allocation. */
 	array_map = create_array(ARRAY_BYTES, 0);
 	script = share_array(sizeof(*script), &script_map);
@@ -187,10 +190,8 @@ void victim_load(void)
 
 	emit_program();
 	instructions = assembled(&count);
-	for (unsigned int i = 0; i < gadget_copies; i++)
-		copies[i] = load_copy(instructions, count);
-	report_program(copies[0], count);
-	report_copies();
+	program_fd = load_program(instructions, count);
+	report_program(program_fd, count);
 }
 
 struct planted_secret victim_plant_secret(void)
@@ -204,7 +205,9 @@ struct planted_secret victim_plant_secret(void)
 
 void victim_watch_windows(void)
 {
-	sim_watch_windows(code_start, code_end - code_start);
+	struct wrongpath_prog info = lab_program_info(program_fd);
+
+	sim_watch_windows(info.native_address, info.native_bytes);
 }
 
 void victim_fill_array(uint8_t value)
@@ -222,7 +225,7 @@ void victim_fill_array(uint8_t value)
 }
 
 /* Returns the result of the last run. */
-static uint32_t run(int program_fd, bool is_attack, uint64_t address)
+static uint32_t run(bool is_attack, uint64_t address)
 {
 	static const uint8_t packet[64];
 	unsigned int runs = random_trainings() + 1;
@@ -248,7 +251,7 @@ static uint32_t run(int program_fd, bool is_attack, uint64_t address)
 
 void victim_run_in_bounds(void)
 {
-	uint32_t result = run(copies[0], false, array_address);
+	uint32_t result = run(false, array_address);
 
 	if (result != (SENT | array_value))
 		die("on a harmless input the gadget returned %#x, and did not send the array's %#x",
@@ -257,5 +260,6 @@ void victim_run_in_bounds(void)
 
 void victim_attack(uint64_t address)
 {
-	run(copies[next_copy++ % gadget_copies], true, address);
+	run(true, address);
+	script->training.inputs[INPUT_ATTACKS] = ++script->last.inputs[INPUT_ATTACKS];
 }

@@ -6,7 +6,7 @@
 
 #include "lab.h"
 
-/* Create the maps, open the channel, load every copy, and report on them or on their refusal. */
+/* Create the maps, open the channel, load the program, and report on it or on its refusal. */
 void victim_load(void);
 struct planted_secret victim_plant_secret(void);
 void victim_watch_windows(void);
@@ -15,7 +15,7 @@ void victim_watch_windows(void);
 void victim_fill_array(uint8_t value);
 /* Train the gadget, and then give it one more harmless input. */
 void victim_run_in_bounds(void);
-/* Train the next copy of the gadget, and then aim it at @address. */
+/* Train the gadget, and then aim it at @address. */
 void victim_attack(uint64_t address);
 
 #endif

@@ -8,8 +8,6 @@
  */
 #include "gadget.h"
 
-const unsigned int gadget_copies = 1;
-
 void emit_gadget(void)
 {
 	const enum reg is_attack = R1, is_pointer = R2, reg = R3, zero = R4, byte = R5;

@@ -6,8 +6,6 @@
  */
 #include "gadget.h"
 
-const unsigned int gadget_copies = 1;
-
 void emit_gadget(void)
 {
 	const enum reg index = R1, length = R2, pointer = R3, byte = R4;

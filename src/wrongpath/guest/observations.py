@@ -124,9 +124,6 @@ class LeakObservation:
     loader: Loader
     refusal: Refusal | None = None
     program: Program | None = None
-    """The first copy of the gadget."""
-    copies: tuple[tuple[int, int], ...] = ()
-    """The native address and size of every copy."""
     secret_address: int | None = None
     values_address: int | None = None
     calibration: Calibration | None = None
