@@ -44,7 +44,8 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{what} {path} is not valid TOML: {error}") from error
+        hint = "; it holds no-break spaces, as from a web page" if "\xa0" in text else ""
+        raise BadInput(f"{what} {path} is not valid TOML: {error}{hint}") from error
 
 
 def looks_like_path(text: str) -> bool:

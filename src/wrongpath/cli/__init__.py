@@ -1,5 +1,6 @@
 """The command line."""
 
+import io
 import signal
 import sys
 
@@ -13,6 +14,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="wrongpath")
     except WrongpathError as error:

@@ -39,7 +39,7 @@ class BenchStudy:
                 workload=workload.name, origin=workload.origin, mode=self.mode, runs=self.runs
             )
             analyse = functools.partial(_measure, workload, point, run, runner.finished(baseline))
-            recorder.add(request, run, subject, analyse, notes.padded(self.plan, point))
+            recorder.add(request, run, subject, analyse, notes.padded(self.plan))
         return recorder.finish()
 
     def _request(self, workload: guest.Workload, point: Point) -> Request:

@@ -1,6 +1,5 @@
 """`leak`: run each PoC under each mitigation, and then the controls of those that failed."""
 
-import contextlib
 import functools
 import hashlib
 from collections.abc import Sequence
@@ -24,39 +23,30 @@ def secret_for(seed: int) -> bytes:
 
 
 @dataclass(frozen=True)
-class _Trial:
-    """A PoC against a secret at a point."""
+class _Attempt:
+    """A job, and the secret in it."""
 
-    plan: Plan
-    poc: guest.Poc
-    point: Point
+    request: Request
     secret: bytes
-    role: str = "leak"
-
-    @functools.cached_property
-    def request(self) -> Request:
-        padding = self.plan.padding_cycles(self.point)
-        job = guest.leak_job(self.plan.isa, self.poc, self.point.seed, self.secret, padding)
-        return Request(f"{self.role} {self.poc.name}", self.point, store_job(job))
-
-    @functools.cached_property
-    def control(self) -> "_Trial":
-        return _Trial(self.plan, self.poc, self.point.undefended(), self.secret, "control of")
-
-    @functools.cached_property
-    def twin(self) -> "_Trial":
-        """Every bit of its secret differs, so that a leak of any one bit shows."""
-        inverted = bytes(byte ^ 0xFF for byte in self.secret)
-        return _Trial(self.plan, self.poc, self.point, inverted, "twin of")
 
     def attack(self, runner: Runner) -> Attack:
-        try:
-            result = runner.finished(self.request).result()
-            return Attack(self.secret, guest.read_leak(result.folder), result)
-        except RunFailed as error:
-            if self.role == "leak":
-                raise
-            raise RunFailed(f"in the {self.request.name}, {self.point.label}: {error}") from error
+        result = runner.finished(self.request).result()
+        return Attack(self.secret, guest.read_leak(result.folder), result)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A PoC at a point, and the two controls that it may need."""
+
+    poc: guest.Poc
+    main: _Attempt
+    control: _Attempt
+    twin: _Attempt
+
+    def controls(self, attack: Attack) -> dict[str, _Attempt]:
+        if not attack.failed:
+            return {}
+        return {"control": self.control} | ({"twin": self.twin} if attack.result.watch else {})
 
 
 @dataclass(frozen=True)
@@ -67,23 +57,35 @@ class LeakStudy:
     pocs: Sequence[guest.Poc]
 
     def run(self) -> list[Record]:
-        plan = self.plan
-        trials = [
-            _Trial(plan, poc, point, secret_for(point.seed))
-            for poc in self.pocs
-            for point in plan.points
-        ]
-        runner = Runner(plan)
-        runs = runner.run([trial.request for trial in trials])
-        runner.run([other.request for trial in trials for other in _controls(trial, runner)])
+        trials = [self._trial(poc, point) for poc in self.pocs for point in self.plan.points]
+        runner = Runner(self.plan)
+        runs = runner.run([trial.main.request for trial in trials])
+        runner.run([request for trial in trials for request in _second_round(trial, runner)])
         recorder = Recorder("leak", runner)
         for trial, run in zip(trials, runs, strict=True):
-            subject = Leak(
-                poc=trial.poc.name, secret=trial.secret.hex(), bytes_total=len(trial.secret)
-            )
+            request, secret = trial.main.request, trial.main.secret
+            subject = Leak(poc=trial.poc.name, secret=secret.hex(), bytes_total=len(secret))
             analyse = functools.partial(_judge, trial, runner)
-            recorder.add(trial.request, run, subject, analyse, notes.padded(plan, trial.point))
+            recorder.add(request, run, subject, analyse, notes.padded(self.plan))
         return recorder.finish()
+
+    def _trial(self, poc: guest.Poc, point: Point) -> _Trial:
+        """All its jobs are packed now, so that an edit to the PoC cannot come between them."""
+
+        def job(secret: bytes) -> Path:
+            padding = self.plan.padding_cycles(point)
+            return store_job(guest.leak_job(self.plan.isa, poc, point.seed, secret, padding))
+
+        secret = secret_for(point.seed)
+        # Every bit differs, so that a leak of any one bit shows.
+        inverse = bytes(byte ^ 0xFF for byte in secret)
+        main = Request(f"leak {poc.name}", point, job(secret))
+        return _Trial(
+            poc,
+            _Attempt(main, secret),
+            _Attempt(Request(f"control of {poc.name}", point.undefended(), main.job), secret),
+            _Attempt(Request(f"twin of {poc.name}", point, job(inverse)), inverse),
+        )
 
 
 def prepare(experiment: Experiment, pocs: Sequence[str | Path] | None = None) -> LeakStudy:
@@ -94,16 +96,19 @@ def prepare(experiment: Experiment, pocs: Sequence[str | Path] | None = None) ->
     return LeakStudy(plan, chosen)
 
 
-def _controls(trial: _Trial, runner: Runner) -> list[_Trial]:
-    with contextlib.suppress(RunFailed):  # The trial's own record will hold the error.
-        attack = trial.attack(runner)
-        if attack.failed:
-            return [trial.control, trial.twin] if attack.result.watch else [trial.control]
-    return []
+def _second_round(trial: _Trial, runner: Runner) -> list[Request]:
+    try:
+        return [each.request for each in trial.controls(trial.main.attack(runner)).values()]
+    except RunFailed:
+        return []  # The trial's own record will hold the error.
 
 
 def _judge(trial: _Trial, runner: Runner) -> Leak:
-    attack = trial.attack(runner)
-    control = trial.control.attack(runner) if attack.failed else None
-    twin = trial.twin.attack(runner) if attack.failed and attack.result.watch else None
-    return judge(trial.poc, attack, control, twin)
+    attack = trial.main.attack(runner)
+    others = {}
+    for role, attempt in trial.controls(attack).items():
+        try:
+            others[role] = attempt.attack(runner)
+        except RunFailed as error:
+            raise RunFailed(f"in the {role} run: {error}") from error
+    return judge(trial.poc, attack, others.get("control"), others.get("twin"))

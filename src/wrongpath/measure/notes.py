@@ -1,18 +1,17 @@
 """What the records must say about the fence latency on an engine that has none."""
 
-from wrongpath.plan import Plan, Point
+from wrongpath.plan import Plan
 
 _KEY = "core.fence_latency_cycles"
 
 
-def padded(plan: Plan, point: Point) -> list[str]:
+def padded(plan: Plan) -> list[str]:
     """For a job that runs a BPF program."""
-    cycles = plan.padding_cycles(point)
     if not plan.engine.pads_barriers:
         return []
     return [
-        f"{_KEY}: {cycles} cycles of padding after each BPF barrier, on top of the engine's own "
-        "cost of that barrier; the padding's instructions are counted"
+        f"{_KEY}: padding after each BPF barrier, on top of the engine's own cost for the "
+        "barrier; the padding's instructions are counted"
     ]
 
 

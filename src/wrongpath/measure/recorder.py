@@ -36,7 +36,10 @@ class Recorder:
             update = {"status": "error", "error": portable(str(error))}
             measurement = subject.model_copy(update=update)
         of_engine = [] if isinstance(run.outcome, str) else run.outcome.approximations
-        notes = [*of_engine, *approximations, *measurement.approximations]
+        # What a key means for this job replaces what the engine says of it in general.
+        keys = tuple(note.partition(" ")[0] for note in approximations)
+        notes = [note for note in of_engine if not note.startswith(keys)]
+        notes += [*approximations, *measurement.approximations]
         notes += _unused_barrier(request, measurement)
         context = self._context(request, run).model_dump(mode="json")
         # The keys that tell records apart come first, and the bulky ones last.
