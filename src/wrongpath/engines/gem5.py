@@ -52,9 +52,8 @@ class Gem5Engine:
         return f"gem5 {self._binary.version}"
 
     def digest(self) -> str:
-        return cache.digest(
-            self._binary.path, data_dir("gem5-configs"), Path(__file__), *self._parameters
-        )
+        scripts = sorted(data_dir("gem5-configs").rglob("*.py"))
+        return cache.digest(self._binary.path, *scripts, Path(__file__), *self._parameters)
 
     def check(self, machine: Machine) -> None:
         text = machine.model_dump_json()
