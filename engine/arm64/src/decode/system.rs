@@ -1,0 +1,96 @@
+//! Exceptions, hints, barriers, maintenance and system registers.
+
+use super::word::Word;
+use super::{Mode, one};
+use crate::operation::Operation;
+use crate::regs::{MONITOR, NZCV, SP_EL0, TEMP, TPIDR_EL0, TPIDR_EL1};
+use crate::sysreg::{self, FPCR, FPSR, Name, SSBS_BIT};
+use wrongpath_sim::config::{Features, LINE_BYTES};
+use wrongpath_uop::{Access, Barrier, LineOp, Modifier, Op, Ordering, Reg, Uop};
+
+pub fn decode(word: Word, mode: Mode, features: Features, out: &mut Vec<Uop>) -> Option<()> {
+    let undefined = Operation::Undefined.serial(word.bits);
+    if !word.bit(24) {
+        return match word.bits & 0xffe0_001f {
+            0xd400_0001 => one(out, Operation::SupervisorCall.serial(word.bits)),
+            0xd420_0000 => one(out, Operation::Breakpoint.serial(word.bits)),
+            // HVC, SMC and HLT: there is no higher level, and no debugger.
+            0xd400_0002 | 0xd400_0003 | 0xd440_0000 => one(out, undefined),
+            _ => None,
+        };
+    }
+    let name = sysreg::name(word.bits);
+    let uop = match name {
+        _ if word.field(23, 22) != 0 => return None,
+        // EL0 may use only what has 3 in op1.
+        (_, op1, ..) if op1 != 3 && !mode.el1 => undefined,
+        (2 | 3, ..) => register(word, name, mode, features),
+        _ if word.bit(21) => return None,
+        (1, ..) => return maintenance(word, name, mode, out),
+        _ if word.field(4, 0) != 31 => return None,
+        (0, 3, 2, 0, 3) if mode.el1 => Operation::WaitForInterrupt.serial(word.bits),
+        // Hints. WFE may always return, CSDB has no value prediction to stop, and the others do nothing
+        // on a core without their features.
+        (0, 3, 2, ..) => Uop::new(Op::Nop),
+        (0, 3, 3, option, kind) => barrier(option, kind, features).unwrap_or(undefined),
+        (0, 3, 4, _, 1) if !features.ssbs => undefined,
+        (0, 0, 4, _, 4 | 5) | (0, 3, 4, _, 1) => Operation::WriteField.serial(word.bits),
+        (0, 3, 4, _, 6 | 7) => Operation::WriteField.uop(word.bits, Ordering::Relaxed),
+        _ => return None,
+    };
+    one(out, uop)
+}
+
+fn barrier(option: u32, kind: u32, features: Features) -> Option<Uop> {
+    let barrier = match (kind, option) {
+        (2, _) => return Some(Uop::sum(MONITOR, Reg::ZERO, 0)),
+        // DMB: one core always sees its own accesses in order.
+        (5, _) => return Some(Uop::new(Op::Nop)),
+        (4, 0 | 4) => Barrier::StoreBypass,
+        (4, _) => Barrier::Memory,
+        (6, _) => Barrier::Fetch,
+        (7, _) if features.sb => Barrier::Speculation,
+        _ => return None,
+    };
+    Some(Uop::new(Op::Barrier(barrier)))
+}
+
+fn maintenance(word: Word, name: Name, mode: Mode, out: &mut Vec<Uop>) -> Option<()> {
+    let with_operand = |uop: Uop| uop.of([word.source(0)]);
+    let (_, op1, crn, crm, op2) = name;
+    let uop = match (op1, crn, crm, op2) {
+        (3, 7, 4, 1) if mode.zero_line => {
+            out.push(with_operand(Uop::new(Op::And).to(TEMP[0]).imm(!(LINE_BYTES - 1))));
+            let store = Uop::new(Op::Store(Access::of(16))).of([TEMP[0]]);
+            out.extend((0..LINE_BYTES).step_by(16).map(|offset| store.imm(offset)));
+            return Some(());
+        }
+        (3, 7, 4, 1) => Operation::SystemTrap.serial(word.bits),
+        (3, 7, 5 | 10 | 11 | 14, 1) if !mode.cache_maintenance => Operation::SystemTrap.serial(word.bits),
+        // DC CIVAC and IVAC; DC CVAC and CVAU.
+        (3, 7, 14, 1) | (0, 7, 6, 1) => with_operand(Uop::new(Op::Line(LineOp::Flush))),
+        (3, 7, 10 | 11, 1) => with_operand(Uop::new(Op::Line(LineOp::Clean))),
+        // IC IVAU, IALLU and IALLUIS: instruction fetch is coherent, as CTR_EL0 says.
+        (3, 7, 5, 1) | (0, 7, 1 | 5, 0) => Uop::new(Op::Nop),
+        (0, 7, 8, 0..=3) => with_operand(Operation::TranslateAddress.serial(word.bits)),
+        (0, 8, 3 | 7, 0 | 1 | 2 | 3 | 5 | 7) => with_operand(Operation::InvalidateTlb.serial(word.bits)),
+        _ => return None,
+    };
+    one(out, uop)
+}
+
+fn register(word: Word, name: Name, mode: Mode, features: Features) -> Uop {
+    let (read, dest, source) = (word.bit(21), word.dest(0), word.source(0));
+    let renamed = |reg| if read { Uop::sum(dest, reg, 0) } else { Uop::sum(reg, source, 0) };
+    match name {
+        (3, 0, 4, 1, 0) if mode.sp_el1 => renamed(SP_EL0),
+        (3, 3, 13, 0, 2) => renamed(TPIDR_EL0),
+        (3, 0, 13, 0, 4) => renamed(TPIDR_EL1),
+        (3, 3, 4, 2, 0) if read => Uop::new(Op::Add).to(dest).of([Reg::ZERO, NZCV]).modified(Modifier::Left, 28),
+        (3, 3, 4, 2, 0) => Uop::new(Op::Insert { rotate: 28 }).to(NZCV).of([source]).imm(15),
+        FPCR | FPSR if !mode.float => Operation::FloatTrap.serial(word.bits),
+        SSBS_BIT if !features.ssbs => Operation::Undefined.serial(word.bits),
+        _ if read => Operation::ReadRegister.uop(word.bits, Ordering::Relaxed).to(dest),
+        _ => Operation::WriteRegister.uop(word.bits, sysreg::write_ordering(name)).of([source]),
+    }
+}

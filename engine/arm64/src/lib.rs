@@ -1,0 +1,15 @@
+//! AArch64 at EL0 and EL1, and a small board around it.
+
+mod decode;
+mod exception;
+mod identity;
+mod mmu;
+mod operation;
+mod platform;
+mod pstate;
+mod regs;
+mod sysreg;
+mod system;
+
+pub use platform::boot::boot;
+pub use system::Arm64;

@@ -1,0 +1,92 @@
+//! Stage 1 translation with 4 KiB granules. Software manages the access and dirty flags.
+
+use crate::sysreg::{SCTLR_MMU, SCTLR_WXN, Stored};
+use wrongpath_sim::{Cause, Mapping, Ram, Walk};
+
+// The bits of `Mapping::rights`.
+pub const USER_READ: u8 = 0;
+pub const USER_WRITE: u8 = 1;
+pub const USER_FETCH: u8 = 2;
+pub const KERNEL_READ: u8 = 3;
+pub const KERNEL_WRITE: u8 = 4;
+pub const KERNEL_FETCH: u8 = 5;
+pub const KERNEL_READ_PAN: u8 = 6;
+pub const KERNEL_WRITE_PAN: u8 = 7;
+
+const ADDRESS_BITS: u64 = 0x0000_ffff_ffff_f000;
+
+#[inline(always)]
+fn bit(value: u64, position: u32) -> bool {
+    (value >> position) & 1 != 0
+}
+
+#[inline(always)]
+pub fn untagged(state: &Stored, address: u64) -> u64 {
+    let ignores_top_byte = bit(state.tcr, 37 + u32::from(bit(address, 55)));
+    if ignores_top_byte { ((address << 8) as i64 >> 8) as u64 } else { address }
+}
+
+#[inline(always)]
+pub fn address_space(state: &Stored) -> u16 {
+    let asid = (state.ttbr[usize::from(bit(state.tcr, 22))] >> 48) as u16;
+    if bit(state.tcr, 36) { asid } else { asid & 0xff }
+}
+
+pub fn walk(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
+    if state.sctlr & SCTLR_MMU == 0 {
+        if address >> 40 != 0 {
+            return Err(Cause::Unmapped(0));
+        }
+        return Ok(Mapping { phys: address & ADDRESS_BITS, shift: 12, level: 3, rights: u8::MAX, global: true });
+    }
+    let upper = bit(address, 55);
+    let control = state.tcr >> (16 * u32::from(upper));
+    let input_bits = 64 - (control as u32 & 63).clamp(16, 39);
+    let in_range = (if upper { !address } else { address }) >> input_bits == 0;
+    if !in_range || bit(control, 7) {
+        return Err(Cause::Unmapped(0));
+    }
+
+    let input = address & ((1 << input_bits) - 1);
+    let mut table = state.ttbr[usize::from(upper)] & 0x0000_ffff_ffff_fff8;
+    let mut inherited = 0;
+    let mut level = 3 - ((input_bits - 13) / 9) as u8;
+    loop {
+        let shift = 12 + 9 * (3 - level);
+        let descriptor = walk.read(ram, table + 8 * ((input >> shift) & 511))?;
+        match (descriptor & 3, level) {
+            (3, 0..=2) => {
+                (table, level) = (descriptor & ADDRESS_BITS, level + 1);
+                inherited |= descriptor;
+            }
+            (3, 3) | (1, 1 | 2) if !bit(descriptor, 10) => return Err(Cause::NotAccessed(level)),
+            (3, 3) | (1, 1 | 2) => {
+                let phys = (descriptor & ADDRESS_BITS) >> shift << shift;
+                let rights = rights(descriptor, inherited, state.sctlr & SCTLR_WXN != 0);
+                return Ok(Mapping { phys, shift, level, rights, global: !bit(descriptor, 11) });
+            }
+            _ => return Err(Cause::Unmapped(level)),
+        }
+    }
+}
+
+/// `tables` is the OR of the table descriptors above the leaf, each of which can take rights away.
+fn rights(leaf: u64, tables: u64, writable_never_runs: bool) -> u8 {
+    let user = bit(leaf, 6) && !bit(tables, 61);
+    let write = !bit(leaf, 7) && !bit(tables, 62);
+    let user_write = user && write;
+    let user_fetch = !(bit(leaf, 54) || bit(tables, 60) || (writable_never_runs && user_write));
+    let kernel_fetch = !(bit(leaf, 53) || bit(tables, 59) || user_write || (writable_never_runs && write));
+    [
+        (USER_READ, user),
+        (USER_WRITE, user_write),
+        (USER_FETCH, user_fetch),
+        (KERNEL_READ, true),
+        (KERNEL_WRITE, write),
+        (KERNEL_FETCH, kernel_fetch),
+        (KERNEL_READ_PAN, !user),
+        (KERNEL_WRITE_PAN, write && !user),
+    ]
+    .iter()
+    .fold(0, |rights, &(right, granted)| rights | (u8::from(granted) << right))
+}

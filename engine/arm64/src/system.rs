@@ -1,0 +1,208 @@
+//! AArch64 as the cores see it.
+
+use crate::decode::{self, Mode};
+use crate::exception::{IRQ_VECTOR, class, fault_status};
+use crate::operation::Operation;
+use crate::platform::Platform;
+use crate::pstate::{DAIF, EL1, IRQ_MASK, PAN, Pstate, SP_SELECT, SSBS};
+use crate::sysreg::{self, SCTLR_DZE, SCTLR_SPAN, SCTLR_UCI, SCTLR_UMA, Stored};
+use crate::{mmu, regs};
+use serde::{Deserialize, Serialize};
+use wrongpath_sim::config::{Architecture, Features};
+use wrongpath_sim::{Cause, Context, Effect, Fault, HostCall, Mapping, Ram, Registers, System, TlbScope, Walk};
+use wrongpath_uop::{Reg, Uop};
+
+#[derive(Deserialize, Serialize)]
+pub struct Arm64 {
+    pub(crate) features: Features,
+    pub(crate) pstate: Pstate,
+    pub(crate) stored: Stored,
+    pub(crate) platform: Platform,
+}
+
+impl Arm64 {
+    /// At EL1, with the MMU off and interrupts masked.
+    pub fn reset(architecture: &Architecture) -> Arm64 {
+        let mut stored = Stored::default();
+        stored.sctlr = SCTLR_SPAN;
+        Arm64 {
+            features: architecture.features,
+            pstate: Pstate(DAIF | EL1 | SP_SELECT | (u64::from(architecture.features.ssbs) * SSBS)),
+            stored,
+            platform: Platform::new(architecture),
+        }
+    }
+
+    #[inline(always)]
+    fn mode(&self) -> Mode {
+        let el1 = self.pstate.has(EL1);
+        let float_enable = (self.stored.cpacr >> 20) & 3;
+        Mode {
+            el1,
+            sp_el1: self.pstate.has(SP_SELECT),
+            float: float_enable == 3 || (float_enable == 1 && el1),
+            cache_maintenance: el1 || self.stored.sctlr & SCTLR_UCI != 0,
+            zero_line: el1 || self.stored.sctlr & SCTLR_DZE != 0,
+        }
+    }
+
+    fn access_register(&mut self, registers: &mut Registers, word: u32, value: Option<u64>, now: u64) -> Effect {
+        let name = sysreg::name(word);
+        if !self.allows(name, value.is_some()) {
+            return self.trap_system_access(registers, word);
+        }
+        let effect = match value {
+            Some(value) => self.write_register(registers, name, value, now),
+            None => self.read_register(registers, name, now).map(Effect::Value),
+        };
+        effect.unwrap_or_else(|| {
+            let (op0, op1, crn, crm, op2) = name;
+            let access = value.map_or("a read of".into(), |value| format!("a write of {value:#x} to"));
+            Effect::Unsupported(format!("{access} system register S{op0}_{op1}_C{crn}_C{crm}_{op2}"))
+        })
+    }
+
+    fn write_field(&mut self, registers: &mut Registers, word: u32) -> Effect {
+        let (_, op1, _, value, op2) = sysreg::name(word);
+        let (value, all) = (u64::from(value), u64::from(value & 1).wrapping_neg());
+        match (op1, op2) {
+            (0, 4) => self.pstate.update(PAN, all),
+            (0, 5) => self.pstate.update(SP_SELECT, all),
+            (3, 1) => self.pstate.update(SSBS, all),
+            _ if !self.pstate.has(EL1) && self.stored.sctlr & SCTLR_UMA == 0 => {
+                return self.trap_system_access(registers, word);
+            }
+            (_, 6) => self.pstate.update(value << 6, u64::MAX),
+            _ => self.pstate.update(value << 6, 0),
+        }
+        Effect::Value(0)
+    }
+
+    /// AT S1E1R, S1E1W, S1E0R and S1E0W.
+    fn translate_address(&mut self, ram: &Ram, word: u32, address: u64) -> Effect {
+        let rights = [mmu::KERNEL_READ, mmu::KERNEL_WRITE, mmu::USER_READ, mmu::USER_WRITE];
+        let mapping = self.walk(ram, self.untagged(address), &mut Walk::default());
+        self.stored.par = match mapping.and_then(|page| page.resolve(address, rights[sysreg::name(word).4 as usize])) {
+            Ok(phys) => (0xff << 56) | (phys & !0xfff),
+            Err(cause) => (fault_status(cause) << 1) | 1,
+        };
+        Effect::Value(0)
+    }
+}
+
+/// What a TLBI removes. Its last-level forms remove the same, since no TLB caches a table.
+fn tlb_scope(word: u32, operand: u64) -> TlbScope {
+    let space = Some((operand >> 48) as u16);
+    let address = Some(((operand << 20) as i64 >> 8) as u64);
+    match sysreg::name(word).4 {
+        0 => TlbScope::default(),
+        2 => TlbScope { space, address: None },
+        1 | 5 => TlbScope { space, address },
+        _ => TlbScope { space: None, address },
+    }
+}
+
+impl System for Arm64 {
+    const REGISTERS: [u32; 3] = regs::COUNTS;
+    const PC_SHIFT: u32 = 2;
+    const HOST_RESULT: Reg = Reg::int(0);
+
+    #[inline]
+    fn context(&self) -> Context {
+        let (read, write, fetch) = match (self.pstate.has(EL1), self.pstate.has(PAN)) {
+            (false, _) => (mmu::USER_READ, mmu::USER_WRITE, mmu::USER_FETCH),
+            (true, false) => (mmu::KERNEL_READ, mmu::KERNEL_WRITE, mmu::KERNEL_FETCH),
+            (true, true) => (mmu::KERNEL_READ_PAN, mmu::KERNEL_WRITE_PAN, mmu::KERNEL_FETCH),
+        };
+        Context {
+            mode: self.mode().bits(),
+            space: mmu::address_space(&self.stored),
+            read: [read, mmu::USER_READ],
+            write: [write, mmu::USER_WRITE],
+            fetch,
+            store_bypass: !self.features.ssbs || self.pstate.has(SSBS),
+            interruptible: !self.pstate.has(IRQ_MASK),
+        }
+    }
+
+    fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> u8 {
+        match bytes.first_chunk() {
+            Some(&word) if pc % 4 == 0 => decode::instruction(u32::from_le_bytes(word), pc, self.mode(), self.features, out),
+            _ => out.push(Operation::MisalignedPc.serial(0)),
+        }
+        4
+    }
+
+    #[inline(always)]
+    fn untagged(&self, address: u64) -> u64 {
+        mmu::untagged(&self.stored, address)
+    }
+
+    fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
+        mmu::walk(&self.stored, ram, address, walk)
+    }
+
+    fn execute(&mut self, registers: &mut Registers, ram: &Ram, operation: u64, operand: u64, now: u64) -> Effect {
+        let (operation, word) = Operation::unpack(operation);
+        let comment = u64::from((word >> 5) & 0xffff);
+        match operation {
+            Operation::ReadRegister => self.access_register(registers, word, None, now),
+            Operation::WriteRegister => self.access_register(registers, word, Some(operand), now),
+            Operation::WriteField => self.write_field(registers, word),
+            Operation::InvalidateTlb => Effect::Invalidate(tlb_scope(word, operand)),
+            Operation::TranslateAddress => self.translate_address(ram, word, operand),
+            Operation::SupervisorCall => {
+                registers.pc = registers.pc.wrapping_add(4);
+                self.trap(registers, class::SUPERVISOR_CALL, comment);
+                Effect::Jumped
+            }
+            Operation::Breakpoint => self.trap(registers, class::BREAKPOINT, comment),
+            Operation::ExceptionReturn => self.return_from_exception(registers),
+            Operation::WaitForInterrupt => Effect::WaitForInterrupt,
+            Operation::HostCall => Effect::Host(HostCall {
+                function: (word >> 16) as u16 & 0xff,
+                arguments: [0, 1, 2, 3].map(|number| registers.get(Reg::int(number))),
+            }),
+            Operation::Undefined => self.trap(registers, class::UNKNOWN, 0),
+            Operation::Unknown => match disarm64::decoder::decode(word) {
+                Some(known) => {
+                    let text = known.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+                    Effect::Unsupported(format!("the instruction `{text}` ({word:#010x})"))
+                }
+                None => self.trap(registers, class::UNKNOWN, 0),
+            },
+            Operation::SystemTrap => self.trap_system_access(registers, word),
+            // The syndrome says that the instruction's condition was "always".
+            Operation::FloatTrap => self.trap(registers, class::FLOAT_ACCESS, 0x1e << 20),
+            Operation::MisalignedPc => {
+                self.stored.far = registers.pc;
+                self.trap(registers, class::PC_ALIGNMENT, 0)
+            }
+        }
+    }
+
+    fn take_fault(&mut self, registers: &mut Registers, fault: Fault) {
+        self.abort(registers, fault);
+    }
+
+    fn take_interrupt(&mut self, registers: &mut Registers) {
+        self.enter(registers, IRQ_VECTOR);
+    }
+
+    #[inline(always)]
+    fn interrupt_at(&self) -> u64 {
+        self.platform.interrupt_at
+    }
+
+    fn read_device(&mut self, phys: u64, _: u8, now: u64) -> Option<u64> {
+        self.platform.read(phys, now)
+    }
+
+    fn write_device(&mut self, phys: u64, bytes: u8, value: u64, _: u64) -> Option<()> {
+        self.platform.write(phys, bytes, value as u32)
+    }
+
+    fn take_console(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.platform.uart.output)
+    }
+}

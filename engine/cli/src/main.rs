@@ -1,0 +1,143 @@
+//! `wrongpath-engine`: boots a kernel to a checkpoint, or runs a job from one.
+
+mod checkpoint;
+mod host;
+mod probe;
+mod report;
+mod session;
+
+use argh::FromArgs;
+use host::Host;
+use session::Session;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use wrongpath_arm64::Arm64;
+use wrongpath_sim::System;
+use wrongpath_sim::config::Machine;
+
+/// The built-in engine of wrongpath.
+#[derive(FromArgs)]
+struct Arguments {
+    /// print the version
+    #[argh(switch)]
+    version: bool,
+    #[argh(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(FromArgs)]
+#[argh(subcommand)]
+enum Command {
+    Boot(Boot),
+    Run(Run),
+}
+
+/// Boot a kernel until the guest asks for a checkpoint.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "boot")]
+struct Boot {
+    /// the resolved machine, as JSON
+    #[argh(option)]
+    machine: PathBuf,
+    /// an uncompressed kernel image
+    #[argh(option)]
+    kernel: PathBuf,
+    /// the kernel's command line
+    #[argh(option)]
+    bootargs: String,
+    /// the folder for the checkpoint, console.log and result.json
+    #[argh(option)]
+    out: PathBuf,
+    /// boot on the out-of-order core
+    #[argh(switch)]
+    detailed: bool,
+    /// stop after about so many instructions
+    #[argh(option, default = "u64::MAX")]
+    max_instructions: u64,
+}
+
+/// Restore a checkpoint and run a job.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "run")]
+struct Run {
+    /// the resolved machine, as JSON
+    #[argh(option)]
+    machine: PathBuf,
+    /// the checkpoint that `boot` wrote
+    #[argh(option)]
+    checkpoint: PathBuf,
+    /// the file that the guest reads
+    #[argh(option)]
+    job: PathBuf,
+    /// the folder for console.log, result.json and the guest's files
+    #[argh(option)]
+    out: PathBuf,
+    /// stay on the functional core
+    #[argh(switch)]
+    fast: bool,
+    /// stop after about so many instructions
+    #[argh(option, default = "u64::MAX")]
+    max_instructions: u64,
+}
+
+/// Words for an error of the file system.
+fn cannot<E: std::fmt::Display>(verb: &'static str, path: &Path) -> impl FnOnce(E) -> String {
+    move |error| format!("cannot {verb} {}: {error}", path.display())
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    fs::read(path).map_err(cannot("read", path))
+}
+
+fn load_machine(path: &Path) -> Result<Machine, String> {
+    let machine: Machine = serde_json::from_slice(&read(path)?).map_err(cannot("use", path))?;
+    if machine.isa != "arm64" {
+        return Err(format!("isa is {:?}, and this engine has only \"arm64\"", machine.isa));
+    }
+    machine.check(Arm64::REGISTERS).map_err(cannot("use", path))?;
+    Ok(machine)
+}
+
+fn boot(options: &Boot) -> Result<(), String> {
+    let machine = load_machine(&options.machine)?;
+    let guest = wrongpath_arm64::boot(&machine.architecture(), &read(&options.kernel)?, &options.bootargs)?;
+    let mut session = Session::new(machine, guest, Host::new(&options.out, Vec::new())?, false);
+    if options.detailed {
+        session.switch_cores();
+    }
+    session.run(options.max_instructions)
+}
+
+fn run(options: &Run) -> Result<(), String> {
+    let machine = load_machine(&options.machine)?;
+    let guest = checkpoint::restore::<Arm64>(&read(&options.checkpoint)?, &machine.architecture())
+        .map_err(cannot("restore", &options.checkpoint))?;
+    let host = Host::new(&options.out, read(&options.job)?)?;
+    Session::new(machine, guest, host, options.fast).run(options.max_instructions)
+}
+
+fn dispatch() -> Result<(), String> {
+    let words: Result<Vec<String>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
+    let words = words.map_err(|word| format!("the argument {word:?} is not UTF-8"))?;
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    match Arguments::from_args(&["wrongpath-engine"], &words) {
+        Ok(Arguments { version: true, .. }) => println!("wrongpath-engine {}", env!("CARGO_PKG_VERSION")),
+        Ok(Arguments { command: Some(Command::Boot(options)), .. }) => boot(&options)?,
+        Ok(Arguments { command: Some(Command::Run(options)), .. }) => run(&options)?,
+        Ok(_) => return Err("name a command: boot or run".into()),
+        Err(help) if help.status.is_ok() => println!("{}", help.output),
+        Err(usage) => return Err(usage.output.trim().into()),
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    dispatch().map_or_else(
+        |message| {
+            eprintln!("wrongpath-engine: {message}");
+            ExitCode::from(2)
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,82 @@
+//! The observer behind result.json: loads of watched bytes, the footprint, barriers and windows.
+
+use crate::report::{BarrierSite, LoadSite, Watch};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use wrongpath_sim::{BarrierCost, Observer, PAGE_BYTES, Span, Window};
+use wrongpath_uop::Barrier;
+
+#[derive(Default)]
+pub struct Probe {
+    /// Physical addresses.
+    pub watched: Vec<Range<u64>>,
+    /// Virtual addresses of code.
+    pub triggers: Vec<Range<u64>>,
+    /// Whether a region is open. Barriers and windows are kept only then.
+    pub in_region: bool,
+    /// Counts by the load's address: squashed, then committed.
+    loads: [BTreeMap<u64, u64>; 2],
+    footprint: u64,
+    barriers: BTreeMap<(u64, Barrier), BarrierSite>,
+    windows: Vec<Window>,
+}
+
+impl Probe {
+    pub fn close_region(&mut self) -> (Vec<BarrierSite>, Vec<Window>) {
+        self.in_region = false;
+        (std::mem::take(&mut self.barriers).into_values().collect(), std::mem::take(&mut self.windows))
+    }
+
+    pub fn watch(&self) -> Watch {
+        let [transient_loads, committed_loads] =
+            self.loads.each_ref().map(|sites| sites.iter().map(|(&pc, &count)| LoadSite { pc, count }).collect());
+        Watch { transient_loads, committed_loads, footprint: format!("{:016x}", self.footprint) }
+    }
+}
+
+impl Observer for Probe {
+    #[inline(always)]
+    fn watches(&self, span: &Span) -> bool {
+        self.watched.iter().any(|range| span.touches(range))
+    }
+
+    fn watches_page(&self, page: u64) -> bool {
+        self.watched.iter().any(|range| range.start < page + PAGE_BYTES && page < range.end)
+    }
+
+    #[inline(always)]
+    fn watches_trigger(&self, pc: u64) -> bool {
+        self.in_region && self.triggers.iter().any(|range| range.contains(&pc))
+    }
+
+    fn watched_load(&mut self, pc: u64, committed: bool) {
+        *self.loads[usize::from(committed)].entry(pc).or_default() += 1;
+    }
+
+    /// Each step is a bijection, so two sequences that differ in one place never collide.
+    #[inline(always)]
+    fn touched(&mut self, line_or_page: u64) {
+        self.footprint = (self.footprint.rotate_left(23) ^ line_or_page).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn barrier(&mut self, cost: BarrierCost) {
+        if !self.in_region {
+            return;
+        }
+        let kind = match cost.kind {
+            Barrier::Speculation => "sb",
+            Barrier::StoreBypass => "ssbb",
+            Barrier::Memory => "dsb",
+            Barrier::Fetch => "isb",
+        };
+        let site = self.barriers.entry((cost.pc, cost.kind)).or_insert(BarrierSite { pc: cost.pc, kind, ..Default::default() });
+        site.count += 1;
+        site.drain_cycles += cost.drain_cycles;
+        site.latency_cycles += cost.latency_cycles;
+        site.refill_cycles += cost.refill_cycles;
+    }
+
+    fn window(&mut self, window: Window) {
+        self.windows.push(window);
+    }
+}

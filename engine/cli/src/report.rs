@@ -1,0 +1,89 @@
+//! The shape of result.json.
+
+use serde::Serialize;
+use wrongpath_sim::{Counters, Stop, Window};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub format: u32,
+    #[serde(flatten)]
+    pub ending: Ending,
+    pub instructions: u64,
+    pub detailed_instructions: u64,
+    pub detailed_cycles: u64,
+    pub host_seconds: f64,
+    pub host_detailed_seconds: f64,
+    pub counters: Counters,
+    /// The engine models every key of the machine file, so there are none.
+    pub approximations: [&'static str; 0],
+    pub regions: Vec<Region>,
+    pub watch: Watch,
+}
+
+#[derive(Serialize)]
+pub struct Ending {
+    pub stop: &'static str,
+    pub detail: String,
+}
+
+impl Ending {
+    pub fn new(stop: &'static str, detail: impl Into<String>) -> Ending {
+        Ending { stop, detail: detail.into() }
+    }
+}
+
+impl From<Stop> for Ending {
+    fn from(stop: Stop) -> Ending {
+        match stop {
+            Stop::Halted { pc } => Ending::new("halted", format!("the guest waits at {pc:#x} for an interrupt that cannot come")),
+            Stop::Unsupported { what, pc } => Ending::new("unsupported", format!("the engine lacks {what}, at {pc:#x}")),
+            Stop::FaultLoop { first_pc } => Ending::new("fault-loop", format!("the guest faults again and again, first at {first_pc:#x}")),
+        }
+    }
+}
+
+/// What happened between a work-begin and its work-end.
+#[derive(Serialize)]
+pub struct Region {
+    pub id: u64,
+    pub instructions: u64,
+    /// The functional core has no cycles, and no counters.
+    pub cycles: Option<u64>,
+    #[serde(serialize_with = "or_empty")]
+    pub counters: Option<Counters>,
+    pub barriers: Vec<BarrierSite>,
+    pub windows: Vec<Window>,
+}
+
+fn or_empty<S: serde::Serializer>(counters: &Option<Counters>, serializer: S) -> Result<S::Ok, S::Error> {
+    match counters {
+        Some(counters) => counters.serialize(serializer),
+        None => serde_json::Map::new().serialize(serializer),
+    }
+}
+
+/// The sums over all runs of one barrier instruction.
+#[derive(Default, Serialize)]
+pub struct BarrierSite {
+    pub pc: u64,
+    pub kind: &'static str,
+    pub count: u64,
+    pub drain_cycles: u64,
+    pub latency_cycles: u64,
+    pub refill_cycles: u64,
+}
+
+#[derive(Serialize)]
+pub struct Watch {
+    pub transient_loads: Vec<LoadSite>,
+    pub committed_loads: Vec<LoadSite>,
+    pub footprint: String,
+}
+
+#[derive(Serialize)]
+pub struct LoadSite {
+    pub pc: u64,
+    pub count: u64,
+}

@@ -1,0 +1,197 @@
+//! One run of a guest: which core it is on, the m5ops that it calls, and the regions that it marks.
+
+use crate::checkpoint;
+use crate::host::{CHECKPOINT, Host, RESULT, unreachable_buffer};
+use crate::probe::Probe;
+use crate::report::{self, Ending, Region, Report};
+use serde::Serialize;
+use std::time::{Duration, Instant};
+use wrongpath_sim::config::Machine;
+use wrongpath_sim::{Counters, Event, FastCore, Guest, HostCall, Intent, OutOfOrderCore, System};
+
+/// The console reaches its file after so many instructions at most.
+const SLICE_INSTRUCTIONS: u64 = 2_000_000;
+const MAX_WATCH_BYTES: u64 = 1 << 20;
+
+// gem5's numbers, and one that it reserves for its users.
+const NANOSECONDS: u16 = 0x07;
+const EXIT: u16 = 0x21;
+const FAIL: u16 = 0x22;
+const TAKE_CHECKPOINT: u16 = 0x43;
+const WRITE_FILE: u16 = 0x4f;
+const READ_FILE: u16 = 0x50;
+const SWITCH_CPU: u16 = 0x52;
+const OBSERVE: u16 = 0x55;
+const WORK_BEGIN: u16 = 0x5a;
+const WORK_END: u16 = 0x5b;
+
+const OBSERVE_LOADS: u64 = 1;
+const OBSERVE_WINDOWS: u64 = 2;
+
+struct OpenRegion {
+    id: u64,
+    instructions: u64,
+    now: u64,
+    counters: Counters,
+}
+
+/// Totals over the time on the out-of-order core.
+#[derive(Default)]
+struct Detailed {
+    instructions: u64,
+    cycles: u64,
+    host_time: Duration,
+    counters: Counters,
+}
+
+pub struct Session<S> {
+    machine: Machine,
+    guest: Guest<S>,
+    host: Host,
+    probe: Probe,
+    fast_core: FastCore,
+    /// The core in use, if there is one.
+    detailed_core: Option<Box<OutOfOrderCore>>,
+    stay_fast: bool,
+    detailed: Detailed,
+    open: Option<OpenRegion>,
+    regions: Vec<Region>,
+}
+
+impl<S: System + Serialize> Session<S> {
+    pub fn new(machine: Machine, guest: Guest<S>, host: Host, stay_fast: bool) -> Session<S> {
+        Session {
+            machine,
+            guest,
+            host,
+            probe: Probe::default(),
+            fast_core: FastCore::default(),
+            detailed_core: None,
+            stay_fast,
+            detailed: Detailed::default(),
+            open: None,
+            regions: Vec::new(),
+        }
+    }
+
+    /// The out-of-order core is cold after every switch to it.
+    pub fn switch_cores(&mut self) {
+        if self.detailed_core.take().is_none() && !self.stay_fast {
+            self.detailed_core = Some(Box::new(OutOfOrderCore::new::<S>(&self.machine, self.detailed.counters.clone())));
+        }
+    }
+
+    /// Runs to the end and writes result.json. Whatever the guest does, only the host's faults are errors.
+    pub fn run(mut self, max_instructions: u64) -> Result<(), String> {
+        let started = Instant::now();
+        let ending = loop {
+            let event = self.run_core(max_instructions.min(self.guest.instructions + SLICE_INSTRUCTIONS));
+            self.host.print(&self.guest.system.take_console())?;
+            match event {
+                Event::Paused if self.guest.instructions < max_instructions => {}
+                Event::Paused => {
+                    let pc = self.guest.registers.pc;
+                    break Ending::new("limit", format!("the guest was at {pc:#x} after {max_instructions} instructions"));
+                }
+                Event::Stopped(stop) => break stop.into(),
+                Event::Host(call) => match self.serve(call) {
+                    Ok(result) => self.guest.registers.set(S::HOST_RESULT, result),
+                    Err(ending) => break ending,
+                },
+            }
+        };
+        let host_seconds = started.elapsed().as_secs_f64();
+        if ending.stop == CHECKPOINT {
+            self.guest.registers.set(S::HOST_RESULT, 0);
+            self.host.save(CHECKPOINT, &checkpoint::save(&self.guest, self.machine.architecture()))?;
+        }
+        let report = Report {
+            format: report::FORMAT,
+            ending,
+            instructions: self.guest.instructions,
+            detailed_instructions: self.detailed.instructions,
+            detailed_cycles: self.detailed.cycles,
+            host_seconds,
+            host_detailed_seconds: self.detailed.host_time.as_secs_f64(),
+            counters: self.detailed.counters,
+            approximations: [],
+            regions: self.regions,
+            watch: self.probe.watch(),
+        };
+        self.host.save(RESULT, &serde_json::to_vec(&report).expect("the report has a fixed shape"))
+    }
+
+    fn run_core(&mut self, until: u64) -> Event {
+        let Some(core) = &mut self.detailed_core else {
+            return self.fast_core.run(&mut self.guest, &mut self.probe, until);
+        };
+        let (started, instructions, now) = (Instant::now(), self.guest.instructions, self.guest.now);
+        let event = core.run(&mut self.guest, &mut self.probe, until);
+        self.detailed.host_time += started.elapsed();
+        self.detailed.instructions += self.guest.instructions - instructions;
+        self.detailed.cycles += self.guest.now - now;
+        self.detailed.counters = core.counters().clone();
+        event
+    }
+
+    /// Gives the call's result, or how it ends the run.
+    fn serve(&mut self, HostCall { function, arguments }: HostCall) -> Result<u64, Ending> {
+        let [first, second, third, _] = arguments;
+        let result = match function {
+            EXIT => return Err(Ending::new("exit", "")),
+            FAIL => return Err(Ending::new("fail", format!("the guest failed with code {second}"))),
+            TAKE_CHECKPOINT => return Err(Ending::new(CHECKPOINT, "")),
+            NANOSECONDS => Ok((u128::from(self.guest.now) * 1000 / u128::from(self.machine.core.clock_mhz)) as u64),
+            READ_FILE => self.host.read_job(&mut self.guest, arguments),
+            WRITE_FILE => self.host.write_file(&self.guest, arguments),
+            SWITCH_CPU if self.open.is_some() => Err("the guest switched cores inside a region".into()),
+            SWITCH_CPU => {
+                self.switch_cores();
+                Ok(0)
+            }
+            OBSERVE => self.observe(first, second, third).map(|()| 0),
+            WORK_BEGIN => self.begin_region(first).map(|()| 0),
+            WORK_END => self.end_region(first).map(|()| 0),
+            _ => return Err(Ending::new("unsupported", format!("the engine lacks m5op {function:#x}"))),
+        };
+        result.map_err(|detail| Ending::new("fail", detail))
+    }
+
+    fn observe(&mut self, kind: u64, address: u64, length: u64) -> Result<(), String> {
+        match kind {
+            OBSERVE_LOADS if length > MAX_WATCH_BYTES => return Err(format!("a watch covers {MAX_WATCH_BYTES} bytes at most")),
+            OBSERVE_LOADS => {
+                let runs = self.guest.locate(address, length, Intent::Read).map_err(unreachable_buffer)?;
+                self.probe.watched.extend(runs.into_iter().map(|(phys, bytes)| phys..phys + bytes as u64));
+            }
+            OBSERVE_WINDOWS => self.probe.triggers.push(address..address.saturating_add(length)),
+            _ => return Err(format!("the guest asked to observe kind {kind}, which does not exist")),
+        }
+        Ok(())
+    }
+
+    fn begin_region(&mut self, id: u64) -> Result<(), String> {
+        let Guest { instructions, now, .. } = self.guest;
+        self.probe.in_region = true;
+        match self.open.replace(OpenRegion { id, instructions, now, counters: self.detailed.counters.clone() }) {
+            None => Ok(()),
+            Some(outer) => Err(format!("the guest began region {id} inside region {}", outer.id)),
+        }
+    }
+
+    fn end_region(&mut self, id: u64) -> Result<(), String> {
+        let open = self.open.take().filter(|open| open.id == id);
+        let open = open.ok_or_else(|| format!("the guest ended region {id}, which was not open"))?;
+        let (barriers, windows) = self.probe.close_region();
+        let timed = self.detailed_core.is_some();
+        self.regions.push(Region {
+            id,
+            instructions: self.guest.instructions - open.instructions,
+            cycles: timed.then(|| self.guest.now - open.now),
+            counters: timed.then(|| self.detailed.counters.since(&open.counters)),
+            barriers,
+            windows,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,251 @@
+//! The resolved machine file. An unknown key is refused, so that none is silently ignored.
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+
+pub const LINE_BYTES: u64 = 64;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Machine {
+    pub format: u32,
+    #[serde(default)]
+    pub name: IgnoredAny,
+    #[serde(default)]
+    pub description: IgnoredAny,
+    pub isa: String,
+    pub core: Core,
+    pub units: Units,
+    pub branch: Branch,
+    pub l1i: InstructionCache,
+    pub l1d: DataCache,
+    pub l2: OuterCache,
+    pub l3: OuterCache,
+    pub tlb: Tlb,
+    pub memory: Memory,
+    pub timer: Timer,
+    pub features: Features,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Core {
+    pub clock_mhz: u64,
+    pub fetch_width: u32,
+    pub width: u32,
+    pub frontend_cycles: u32,
+    pub rob_entries: u32,
+    pub iq_entries: u32,
+    pub lq_entries: u32,
+    pub sq_entries: u32,
+    pub int_registers: u32,
+    pub vector_registers: u32,
+    pub flag_registers: u32,
+    /// Already applied to the sizes above.
+    #[serde(default)]
+    pub scale_queues: IgnoredAny,
+    pub fence_latency_cycles: u32,
+    pub store_bypass: bool,
+    pub store_set_entries: u32,
+    pub store_set_clear_stores: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Units {
+    pub alu_count: u32,
+    pub alu_latency_cycles: u32,
+    pub multiply_count: u32,
+    pub multiply_latency_cycles: u32,
+    pub divide_latency_cycles: u32,
+    pub vector_count: u32,
+    pub vector_latency_cycles: u32,
+    pub vector_multiply_latency_cycles: u32,
+    pub vector_divide_latency_cycles: u32,
+    pub load_count: u32,
+    pub store_count: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Branch {
+    pub global_history_bits: u32,
+    pub local_history_bits: u32,
+    pub local_entries: u32,
+    pub btb_entries: u32,
+    pub ras_entries: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InstructionCache {
+    pub size_kib: u32,
+    pub ways: u32,
+    pub mshrs: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DataCache {
+    pub size_kib: u32,
+    pub ways: u32,
+    pub latency_cycles: u32,
+    pub mshrs: u32,
+    pub prefetcher: Prefetcher,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Prefetcher {
+    None,
+    Stride,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OuterCache {
+    pub size_kib: u32,
+    pub ways: u32,
+    pub latency_cycles: u32,
+    pub mshrs: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tlb {
+    pub l1i_entries: u32,
+    pub l1d_entries: u32,
+    pub l2_entries: u32,
+    pub l2_latency_cycles: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Memory {
+    pub size_mib: u64,
+    pub latency_ns: f64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Timer {
+    pub counter_mhz: u64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(deny_unknown_fields)]
+pub struct Features {
+    pub sb: bool,
+    pub ssbs: bool,
+}
+
+/// The part of a machine that a guest can see without timing anything, and that a checkpoint keeps.
+#[derive(Clone, Debug, Deserialize, Serialize, PartialEq, Eq)]
+pub struct Architecture {
+    pub isa: String,
+    pub clock_mhz: u64,
+    pub counter_mhz: u64,
+    pub memory_mib: u64,
+    pub features: Features,
+}
+
+fn within(key: &str, value: impl Into<u64>, range: RangeInclusive<u64>) -> Result<(), String> {
+    let value = value.into();
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(format!("{key} is {value}, and must be from {} to {}", range.start(), range.end()))
+}
+
+fn power_of_two(key: &str, value: u32) -> Result<(), String> {
+    within(key, value, 1..=1 << 24)?;
+    if value.is_power_of_two() { Ok(()) } else { Err(format!("{key} is {value}, and must be a power of two")) }
+}
+
+fn cache(name: &str, size_kib: u32, ways: u32, mshrs: u32) -> Result<(), String> {
+    within(&format!("{name}.size_kib"), size_kib, 1..=1 << 20)?;
+    within(&format!("{name}.ways"), ways, 1..=1024)?;
+    within(&format!("{name}.mshrs"), mshrs, 1..=4096)?;
+    let lines = size_kib * (1024 / LINE_BYTES as u32);
+    if lines % ways != 0 {
+        return Err(format!("{name}.ways does not divide the cache's {lines} lines"));
+    }
+    power_of_two(&format!("the number of sets in {name}"), lines / ways)
+}
+
+impl Machine {
+    pub fn architecture(&self) -> Architecture {
+        Architecture {
+            isa: self.isa.clone(),
+            clock_mhz: self.core.clock_mhz,
+            counter_mhz: self.timer.counter_mhz,
+            memory_mib: self.memory.size_mib,
+            features: self.features,
+        }
+    }
+
+    pub fn memory_latency_cycles(&self) -> u64 {
+        (self.memory.latency_ns * self.core.clock_mhz as f64 / 1000.0).round() as u64
+    }
+
+    /// Refuses what the cores cannot model. `named` is [`crate::System::REGISTERS`].
+    pub fn check(&self, named: [u32; 3]) -> Result<(), String> {
+        let Machine { core, units, branch, tlb, .. } = self;
+        const MANY: u64 = 1 << 14;
+        const SLOW: u64 = 1_000_000;
+        within("format", self.format, 1..=1)?;
+        within("core.clock_mhz", core.clock_mhz, 1..=100_000)?;
+        within("timer.counter_mhz", self.timer.counter_mhz, 1..=4294)?;
+        within("memory.size_mib", self.memory.size_mib, 1..=1 << 16)?;
+        within("memory.latency_ns, in cycles,", self.memory_latency_cycles(), 1..=100 * SLOW)?;
+        within("core.store_set_clear_stores", core.store_set_clear_stores, 1..=u64::MAX)?;
+        let renamed = |class: usize| u64::from(named[class]) + 1..=MANY;
+        for (key, value, range) in [
+            ("core.fetch_width", core.fetch_width, 1..=64),
+            ("core.width", core.width, 1..=64),
+            ("core.frontend_cycles", core.frontend_cycles, 1..=256),
+            ("core.rob_entries", core.rob_entries, 1..=MANY),
+            ("core.iq_entries", core.iq_entries, 1..=MANY),
+            ("core.lq_entries", core.lq_entries, 1..=MANY),
+            ("core.sq_entries", core.sq_entries, 1..=MANY),
+            ("core.int_registers", core.int_registers, renamed(0)),
+            ("core.flag_registers", core.flag_registers, renamed(1)),
+            ("core.vector_registers", core.vector_registers, renamed(2)),
+            ("core.fence_latency_cycles", core.fence_latency_cycles, 0..=SLOW),
+            ("units.alu_count", units.alu_count, 1..=64),
+            ("units.multiply_count", units.multiply_count, 1..=64),
+            ("units.vector_count", units.vector_count, 1..=64),
+            ("units.load_count", units.load_count, 1..=64),
+            ("units.store_count", units.store_count, 1..=64),
+            ("units.alu_latency_cycles", units.alu_latency_cycles, 1..=SLOW),
+            ("units.multiply_latency_cycles", units.multiply_latency_cycles, 1..=SLOW),
+            ("units.divide_latency_cycles", units.divide_latency_cycles, 1..=SLOW),
+            ("units.vector_latency_cycles", units.vector_latency_cycles, 1..=SLOW),
+            ("units.vector_multiply_latency_cycles", units.vector_multiply_latency_cycles, 1..=SLOW),
+            ("units.vector_divide_latency_cycles", units.vector_divide_latency_cycles, 1..=SLOW),
+            ("branch.global_history_bits", branch.global_history_bits, 1..=26),
+            ("branch.local_history_bits", branch.local_history_bits, 1..=26),
+            ("branch.ras_entries", branch.ras_entries, 1..=MANY),
+            ("l1d.latency_cycles", self.l1d.latency_cycles, 1..=SLOW),
+            ("l2.latency_cycles", self.l2.latency_cycles, 1..=SLOW),
+            ("l3.latency_cycles", self.l3.latency_cycles, 1..=SLOW),
+            ("tlb.l1i_entries", tlb.l1i_entries, 1..=MANY),
+            ("tlb.l1d_entries", tlb.l1d_entries, 1..=MANY),
+            ("tlb.l2_latency_cycles", tlb.l2_latency_cycles, 0..=SLOW),
+        ] {
+            within(key, value, range)?;
+        }
+        power_of_two("core.store_set_entries", core.store_set_entries)?;
+        power_of_two("branch.local_entries", branch.local_entries)?;
+        power_of_two("branch.btb_entries", branch.btb_entries)?;
+        power_of_two("tlb.l2_entries", tlb.l2_entries)?;
+        cache("l1i", self.l1i.size_kib, self.l1i.ways, self.l1i.mshrs)?;
+        cache("l1d", self.l1d.size_kib, self.l1d.ways, self.l1d.mshrs)?;
+        cache("l2", self.l2.size_kib, self.l2.ways, self.l2.mshrs)?;
+        if self.l3.size_kib != 0 {
+            cache("l3", self.l3.size_kib, self.l3.ways, self.l3.mshrs)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! What the out-of-order core counts.
+
+use serde::{Serialize, Serializer};
+use std::ops::{Index, IndexMut};
+
+/// Micro-ops, branches, loads, stores and barriers are counted when they commit. Cache and TLB
+/// events include those of the wrong path.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counter {
+    Uops,
+    Branches,
+    BranchMispredictions,
+    MemoryOrderViolations,
+    SquashedUops,
+    Loads,
+    Stores,
+    ForwardedLoads,
+    L1iMisses,
+    L1dAccesses,
+    L1dMisses,
+    L2Misses,
+    L3Misses,
+    Prefetches,
+    ItlbMisses,
+    DtlbMisses,
+    PageWalks,
+    Barriers,
+    RobFullCycles,
+    IqFullCycles,
+    LqFullCycles,
+    SqFullCycles,
+    RegistersFullCycles,
+    Exceptions,
+}
+
+const ALL: [Counter; Counter::Exceptions as usize + 1] = {
+    use Counter::*;
+    [
+        Uops, Branches, BranchMispredictions, MemoryOrderViolations, SquashedUops, Loads, Stores,
+        ForwardedLoads, L1iMisses, L1dAccesses, L1dMisses, L2Misses, L3Misses, Prefetches, ItlbMisses,
+        DtlbMisses, PageWalks, Barriers, RobFullCycles, IqFullCycles, LqFullCycles, SqFullCycles,
+        RegistersFullCycles, Exceptions,
+    ]
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Counters([u64; ALL.len()]);
+
+impl Counters {
+    pub fn since(&self, earlier: &Counters) -> Counters {
+        Counters(std::array::from_fn(|at| self.0[at] - earlier.0[at]))
+    }
+}
+
+impl Index<Counter> for Counters {
+    type Output = u64;
+
+    #[inline(always)]
+    fn index(&self, counter: Counter) -> &u64 {
+        &self.0[counter as usize]
+    }
+}
+
+impl IndexMut<Counter> for Counters {
+    #[inline(always)]
+    fn index_mut(&mut self, counter: Counter) -> &mut u64 {
+        &mut self.0[counter as usize]
+    }
+}
+
+impl Serialize for Counters {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(ALL.iter().map(|&counter| (counter, self[counter])))
+    }
+}

@@ -1,0 +1,164 @@
+//! The functional core: one instruction a cycle, with no caches and no speculation.
+
+mod shortcuts;
+mod step;
+
+use crate::code::Block;
+use crate::guest::Sequel;
+use crate::{Cause, Event, Fault, Guest, Intent, Observer, PAGE_BYTES, Span, Stop, System};
+use shortcuts::Shortcuts;
+use step::{Outcome, Step};
+use wrongpath_uop::{Op, Uop, address, execute};
+
+pub struct FastCore {
+    shortcuts: Shortcuts,
+}
+
+impl Default for FastCore {
+    fn default() -> FastCore {
+        FastCore { shortcuts: Shortcuts::new() }
+    }
+}
+
+impl FastCore {
+    /// Runs whole blocks until `guest.instructions` is at least `until`, or something happens.
+    pub fn run<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer, until: u64) -> Event {
+        // The other core, or the host, may have changed what is mapped or watched.
+        self.shortcuts.clear();
+        while guest.instructions < until {
+            let ran = if guest.now >= guest.interrupt_at {
+                guest.take_interrupt().map_err(Event::Stopped)
+            } else {
+                self.run_block(guest, observer)
+            };
+            if let Err(event) = ran {
+                return event;
+            }
+        }
+        Event::Paused
+    }
+
+    #[inline(always)]
+    fn run_block<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<(), Event> {
+        let pc = guest.registers.pc;
+        let Some(phys) = self.shortcuts.get(guest.context.fetch, pc, 1) else {
+            return self.map_code(guest).map_err(Event::Stopped);
+        };
+        let block = guest.code.block(&guest.system, &guest.ram, pc, phys, guest.context.mode);
+        if guest.code.gained_page {
+            // Stores to that page must now take the slow path, which drops its code.
+            guest.code.gained_page = false;
+            self.shortcuts.clear();
+        }
+        let block_end = pc.wrapping_add(block.bytes.into());
+        let mut next = block.start as usize;
+        loop {
+            let (at, outcome) = self.run_uops(guest, next, block, block_end);
+            let uop = match outcome {
+                Outcome::Jump(target) => {
+                    guest.registers.pc = target;
+                    guest.instructions += u64::from(block.instructions);
+                    guest.now += u64::from(block.instructions);
+                    return Ok(());
+                }
+                _ => guest.code.uops[at],
+            };
+            let uop_pc = pc.wrapping_add(uop.offset.into());
+            let Outcome::Access(intent) = outcome else {
+                stop_at(guest, uop_pc, u64::from(block.instructions) - 1);
+                return self.run_system(guest, &uop);
+            };
+            if let Err(fault) = self.access(guest, observer, &uop, uop_pc, intent) {
+                let done = guest.code.uops[block.start as usize..at].iter().filter(|uop| uop.last).count();
+                stop_at(guest, uop_pc, done as u64);
+                return guest.take_fault(fault).map_err(Event::Stopped);
+            }
+            next = at + 1;
+        }
+    }
+
+    /// The hot loop. Gives the micro-op that ended it, and how; the end of the block is a jump.
+    #[inline(always)]
+    fn run_uops<S>(&self, guest: &mut Guest<S>, from: usize, block: Block, block_end: u64) -> (usize, Outcome) {
+        let Guest { registers, ram, context, code, .. } = guest;
+        let mut uops = code.uops[from..block.end as usize].iter();
+        while let Some(uop) = uops.next() {
+            match execute(uop, &mut Step { uop, registers, ram, shortcuts: &self.shortcuts, context, block_end }) {
+                Outcome::Next => {}
+                outcome => return (block.end as usize - uops.len() - 1, outcome),
+            }
+        }
+        (0, Outcome::Jump(block_end))
+    }
+
+    #[inline(never)]
+    fn map_code<S: System>(&mut self, guest: &mut Guest<S>) -> Result<(), Stop> {
+        let (pc, right) = (guest.registers.pc, guest.context.fetch);
+        match guest.translate(pc, Intent::Fetch, right) {
+            Ok(phys) if guest.ram.contains(phys) => {
+                self.shortcuts.add(right, pc, phys);
+                Ok(())
+            }
+            Ok(_) => guest.take_fault(Fault { address: pc, intent: Intent::Fetch, cause: Cause::Bus }),
+            Err(fault) => guest.take_fault(fault),
+        }
+    }
+
+    #[inline(never)]
+    fn run_system<S: System>(&mut self, guest: &mut Guest<S>, uop: &Uop) -> Result<(), Event> {
+        let space = guest.context.space;
+        let sequel = guest.run_system(uop);
+        guest.now += 1;
+        match sequel {
+            Sequel::Return(event) => return Err(event),
+            Sequel::Next | Sequel::Jumped if guest.context.space == space => {}
+            _ => self.shortcuts.clear(),
+        }
+        Ok(())
+    }
+
+    /// Does an access in full, and leaves a shortcut if the next one to its page may skip all this.
+    #[inline(never)]
+    fn access<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        uop: &Uop,
+        pc: u64,
+        intent: Intent,
+    ) -> Result<(), Fault> {
+        let address = address(uop, guest.registers.get(uop.sources[0]), guest.registers.get(uop.sources[1]));
+        let fault = |cause| Fault { address, intent, cause };
+        let access = uop.op.access();
+        if address as u8 & access.alignment_mask != 0 {
+            return Err(fault(Cause::Misaligned));
+        }
+        let right = guest.right(intent, access.unprivileged);
+        let span = Span::locate(address, access.bytes, |part| guest.translate(part, intent, right))?;
+        match uop.op {
+            Op::Store(_) => {
+                guest.write(&span, guest.registers.get_wide(uop.sources[2])).ok_or(fault(Cause::Bus))?;
+            }
+            Op::Load(_) | Op::LoadVector(_) => {
+                let raw = guest.read(&span).ok_or(fault(Cause::Bus))?;
+                guest.registers.set_wide(uop.dest, uop.loaded(raw));
+                if observer.watches(&span) {
+                    observer.watched_load(pc, true);
+                }
+            }
+            _ => {}
+        }
+        if guest.in_ram(&span) && !observer.watches_page(span.start & !(PAGE_BYTES - 1)) {
+            self.shortcuts.add(right, address, span.start);
+        }
+        Ok(())
+    }
+}
+
+/// Commits the first instructions of a block, up to the one at `pc`.
+#[inline(always)]
+fn stop_at<S>(guest: &mut Guest<S>, pc: u64, instructions: u64) {
+    guest.registers.pc = pc;
+    guest.instructions += instructions;
+    guest.now += instructions;
+}

@@ -1,0 +1,25 @@
+//! The two cores of the built-in engine. Nothing here knows an ISA: that is behind [`System`].
+
+mod code;
+pub mod config;
+mod counters;
+mod fast;
+mod guest;
+mod memory;
+mod observer;
+mod ooo;
+mod ram;
+mod span;
+mod system;
+
+pub use counters::{Counter, Counters};
+pub use fast::FastCore;
+pub use guest::{Event, Guest, Registers, Stop};
+pub use observer::{BarrierCost, Limit, Observer, Trigger, Window};
+pub use ooo::OutOfOrderCore;
+pub use ram::{PAGE_BYTES, Ram};
+pub use span::Span;
+pub use system::{Cause, Context, Effect, Fault, HostCall, Intent, Mapping, System, TlbScope, Walk};
+
+/// A cycle that does not come.
+pub const NEVER: u64 = u64::MAX;

@@ -1,0 +1,76 @@
+//! One set-associative cache with LRU replacement: which lines it holds, and when they arrive.
+
+use crate::config::LINE_BYTES;
+
+pub struct Cache {
+    /// The line's number plus one; zero in an empty way.
+    tags: Vec<u64>,
+    arrives_at: Vec<u64>,
+    used_at: Vec<u64>,
+    uses: u64,
+    ways: usize,
+    set_mask: u64,
+    /// When each miss register is free again.
+    mshrs: Vec<u64>,
+    pub latency_cycles: u64,
+}
+
+impl Cache {
+    pub fn new(size_kib: u32, ways: u32, mshrs: u32, latency_cycles: u32) -> Cache {
+        let lines = size_kib as usize * 1024 / LINE_BYTES as usize;
+        Cache {
+            tags: vec![0; lines],
+            arrives_at: vec![0; lines],
+            used_at: vec![0; lines],
+            uses: 0,
+            ways: ways as usize,
+            set_mask: (lines / ways as usize - 1) as u64,
+            mshrs: vec![0; mshrs as usize],
+            latency_cycles: latency_cycles.into(),
+        }
+    }
+
+    #[inline(always)]
+    fn set(&self, line: u64) -> std::ops::Range<usize> {
+        let first = (line & self.set_mask) as usize * self.ways;
+        first..first + self.ways
+    }
+
+    #[inline(always)]
+    fn find(&self, line: u64) -> Option<usize> {
+        let set = self.set(line);
+        self.tags[set.clone()].iter().position(|&tag| tag == line + 1).map(|way| set.start + way)
+    }
+
+    pub fn holds(&self, line: u64) -> bool {
+        self.find(line).is_some()
+    }
+
+    /// On a hit, when the data can be used. The line may still be on its way.
+    #[inline(always)]
+    pub fn hit(&mut self, line: u64, now: u64) -> Option<u64> {
+        let way = self.find(line)?;
+        self.uses += 1;
+        self.used_at[way] = self.uses;
+        Some(self.arrives_at[way].max(now + self.latency_cycles))
+    }
+
+    /// The miss register that is free first, and from when.
+    pub fn next_mshr(&self) -> (usize, u64) {
+        self.mshrs.iter().copied().enumerate().min_by_key(|&(_, free_at)| free_at).expect("one MSHR")
+    }
+
+    pub fn fill(&mut self, line: u64, mshr: usize, arrives_at: u64) {
+        let way = self.set(line).min_by_key(|&way| self.used_at[way]).expect("one way");
+        self.uses += 1;
+        (self.tags[way], self.used_at[way], self.arrives_at[way]) = (line + 1, self.uses, arrives_at);
+        self.mshrs[mshr] = arrives_at;
+    }
+
+    /// Drops the line. Gives the cycle at which it arrived, or will; zero if it was not there.
+    pub fn evict(&mut self, line: u64) -> u64 {
+        let Some(way) = self.find(line) else { return 0 };
+        (self.tags[way], self.used_at[way]) = (0, 0);
+        self.arrives_at[way]
+    }
+}

@@ -1,0 +1,81 @@
+//! One TLB with LRU replacement. Its entries have any of the page sizes, and an address space.
+
+use crate::{Mapping, TlbScope};
+
+const SHIFTS: [u8; 3] = [12, 21, 30];
+const HINTS: usize = 256;
+
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    pub mapping: Mapping,
+    /// When the walk that fills it ends.
+    pub ready_at: u64,
+    address: u64,
+    space: u16,
+    /// Zero in an empty entry.
+    used_at: u64,
+}
+
+impl Entry {
+    #[inline(always)]
+    fn covers(&self, address: u64) -> bool {
+        (self.address ^ address) >> self.mapping.shift == 0
+    }
+
+    #[inline(always)]
+    fn matches(&self, address: u64, space: u16) -> bool {
+        self.covers(address) && self.used_at != 0 && (self.mapping.global || self.space == space)
+    }
+}
+
+pub struct Tlb {
+    entries: Vec<Entry>,
+    ways: usize,
+    /// Where each recent page was last found, which spares the host a search.
+    hints: [u32; HINTS],
+    uses: u64,
+}
+
+impl Tlb {
+    pub fn new(entries: u32, ways: u32) -> Tlb {
+        Tlb { entries: vec![Entry::default(); entries as usize], ways: ways as usize, hints: [0; HINTS], uses: 0 }
+    }
+
+    fn set(&self, address: u64, shift: u8) -> std::ops::Range<usize> {
+        let first = (address >> shift) as usize % (self.entries.len() / self.ways) * self.ways;
+        first..first + self.ways
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, address: u64, space: u16) -> Option<&Entry> {
+        let hint = (address >> 12) as usize % HINTS;
+        if !self.entries[self.hints[hint] as usize].matches(address, space) {
+            self.hints[hint] = self.search(address, space)? as u32;
+        }
+        self.uses += 1;
+        let entry = &mut self.entries[self.hints[hint] as usize];
+        entry.used_at = self.uses;
+        Some(entry)
+    }
+
+    fn search(&self, address: u64, space: u16) -> Option<usize> {
+        let sizes = if self.ways == self.entries.len() { &SHIFTS[..1] } else { &SHIFTS };
+        sizes.iter().find_map(|&shift| self.set(address, shift).find(|&at| self.entries[at].matches(address, space)))
+    }
+
+    pub fn insert(&mut self, address: u64, space: u16, mapping: Mapping, ready_at: u64) {
+        let at = self.set(address, mapping.shift).min_by_key(|&at| self.entries[at].used_at).expect("one way");
+        self.uses += 1;
+        self.entries[at] = Entry { mapping, ready_at, address, space, used_at: self.uses };
+        self.hints[(address >> 12) as usize % HINTS] = at as u32;
+    }
+
+    pub fn invalidate(&mut self, scope: TlbScope) {
+        for entry in &mut self.entries {
+            let in_space = |space| if entry.mapping.global { scope.address.is_some() } else { entry.space == space };
+            if scope.address.is_none_or(|address| entry.covers(address)) && scope.space.is_none_or(in_space) {
+                entry.used_at = 0;
+            }
+        }
+    }
+}

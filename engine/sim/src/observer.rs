@@ -1,0 +1,85 @@
+//! What a core tells whoever is measuring it. The unit type observes nothing, at no cost.
+
+use crate::Span;
+use serde::Serialize;
+use wrongpath_uop::Barrier;
+
+/// The cycles of one committed barrier.
+#[derive(Clone, Copy, Debug)]
+pub struct BarrierCost {
+    pub pc: u64,
+    pub kind: Barrier,
+    /// From the cycle after its dispatch until older work is done.
+    pub drain_cycles: u64,
+    pub latency_cycles: u64,
+    /// From its end until something younger starts.
+    pub refill_cycles: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Trigger {
+    #[serde(rename = "pht")]
+    Branch,
+    #[serde(rename = "stl")]
+    StoreBypass,
+}
+
+/// What holds dispatch back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Limit {
+    /// Nothing: the core was still running ahead when the trigger resolved.
+    Resolution,
+    Rob,
+    Iq,
+    Lq,
+    Sq,
+    Registers,
+    Barrier,
+}
+
+/// The work that one squash threw away: what was dispatched after a branch, or from a load on.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Window {
+    pub pc: u64,
+    pub trigger: Trigger,
+    pub instructions: u64,
+    pub uops: u64,
+    /// From the dispatch of the branch or load to the squash.
+    pub cycles: u64,
+    pub limited_by: Limit,
+}
+
+#[allow(unused_variables)]
+pub trait Observer {
+    /// Whether loads of these bytes go to [`Observer::watched_load`].
+    #[inline(always)]
+    fn watches(&self, span: &Span) -> bool {
+        false
+    }
+
+    /// Whether any watched byte lies in the physical page that starts here.
+    #[inline(always)]
+    fn watches_page(&self, page: u64) -> bool {
+        false
+    }
+
+    /// Whether squashes caused by the instruction here go to [`Observer::window`].
+    #[inline(always)]
+    fn watches_trigger(&self, pc: u64) -> bool {
+        false
+    }
+
+    /// A load that read watched bytes has committed, or was squashed.
+    fn watched_load(&mut self, pc: u64, committed: bool) {}
+
+    /// A cache saw this physical line, or a TLB this virtual page.
+    #[inline(always)]
+    fn touched(&mut self, line_or_page: u64) {}
+
+    fn barrier(&mut self, cost: BarrierCost) {}
+
+    fn window(&mut self, window: Window) {}
+}
+
+impl Observer for () {}

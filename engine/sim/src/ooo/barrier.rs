@@ -1,0 +1,71 @@
+//! Barriers, and where their cycles go. One is in flight at most, since it stops dispatch.
+
+use super::OutOfOrderCore;
+use crate::{BarrierCost, Counter, NEVER, Observer};
+use wrongpath_uop::Barrier;
+
+#[derive(Default)]
+pub struct Barriers {
+    dispatched_at: Option<u64>,
+    started_at: u64,
+    /// The last one that committed, and when, until something younger starts.
+    refilling: Option<(BarrierCost, u64)>,
+}
+
+impl Barriers {
+    #[inline(always)]
+    pub fn in_flight(&self) -> bool {
+        self.dispatched_at.is_some()
+    }
+
+    pub fn dispatched(&mut self, now: u64) {
+        self.dispatched_at = Some(now);
+    }
+
+    /// A barrier on the wrong path costs nothing once it is gone.
+    pub fn squashed(&mut self) {
+        self.dispatched_at = None;
+    }
+
+    #[inline(always)]
+    pub fn work_started(&mut self, observer: &mut impl Observer, now: u64) {
+        if let Some((cost, done_at)) = self.refilling {
+            self.refilling = None;
+            observer.barrier(BarrierCost { refill_cycles: now - done_at, ..cost });
+        }
+    }
+}
+
+impl OutOfOrderCore {
+    /// Moves the barrier at the head of the ROB along. True when it may commit.
+    #[inline(never)]
+    pub(super) fn finish_barrier(&mut self, kind: Barrier, now: u64) -> bool {
+        let head = self.flight.head;
+        let entry = &mut self.flight[head];
+        if entry.done_at == NEVER {
+            if kind == Barrier::Memory && self.stores.head < self.committed_stores {
+                return false;
+            }
+            // A fetch barrier's cost is its refill, so that a pair such as DSB and ISB pays the latency once.
+            let latency = if kind == Barrier::Fetch { 0 } else { self.config.fence_latency_cycles };
+            (self.barriers.started_at, entry.done_at) = (now, now + u64::from(latency));
+        }
+        if entry.done_at > now {
+            return false;
+        }
+        let dispatched_at = self.barriers.dispatched_at.take().expect("it was dispatched");
+        let cost = BarrierCost {
+            pc: entry.pc,
+            kind,
+            drain_cycles: self.barriers.started_at - (dispatched_at + 1),
+            latency_cycles: now - self.barriers.started_at,
+            refill_cycles: 0,
+        };
+        self.barriers.refilling = Some((cost, now));
+        if kind == Barrier::Fetch {
+            self.front.redirect(entry.next_pc, now + 1);
+        }
+        self.count(Counter::Barriers);
+        true
+    }
+}

@@ -1,0 +1,122 @@
+//! Commit: in order, into the architectural state. Faults and interrupts are taken here, and
+//! interrupts only between instructions.
+
+use super::OutOfOrderCore;
+use super::entry::LoadState;
+use crate::guest::Sequel;
+use crate::{Cause, Counter, Event, Fault, Guest, Intent, Observer, Stop, System};
+use wrongpath_uop::{Op, Reg, Unit};
+
+impl OutOfOrderCore {
+    #[inline(always)]
+    pub(super) fn commit<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<bool, Event> {
+        let (now, before) = (guest.now, self.flight.head);
+        for _ in 0..self.config.width {
+            if now >= guest.interrupt_at && !self.mid_instruction {
+                let taken = guest.take_interrupt();
+                return self.enter_handler(guest, observer, taken);
+            }
+            if self.flight.head == self.dispatched {
+                break;
+            }
+            let entry = &self.flight[self.flight.head];
+            let (op, unit) = (entry.uop.op, entry.uop.unit);
+            if unit != Unit::Commit && entry.done_at > now {
+                break;
+            }
+            self.barriers.work_started(observer, now);
+            let performed = match (entry.fault, op) {
+                (Some((intent, cause)), _) => Err(Fault { address: entry.next_pc, intent, cause }),
+                (_, Op::System(_)) => return self.commit_system(guest, observer).map(|()| true),
+                (_, Op::Barrier(kind)) if !self.finish_barrier(kind, now) => break,
+                _ if unit == Unit::Load => self.commit_load(guest, observer),
+                _ if unit == Unit::Store => self.commit_store(guest, observer, op).ok_or_else(|| {
+                    let address = self.stores[self.committed_stores].address;
+                    Fault { address, intent: Intent::Write, cause: Cause::Bus }
+                }),
+                _ => Ok(()),
+            };
+            if let Err(fault) = performed {
+                let taken = guest.take_fault(fault);
+                return self.enter_handler(guest, observer, taken);
+            }
+            self.retire(guest);
+        }
+        Ok(self.flight.head != before)
+    }
+
+    #[cold]
+    fn enter_handler<S>(&mut self, guest: &Guest<S>, observer: &mut impl Observer, taken: Result<(), Stop>) -> Result<bool, Event> {
+        self.count(Counter::Exceptions);
+        self.restart(guest, observer);
+        taken.map(|()| true).map_err(Event::Stopped)
+    }
+
+    #[inline(always)]
+    fn retire<S>(&mut self, guest: &mut Guest<S>) {
+        let entry = &self.flight[self.flight.head];
+        for (at, reg) in [entry.uop.dest, entry.uop.flags_dest].into_iter().enumerate() {
+            if reg != Reg::SINK {
+                guest.registers.set_wide(reg, self.registers.get(entry.dests[at]));
+                self.registers.release(reg, entry.replaced[at]);
+            }
+        }
+        guest.registers.float_exceptions |= entry.float_exceptions;
+        self.mid_instruction = !entry.uop.last;
+        if entry.uop.last {
+            guest.registers.pc = entry.next_pc;
+            guest.instructions += 1;
+        }
+        if entry.uop.op.is_branch() {
+            self.predictor.learn(entry.uop.op, entry.pc, &entry.prediction, entry.next_pc);
+            self.memory.counters[Counter::Branches] += 1;
+            self.memory.counters[Counter::BranchMispredictions] += u64::from(entry.mispredicted);
+        }
+        self.count(Counter::Uops);
+        self.flight.head += 1;
+    }
+
+    #[inline(always)]
+    fn commit_load<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<(), Fault> {
+        let (entry, load) = (&self.flight[self.flight.head], &self.loads[self.loads.head]);
+        if load.state == LoadState::Device {
+            // Reading a device can change it, so the read and the commit are one step.
+            let raw = guest.read(&load.span).ok_or(Fault { address: load.address, intent: Intent::Read, cause: Cause::Bus })?;
+            self.registers.set(entry.dests[0], entry.uop.loaded(raw));
+            self.scheduler.fire(entry.dests[0].index(), guest.now + self.memory.latency_cycles(), guest.now);
+        }
+        if load.watched {
+            observer.watched_load(entry.pc, true);
+        }
+        self.memory.counters[Counter::ForwardedLoads] += u64::from(load.forwarded_from.is_some());
+        self.count(Counter::Loads);
+        self.loads.head += 1;
+        Ok(())
+    }
+
+    /// Runs the system operation at the head. It is the last thing to commit in its cycle.
+    #[inline(never)]
+    fn commit_system<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<(), Event> {
+        let entry = &self.flight[self.flight.head];
+        let (uop, dest, replaced) = (entry.uop, entry.dests[0], entry.replaced[0]);
+        let (exceptions, instructions) = (guest.exceptions, guest.instructions);
+        let sequel = guest.run_system(&uop);
+        self.memory.counters[Counter::Exceptions] += guest.exceptions - exceptions;
+        self.memory.counters[Counter::Uops] += guest.instructions - instructions;
+        if uop.dest != Reg::SINK {
+            self.registers.set(dest, guest.registers.get_wide(uop.dest));
+            self.scheduler.fire(dest.index(), guest.now + 1, guest.now);
+            self.registers.release(uop.dest, replaced);
+        }
+        self.flight.head += 1;
+        self.mid_instruction = false;
+        match sequel {
+            Sequel::Next if !uop.op.stops_fetch() => return Ok(()),
+            Sequel::Next | Sequel::Jumped => {}
+            Sequel::Invalidate(scope) => self.memory.invalidate(scope),
+            Sequel::Return(event) => return Err(event),
+        }
+        self.restart(guest, observer);
+        Ok(())
+    }
+}

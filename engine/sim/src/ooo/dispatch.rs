@@ -1,0 +1,94 @@
+//! Rename and dispatch: in order, while the ROB, the queues and the register files have room.
+
+use super::OutOfOrderCore;
+use super::entry::{Load, Store};
+use super::rename::Physical;
+use crate::{Limit, NEVER};
+use wrongpath_uop::{Op, Reg, Uop, Unit};
+
+impl OutOfOrderCore {
+    #[inline(always)]
+    pub(super) fn dispatch(&mut self, now: u64) -> bool {
+        let before = self.dispatched;
+        let end = self.flight.tail.min(before + u64::from(self.config.width));
+        self.limit = Limit::Resolution;
+        while self.dispatched < end {
+            let entry = &self.flight[self.dispatched];
+            if entry.entered_at + u64::from(self.config.frontend_cycles) > now {
+                break;
+            }
+            if let Some(limit) = self.lacks(&entry.uop) {
+                self.limit = limit;
+                break;
+            }
+            self.dispatch_one(now);
+            self.dispatched += 1;
+        }
+        self.dispatched != before
+    }
+
+    /// What a micro-op must wait for before it can be dispatched.
+    #[inline(always)]
+    pub(super) fn lacks(&self, uop: &Uop) -> Option<Limit> {
+        let config = &self.config;
+        if self.barriers.in_flight() {
+            Some(Limit::Barrier)
+        } else if self.dispatched - self.flight.head == config.rob_entries.into() {
+            Some(Limit::Rob)
+        } else if self.queued == config.iq_entries && !matches!(uop.unit, Unit::Nothing | Unit::Commit) {
+            Some(Limit::Iq)
+        } else if uop.unit == Unit::Load && self.loads.len() == config.lq_entries.into() {
+            Some(Limit::Lq)
+        } else if uop.unit == Unit::Store && self.stores.len() == config.sq_entries.into() {
+            Some(Limit::Sq)
+        } else if !self.registers.has_room(uop.dest, uop.flags_dest) {
+            Some(Limit::Registers)
+        } else {
+            None
+        }
+    }
+
+    #[inline(always)]
+    fn dispatch_one(&mut self, now: u64) {
+        let position = self.dispatched;
+        let slot = self.flight.slot(position);
+        let entry = &mut self.flight[position];
+        let [a, b, c] = entry.uop.sources.map(|reg| self.registers.lookup(reg));
+        entry.sources = [a, b, c];
+        for (at, reg) in [entry.uop.dest, entry.uop.flags_dest].into_iter().enumerate() {
+            entry.dests[at] = Physical::SINK;
+            if reg != Reg::SINK {
+                (entry.dests[at], entry.replaced[at]) = self.registers.allocate(reg);
+                self.scheduler.reset(entry.dests[at].index());
+            }
+        }
+        entry.entered_at = now;
+        (entry.load, entry.store) = (self.loads.tail, self.stores.tail);
+        (entry.done_at, entry.float_exceptions, entry.mispredicted) = (NEVER, 0, false);
+        entry.queued = !matches!(entry.uop.unit, Unit::Nothing | Unit::Commit);
+        self.queued += u32::from(entry.queued);
+
+        match entry.uop.unit {
+            Unit::Nothing => entry.done_at = now + 1,
+            Unit::Commit => {
+                if let Op::Barrier(_) = entry.uop.op {
+                    self.barriers.dispatched(now);
+                }
+            }
+            // A store's address does not wait for its data.
+            Unit::Store => {
+                let (store, writes) = (self.stores.tail, matches!(entry.uop.op, Op::Store(_)));
+                *self.stores.push() = Store { pc: entry.pc, writes, data: c, ..Store::default() };
+                self.scheduler.reset(self.address_signal(store));
+                self.scheduler.reset(self.drain_signal(store));
+                self.scheduler.wait(slot, [a.index(), b.index()], now);
+            }
+            unit => {
+                if unit == Unit::Load {
+                    *self.loads.push() = Load { rob_position: position, ..Load::default() };
+                }
+                self.scheduler.wait(slot, [a.index(), b.index(), c.index()], now);
+            }
+        }
+    }
+}

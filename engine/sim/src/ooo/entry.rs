@@ -1,0 +1,109 @@
+//! What the core keeps for a micro-op in flight, and for its place in the load or store queue.
+
+use super::predictor::Prediction;
+use super::rename::Physical;
+use crate::{Cause, Intent, NEVER, Span};
+use wrongpath_uop::{Op, SOURCES, Uop};
+
+#[derive(Clone)]
+pub struct Entry {
+    pub uop: Uop,
+    pub pc: u64,
+    /// Predicted at fetch, and corrected when a branch executes. For a fault, the address.
+    pub next_pc: u64,
+    /// When it was fetched; from dispatch on, when it was dispatched.
+    pub entered_at: u64,
+    /// When it may commit; `NEVER` until it has executed.
+    pub done_at: u64,
+    pub prediction: Prediction,
+    pub fault: Option<(Intent, Cause)>,
+
+    // Set at dispatch.
+    pub sources: [Physical; SOURCES],
+    /// The result's register and the flags', and those that they replace.
+    pub dests: [Physical; 2],
+    pub replaced: [Physical; 2],
+    /// The tails of the load and store queues before it. Its own place, if it has one.
+    pub load: u64,
+    pub store: u64,
+    /// Whether it holds an entry of the issue queue.
+    pub queued: bool,
+    pub float_exceptions: u8,
+    pub mispredicted: bool,
+}
+
+impl Entry {
+    pub fn blank() -> Entry {
+        Entry {
+            uop: Uop::new(Op::Nop),
+            pc: 0,
+            next_pc: 0,
+            entered_at: 0,
+            done_at: NEVER,
+            prediction: Prediction::default(),
+            fault: None,
+            sources: [Physical::ZERO; SOURCES],
+            dests: [Physical::SINK; 2],
+            replaced: [Physical::SINK; 2],
+            load: 0,
+            store: 0,
+            queued: false,
+            float_exceptions: 0,
+            mispredicted: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn fall_through(&self) -> u64 {
+        self.pc.wrapping_add(self.uop.length.into())
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum LoadState {
+    #[default]
+    Waiting,
+    /// Its span is known, but it has yet to get a value.
+    Translated,
+    /// It is outside RAM, so it reads only when it commits.
+    Device,
+    Executed,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    pub state: LoadState,
+    pub span: Span,
+    pub address: u64,
+    pub rob_position: u64,
+    /// The store that it took its value from.
+    pub forwarded_from: Option<u64>,
+    pub watched: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum StoreState {
+    #[default]
+    Waiting,
+    /// Its span is filled in, but the TLB has not answered yet.
+    Translating,
+    Resolved,
+    /// RAM has its value. It stays in the queue until the cache has it too.
+    Committed,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Store {
+    pub state: StoreState,
+    pub span: Span,
+    pub address: u64,
+    pub pc: u64,
+    /// False for cache maintenance, which no load depends on.
+    pub writes: bool,
+    pub data: Physical,
+    /// Whether a load has passed it while its address was unknown.
+    pub passed: bool,
+    // Once it has committed.
+    pub value: u128,
+    pub drained_at: u64,
+}

@@ -1,0 +1,188 @@
+//! Issue and execute: the oldest ready micro-ops first, as far as the width and the ports allow.
+
+use super::OutOfOrderCore;
+use super::entry::Entry;
+use super::rename::{Physical, RegisterFile};
+use crate::{Guest, Observer, System, Trigger};
+use wrongpath_uop::vector::FloatControl;
+use wrongpath_uop::{Access, Executor, LineOp, execute};
+
+/// What is left to do once a micro-op has computed all that it can from its registers.
+enum Action {
+    Done,
+    Branch { taken: bool, target: u64 },
+    Load(u64),
+    Store(u64),
+}
+
+/// Why a load or store must be issued again.
+pub enum Replay {
+    At(u64),
+    After(usize),
+}
+
+struct Operands<'a> {
+    entry: &'a Entry,
+    registers: &'a mut RegisterFile,
+    float_control: FloatControl,
+    float_exceptions: u8,
+}
+
+impl Executor for Operands<'_> {
+    type Outcome = Action;
+
+    #[inline(always)]
+    fn source(&self, slot: usize) -> u64 {
+        self.wide_source(slot) as u64
+    }
+
+    #[inline(always)]
+    fn wide_source(&self, slot: usize) -> u128 {
+        self.registers.get(self.entry.sources[slot])
+    }
+
+    #[inline(always)]
+    fn next_pc(&self) -> u64 {
+        self.entry.fall_through()
+    }
+
+    #[inline(always)]
+    fn float_control(&self) -> FloatControl {
+        self.float_control
+    }
+
+    #[inline(always)]
+    fn set_result(&mut self, value: u64) {
+        self.set_wide_result(value.into());
+    }
+
+    #[inline(always)]
+    fn set_wide_result(&mut self, value: u128) {
+        self.registers.set(self.entry.dests[0], value);
+    }
+
+    #[inline(always)]
+    fn set_flags(&mut self, value: u64) {
+        self.registers.set(self.entry.dests[1], value.into());
+    }
+
+    #[inline(always)]
+    fn raise_float(&mut self, exceptions: u8) {
+        self.float_exceptions = exceptions;
+    }
+
+    #[inline(always)]
+    fn done(&mut self) -> Action {
+        Action::Done
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, taken: bool, target: u64) -> Action {
+        Action::Branch { taken, target }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, address: u64, _: Access) -> Action {
+        Action::Load(address)
+    }
+
+    #[inline(always)]
+    fn load_vector(&mut self, address: u64, _: Access) -> Action {
+        Action::Load(address)
+    }
+
+    #[inline(always)]
+    fn store(&mut self, address: u64, _: Access) -> Action {
+        Action::Store(address)
+    }
+
+    #[inline(always)]
+    fn prefetch(&mut self, address: u64) -> Action {
+        Action::Load(address)
+    }
+
+    #[inline(always)]
+    fn line(&mut self, address: u64, _: LineOp) -> Action {
+        Action::Store(address)
+    }
+
+    fn system(&mut self) -> Action {
+        unreachable!("system operations run at commit")
+    }
+}
+
+impl OutOfOrderCore {
+    #[inline(always)]
+    pub(super) fn issue<S: System>(&mut self, guest: &Guest<S>, observer: &mut impl Observer) -> bool {
+        let now = guest.now;
+        self.scheduler.advance(now);
+        self.ports.open(now);
+        let (mut from, mut left) = (self.flight.head, self.config.width);
+        while let Some(position) = self.scheduler.next_ready(from, self.dispatched) {
+            from = position + 1;
+            let (slot, unit) = (self.flight.slot(position), self.flight[position].uop.unit);
+            if !self.ports.is_free(unit) {
+                continue;
+            }
+            self.scheduler.take(slot);
+            self.barriers.work_started(observer, now);
+            // A real scheduler would have held a replay back, so it costs no port.
+            match self.execute(guest, observer, position) {
+                Err(Replay::At(at)) => self.scheduler.wait_until(slot, at, now),
+                Err(Replay::After(signal)) => self.scheduler.wait(slot, [signal], now),
+                Ok(done_at) => {
+                    let entry = &mut self.flight[position];
+                    (entry.done_at, entry.queued) = (done_at, false);
+                    self.queued -= 1;
+                    self.ports.occupy(unit, now);
+                    left -= 1;
+                    if left == 0 {
+                        break;
+                    }
+                }
+            }
+        }
+        left != self.config.width
+    }
+
+    /// Gives the cycle at which the micro-op is done.
+    #[inline(always)]
+    fn execute<S: System>(&mut self, guest: &Guest<S>, observer: &mut impl Observer, position: u64) -> Result<u64, Replay> {
+        let now = guest.now;
+        let entry = &mut self.flight[position];
+        let float_control = guest.registers.float_control;
+        let mut operands = Operands { entry, registers: &mut self.registers, float_control, float_exceptions: 0 };
+        let action = execute(&operands.entry.uop, &mut operands);
+        entry.float_exceptions = operands.float_exceptions;
+        match action {
+            Action::Load(address) => return self.execute_load(guest, observer, position, address),
+            Action::Store(address) => return self.execute_store(guest, observer, position, address),
+            Action::Done | Action::Branch { .. } => {}
+        }
+        let done_at = now + self.ports.latency_cycles(entry.uop.unit);
+        for dest in entry.dests {
+            if dest != Physical::SINK {
+                self.scheduler.fire(dest.index(), done_at, now);
+            }
+        }
+        if let Action::Branch { taken, target } = action {
+            let next_pc = if taken { target } else { entry.fall_through() };
+            if next_pc != entry.next_pc || taken != entry.prediction.taken {
+                self.correct_branch(observer, position, taken, next_pc, done_at);
+            }
+        }
+        Ok(done_at)
+    }
+
+    #[inline(never)]
+    fn correct_branch(&mut self, observer: &mut impl Observer, position: u64, taken: bool, next_pc: u64, at: u64) {
+        let pc = self.flight[position].pc;
+        self.report_window(observer, Trigger::Branch, position, position + 1, at);
+        self.squash(observer, position + 1);
+        let entry = &mut self.flight[position];
+        self.predictor.wind_back(entry.uop.op, pc, &entry.prediction);
+        self.predictor.advance(entry.uop.op, pc, entry.fall_through(), taken);
+        (entry.next_pc, entry.prediction.taken, entry.mispredicted) = (next_pc, taken, true);
+        self.front.redirect(next_pc, at);
+    }
+}

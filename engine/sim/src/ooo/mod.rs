@@ -1,0 +1,155 @@
+//! The out-of-order core. Micro-ops compute their values when they execute, so the wrong path loads
+//! real data through the real TLBs, and fills the real caches. Each stage has a file.
+
+mod barrier;
+mod commit;
+mod dispatch;
+mod entry;
+mod fetch;
+mod issue;
+mod load_store;
+mod ports;
+mod predictor;
+mod rename;
+mod ring;
+mod scheduler;
+mod squash;
+mod store_sets;
+
+use crate::config::{Core, Machine};
+use crate::memory::Memory;
+use crate::{Counter, Counters, Event, Guest, Limit, NEVER, Observer, System};
+use barrier::Barriers;
+use entry::{Entry, Load, Store};
+use fetch::FrontEnd;
+use ports::Ports;
+use predictor::Predictor;
+use rename::RegisterFile;
+use ring::Ring;
+use scheduler::Scheduler;
+use store_sets::StoreSets;
+
+pub struct OutOfOrderCore {
+    config: Core,
+    front: FrontEnd,
+    predictor: Predictor,
+    /// All that is in flight: the ROB up to `dispatched`, and the front end's queue from there.
+    flight: Ring<Entry>,
+    dispatched: u64,
+    registers: RegisterFile,
+    scheduler: Scheduler,
+    /// Entries taken in the issue queue.
+    queued: u32,
+    ports: Ports,
+    loads: Ring<Load>,
+    stores: Ring<Store>,
+    /// Stores before this position have committed, and wait only to drain.
+    committed_stores: u64,
+    store_sets: StoreSets,
+    barriers: Barriers,
+    memory: Memory,
+    /// What held dispatch back when it last ran.
+    limit: Limit,
+    /// Whether only some micro-ops of an instruction have committed.
+    mid_instruction: bool,
+    /// Whether the architectural state may have been changed from outside.
+    must_restart: bool,
+}
+
+impl OutOfOrderCore {
+    /// A core with cold caches and predictors, which counts on from `counters`.
+    pub fn new<S: System>(machine: &Machine, counters: Counters) -> OutOfOrderCore {
+        let config = machine.core.clone();
+        let front = FrontEnd::new(&config);
+        let flight = Ring::new((config.rob_entries + front.capacity).max(64), Entry::blank());
+        let stores = Ring::new(config.sq_entries, Store::default());
+        let registers = RegisterFile::new(&config, S::REGISTERS);
+        OutOfOrderCore {
+            predictor: Predictor::new(&machine.branch, S::PC_SHIFT),
+            dispatched: 0,
+            scheduler: Scheduler::new(flight.slots(), registers.count() + 2 * stores.slots()),
+            queued: 0,
+            ports: Ports::new(&machine.units),
+            loads: Ring::new(config.lq_entries, Load::default()),
+            committed_stores: 0,
+            store_sets: StoreSets::new(&config, S::PC_SHIFT),
+            barriers: Barriers::default(),
+            memory: Memory::new(machine, counters),
+            limit: Limit::Resolution,
+            mid_instruction: false,
+            must_restart: true,
+            config,
+            front,
+            flight,
+            stores,
+            registers,
+        }
+    }
+
+    pub fn counters(&self) -> &Counters {
+        &self.memory.counters
+    }
+
+    #[inline(always)]
+    fn count(&mut self, counter: Counter) {
+        self.memory.counters[counter] += 1;
+    }
+
+    /// Runs whole cycles until `guest.instructions` is at least `until`, or something happens.
+    pub fn run<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer, until: u64) -> Event {
+        if std::mem::take(&mut self.must_restart) {
+            self.restart(guest, observer);
+        }
+        while guest.instructions < until {
+            if let Err(event) = self.tick(guest, observer) {
+                self.must_restart = true;
+                return event;
+            }
+        }
+        Event::Paused
+    }
+
+    /// One cycle. The stages run last to first, so that a micro-op passes one of them at most.
+    #[inline(always)]
+    fn tick<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<(), Event> {
+        self.drain_stores(guest.now);
+        let mut busy = self.commit(guest, observer)?;
+        busy |= self.issue(guest, observer);
+        busy |= self.dispatch(guest.now);
+        busy |= self.fetch(guest, observer);
+
+        let next = if busy { guest.now + 1 } else { self.next_event(guest) };
+        if let Some(counter) = full_counter(self.limit) {
+            self.memory.counters[counter] += next - guest.now;
+        }
+        guest.now = next;
+        Ok(())
+    }
+
+    /// After a cycle in which nothing moved, the first in which something can.
+    fn next_event<S>(&self, guest: &Guest<S>) -> u64 {
+        let at_if = |holds: bool, at: u64| if holds && at > guest.now { at } else { NEVER };
+        let arrives_at = self.flight[self.dispatched].entered_at + u64::from(self.config.frontend_cycles);
+        let next = self
+            .scheduler
+            .next_event(guest.now)
+            .min(at_if(self.flight.head < self.dispatched, self.flight[self.flight.head].done_at))
+            .min(at_if(self.dispatched < self.flight.tail, arrives_at))
+            .min(at_if(self.stores.head < self.committed_stores, self.stores[self.stores.head].drained_at))
+            .min(at_if(true, self.front.resume_at));
+        assert!(next != NEVER, "the pipeline is stuck at {:#x}", guest.registers.pc);
+        next.min(at_if(true, guest.interrupt_at))
+    }
+}
+
+#[inline(always)]
+fn full_counter(limit: Limit) -> Option<Counter> {
+    match limit {
+        Limit::Rob => Some(Counter::RobFullCycles),
+        Limit::Iq => Some(Counter::IqFullCycles),
+        Limit::Lq => Some(Counter::LqFullCycles),
+        Limit::Sq => Some(Counter::SqFullCycles),
+        Limit::Registers => Some(Counter::RegistersFullCycles),
+        Limit::Resolution | Limit::Barrier => None,
+    }
+}

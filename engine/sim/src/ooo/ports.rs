@@ -1,0 +1,71 @@
+//! The execution units: how many micro-ops of each kind may start in a cycle, and how long they take.
+
+use crate::config::Units;
+use wrongpath_uop::Unit;
+
+const GROUPS: usize = 5;
+
+/// Dividers share the ports of the multipliers and of the vector units.
+#[inline(always)]
+fn group(unit: Unit) -> usize {
+    match unit {
+        Unit::Multiply | Unit::Divide => 1,
+        Unit::Vector | Unit::VectorMultiply | Unit::VectorDivide => 2,
+        Unit::Load => 3,
+        Unit::Store => 4,
+        Unit::Alu | Unit::Nothing | Unit::Commit => 0,
+    }
+}
+
+pub struct Ports {
+    counts: [u32; GROUPS],
+    left: [u32; GROUPS],
+    /// By [`Unit`], for those that do not depend on memory.
+    latency_cycles: [u32; 6],
+    /// Division is not pipelined: when each port that one holds is free again, with the port's group.
+    dividing: Vec<(u64, usize)>,
+}
+
+impl Ports {
+    pub fn new(units: &Units) -> Ports {
+        let counts = [units.alu_count, units.multiply_count, units.vector_count, units.load_count, units.store_count];
+        let latency_cycles = [
+            units.alu_latency_cycles,
+            units.multiply_latency_cycles,
+            units.divide_latency_cycles,
+            units.vector_latency_cycles,
+            units.vector_multiply_latency_cycles,
+            units.vector_divide_latency_cycles,
+        ];
+        Ports { counts, left: counts, latency_cycles, dividing: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn open(&mut self, now: u64) {
+        self.left = self.counts;
+        if !self.dividing.is_empty() {
+            self.dividing.retain(|&(free_at, _)| free_at > now);
+            for &(_, group) in &self.dividing {
+                self.left[group] -= 1;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_free(&self, unit: Unit) -> bool {
+        self.left[group(unit)] != 0
+    }
+
+    #[inline(always)]
+    pub fn occupy(&mut self, unit: Unit, now: u64) {
+        self.left[group(unit)] -= 1;
+        if matches!(unit, Unit::Divide | Unit::VectorDivide) {
+            self.dividing.push((now + self.latency_cycles(unit), group(unit)));
+        }
+    }
+
+    #[inline(always)]
+    pub fn latency_cycles(&self, unit: Unit) -> u64 {
+        self.latency_cycles[unit as usize].into()
+    }
+}

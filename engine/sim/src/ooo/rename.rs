@@ -1,0 +1,97 @@
+//! The physical registers, and the map onto them.
+
+use crate::Registers;
+use crate::config::Core;
+use wrongpath_uop::{Class, Reg};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Physical(u16);
+
+impl Physical {
+    pub const ZERO: Physical = Physical(0);
+    pub const SINK: Physical = Physical(1);
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// The three register files share one array here, and differ only in how many each has left.
+pub struct RegisterFile {
+    values: Vec<u128>,
+    map: [Physical; 256],
+    free: Vec<Physical>,
+    left: [u32; 3],
+    named: Vec<Reg>,
+}
+
+impl RegisterFile {
+    pub fn new(core: &Core, named: [u32; 3]) -> RegisterFile {
+        let sizes = [core.int_registers, core.flag_registers, core.vector_registers];
+        let total = 2 + sizes.iter().sum::<u32>() as u16;
+        let mut free: Vec<Physical> = (2..total).rev().map(Physical).collect();
+        let classes = [Reg::int as fn(u32) -> Reg, Reg::flags, Reg::vector];
+        let regs: Vec<Reg> = classes.iter().zip(named).flat_map(|(reg, count)| (0..count).map(reg)).collect();
+        let mut map = [Physical::ZERO; 256];
+        for reg in &regs {
+            map[reg.index()] = free.pop().expect("the machine was checked");
+        }
+        let left = std::array::from_fn(|class| sizes[class] - named[class]);
+        RegisterFile { values: vec![0; total.into()], map, free, left, named: regs }
+    }
+
+    pub fn count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Takes over the architectural values. Nothing may be in flight.
+    pub fn load(&mut self, registers: &Registers) {
+        for &reg in &self.named {
+            self.values[self.map[reg.index()].index()] = registers.get_wide(reg);
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, physical: Physical) -> u128 {
+        self.values[physical.index()]
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, physical: Physical, value: u128) {
+        self.values[physical.index()] = value;
+    }
+
+    #[inline(always)]
+    pub fn lookup(&self, reg: Reg) -> Physical {
+        self.map[reg.index()]
+    }
+
+    /// A micro-op that sets flags never has a flags register as its result too.
+    #[inline(always)]
+    pub fn has_room(&self, dest: Reg, flags: Reg) -> bool {
+        (dest == Reg::SINK || self.left[dest.class() as usize] != 0)
+            && (flags == Reg::SINK || self.left[Class::Flags as usize] != 0)
+    }
+
+    /// Gives the new register and the one that it replaces.
+    #[inline(always)]
+    pub fn allocate(&mut self, reg: Reg) -> (Physical, Physical) {
+        self.left[reg.class() as usize] -= 1;
+        let fresh = self.free.pop().expect("its class had one left");
+        (fresh, std::mem::replace(&mut self.map[reg.index()], fresh))
+    }
+
+    #[inline(always)]
+    pub fn release(&mut self, reg: Reg, physical: Physical) {
+        self.left[reg.class() as usize] += 1;
+        self.free.push(physical);
+    }
+
+    /// Takes back the latest allocation for `reg`.
+    #[inline(always)]
+    pub fn undo(&mut self, reg: Reg, replaced: Physical) {
+        let fresh = std::mem::replace(&mut self.map[reg.index()], replaced);
+        self.release(reg, fresh);
+    }
+}

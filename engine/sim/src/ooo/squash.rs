@@ -1,0 +1,60 @@
+//! Squash: throws away the youngest micro-ops, and all that they did but for the caches and TLBs.
+
+use super::OutOfOrderCore;
+use crate::{Counter, Guest, Limit, Observer, Trigger, Window};
+use wrongpath_uop::{Op, Reg, Unit};
+
+impl OutOfOrderCore {
+    /// Drops everything from this position on. The caller redirects fetch.
+    #[inline(never)]
+    pub(super) fn squash(&mut self, observer: &mut impl Observer, from: u64) {
+        for position in (from..self.flight.tail).rev() {
+            let entry = &self.flight[position];
+            if entry.uop.op.is_branch() {
+                self.predictor.wind_back(entry.uop.op, entry.pc, &entry.prediction);
+            }
+            if position >= self.dispatched {
+                continue;
+            }
+            for (reg, replaced) in [entry.uop.dest, entry.uop.flags_dest].into_iter().zip(entry.replaced) {
+                if reg != Reg::SINK {
+                    self.registers.undo(reg, replaced);
+                }
+            }
+            if entry.queued {
+                self.queued -= 1;
+                self.scheduler.cancel(self.flight.slot(position));
+            }
+            if entry.uop.unit == Unit::Load && self.loads[entry.load].watched {
+                observer.watched_load(entry.pc, false);
+            }
+            if let Op::Barrier(_) = entry.uop.op {
+                self.barriers.squashed();
+            }
+            (self.loads.tail, self.stores.tail) = (entry.load, entry.store);
+        }
+        self.memory.counters[Counter::SquashedUops] += self.dispatched - from;
+        (self.dispatched, self.flight.tail) = (from, from);
+    }
+
+    /// Empties the pipeline, and starts again from the architectural state.
+    #[inline(never)]
+    pub(super) fn restart<S>(&mut self, guest: &Guest<S>, observer: &mut impl Observer) {
+        self.squash(observer, self.flight.head);
+        self.registers.load(&guest.registers);
+        self.mid_instruction = false;
+        self.front.redirect(guest.registers.pc, guest.now + 1);
+    }
+
+    /// Tells the observer what a squash by one micro-op, from a position on and at a cycle, will throw away.
+    pub(super) fn report_window(&self, observer: &mut impl Observer, trigger: Trigger, by: u64, from: u64, at: u64) {
+        let (pc, cycles) = (self.flight[by].pc, at - self.flight[by].entered_at);
+        if !observer.watches_trigger(pc) {
+            return;
+        }
+        let instructions = (from..self.dispatched).filter(|&position| self.flight[position].uop.last).count() as u64;
+        let serialised = self.dispatched > from && self.flight[self.dispatched - 1].uop.op.stops_fetch();
+        let limited_by = if serialised { Limit::Barrier } else { self.limit };
+        observer.window(Window { pc, trigger, instructions, uops: self.dispatched - from, cycles, limited_by });
+    }
+}

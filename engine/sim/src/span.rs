@@ -1,0 +1,60 @@
+//! The physical bytes of one access: one run, or two if it crosses a page.
+
+use crate::PAGE_BYTES;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub start: u64,
+    pub bytes: u8,
+    /// Where the bytes past the page boundary are, and how many; usually none.
+    pub rest_start: u64,
+    pub rest_bytes: u8,
+}
+
+impl Span {
+    /// Translates the one or two pages of an access.
+    #[inline(always)]
+    pub fn locate<E>(
+        address: u64,
+        bytes: u8,
+        mut translate: impl FnMut(u64) -> Result<u64, E>,
+    ) -> Result<Span, E> {
+        let start = translate(address)?;
+        let room = PAGE_BYTES - address % PAGE_BYTES;
+        if u64::from(bytes) <= room {
+            return Ok(Span { start, bytes, ..Span::default() });
+        }
+        let rest_start = translate(address.wrapping_add(room))?;
+        Ok(Span { start, bytes: room as u8, rest_start, rest_bytes: bytes - room as u8 })
+    }
+
+    #[inline(always)]
+    fn first(&self) -> Range<u64> {
+        self.start..self.start + u64::from(self.bytes)
+    }
+
+    #[inline(always)]
+    fn rest(&self) -> Range<u64> {
+        self.rest_start..self.rest_start + u64::from(self.rest_bytes)
+    }
+
+    #[inline(always)]
+    pub fn touches(&self, range: &Range<u64>) -> bool {
+        let meets = |own: Range<u64>| own.start < range.end && range.start < own.end;
+        meets(self.first()) || (self.rest_bytes != 0 && meets(self.rest()))
+    }
+
+    #[inline(always)]
+    pub fn overlaps(&self, other: &Span) -> bool {
+        self.touches(&other.first()) || (other.rest_bytes != 0 && self.touches(&other.rest()))
+    }
+
+    /// Where `inner` starts in this span, if it lies wholly inside and neither crosses a page.
+    #[inline(always)]
+    pub fn offset_of(&self, inner: &Span) -> Option<u64> {
+        let whole = self.rest_bytes == 0 && inner.rest_bytes == 0;
+        let inside = self.start <= inner.start && inner.first().end <= self.first().end;
+        (whole && inside).then(|| inner.start - self.start)
+    }
+}

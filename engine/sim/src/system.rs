@@ -1,0 +1,161 @@
+//! What the cores ask of an ISA and its platform.
+
+use crate::{Ram, Registers};
+use wrongpath_uop::{Reg, Uop};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    Write,
+    Fetch,
+    /// Cache maintenance, which needs the right to read.
+    Maintain,
+}
+
+/// Why an access failed, with the level of the page table where that applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Unmapped(u8),
+    NotAccessed(u8),
+    Forbidden(u8),
+    Misaligned,
+    /// Nothing answers at the physical address.
+    Bus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub address: u64,
+    pub intent: Intent,
+    pub cause: Cause,
+}
+
+/// One page or block of the page tables.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mapping {
+    pub phys: u64,
+    /// The logarithm of its size: 12, 21 or 30.
+    pub shift: u8,
+    pub level: u8,
+    /// One bit for each kind of access that it allows. The [`Context`] says which bit is which.
+    pub rights: u8,
+    /// Whether it holds in every address space.
+    pub global: bool,
+}
+
+impl Mapping {
+    /// The physical address, if the mapping grants this right.
+    #[inline(always)]
+    pub fn resolve(&self, address: u64, right: u8) -> Result<u64, Cause> {
+        if (self.rights >> right) & 1 == 0 {
+            return Err(Cause::Forbidden(self.level));
+        }
+        Ok(self.phys | (address & ((1 << self.shift) - 1)))
+    }
+}
+
+/// The physical addresses that a page-table walk read, in order.
+#[derive(Default)]
+pub struct Walk {
+    reads: [u64; 5],
+    count: usize,
+}
+
+impl Walk {
+    #[inline]
+    pub fn read(&mut self, ram: &Ram, phys: u64) -> Result<u64, Cause> {
+        if !ram.contains(phys) {
+            return Err(Cause::Bus);
+        }
+        self.reads[self.count] = phys;
+        self.count += 1;
+        Ok(ram.read_u64(phys))
+    }
+
+    pub fn reads(&self) -> &[u64] {
+        &self.reads[..self.count]
+    }
+}
+
+/// The system state that the cores need on every instruction.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context {
+    /// Whatever changes how code decodes.
+    pub mode: u8,
+    /// The address-space identifier.
+    pub space: u16,
+    // Bit numbers, from 0 to 7, in `Mapping::rights`. Loads and stores: ordinary, then unprivileged.
+    pub read: [u8; 2],
+    pub write: [u8; 2],
+    pub fetch: u8,
+    pub store_bypass: bool,
+    pub interruptible: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TlbScope {
+    /// Only this address space; global entries go too if an address is named.
+    pub space: Option<u16>,
+    pub address: Option<u64>,
+}
+
+/// An m5op.
+#[derive(Clone, Copy, Debug)]
+pub struct HostCall {
+    pub function: u16,
+    pub arguments: [u64; 4],
+}
+
+/// What came of a system operation.
+#[derive(Debug)]
+pub enum Effect {
+    Value(u64),
+    /// It completed, and set the program counter.
+    Jumped,
+    /// It did not complete: an exception was taken in its place.
+    Trapped,
+    Invalidate(TlbScope),
+    WaitForInterrupt,
+    Host(HostCall),
+    /// The engine lacks what is named.
+    Unsupported(String),
+}
+
+/// An ISA's privileged state and its platform's devices. Times are in core cycles.
+pub trait System {
+    /// How many integer, flag and vector registers its micro-ops name, from number 0 of each class.
+    const REGISTERS: [u32; 3];
+    /// The low bits of the program counter that predictors drop.
+    const PC_SHIFT: u32;
+    /// Where the result of a [`HostCall`] goes.
+    const HOST_RESULT: Reg;
+
+    fn context(&self) -> Context;
+
+    /// Appends the micro-ops of the instruction at the start of `bytes`, which run to the end of the
+    /// page, and gives its length. A branch or system operation is its instruction's last micro-op.
+    fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> u8;
+
+    /// An address without the bits that translation ignores.
+    fn untagged(&self, address: u64) -> u64;
+
+    /// Looks up an untagged address. It changes nothing, so the wrong path may call it.
+    fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause>;
+
+    /// Runs the `Op::System` whose immediate is `operation`. `registers.pc` is its address.
+    fn execute(&mut self, registers: &mut Registers, ram: &Ram, operation: u64, operand: u64, now: u64)
+    -> Effect;
+
+    fn take_fault(&mut self, registers: &mut Registers, fault: Fault);
+    fn take_interrupt(&mut self, registers: &mut Registers);
+
+    /// From when an interrupt is pending, masked or not, if the guest changes nothing.
+    fn interrupt_at(&self) -> u64;
+
+    /// `None` where no device answers.
+    fn read_device(&mut self, phys: u64, bytes: u8, now: u64) -> Option<u64>;
+    fn write_device(&mut self, phys: u64, bytes: u8, value: u64, now: u64) -> Option<()>;
+
+    /// What the guest has printed since the last call.
+    fn take_console(&mut self) -> Vec<u8>;
+}

@@ -1,0 +1,145 @@
+//! What each micro-op does. Both cores inline this one `match`.
+
+use crate::integer::{self, add_with_carry, result_flags};
+use crate::vector::{self, FloatControl};
+use crate::{Access, Class, LineOp, Modifier, Op, Uop, flags};
+
+/// A core, as the micro-op that it is executing sees it.
+pub trait Executor {
+    type Outcome;
+
+    fn source(&self, slot: usize) -> u64;
+    fn wide_source(&self, slot: usize) -> u128;
+    fn next_pc(&self) -> u64;
+    fn float_control(&self) -> FloatControl;
+
+    fn set_result(&mut self, value: u64);
+    fn set_wide_result(&mut self, value: u128);
+    fn set_flags(&mut self, value: u64);
+    /// Adds to the sticky floating-point exception flags.
+    fn raise_float(&mut self, exceptions: u8);
+
+    // Each micro-op ends in exactly one of these.
+    fn done(&mut self) -> Self::Outcome;
+    fn branch(&mut self, taken: bool, target: u64) -> Self::Outcome;
+    fn load(&mut self, address: u64, access: Access) -> Self::Outcome;
+    fn load_vector(&mut self, address: u64, access: Access) -> Self::Outcome;
+    /// The data is source 2. It need not be ready yet.
+    fn store(&mut self, address: u64, access: Access) -> Self::Outcome;
+    fn prefetch(&mut self, address: u64) -> Self::Outcome;
+    fn line(&mut self, address: u64, op: LineOp) -> Self::Outcome;
+    fn system(&mut self) -> Self::Outcome;
+}
+
+#[inline(always)]
+fn operand(uop: &Uop, source: u64) -> u64 {
+    let modified = if uop.modifier == Modifier::Left {
+        source << uop.shift
+    } else {
+        integer::modify(source, uop.modifier, uop.shift.into(), uop.spare_bits.into())
+    };
+    modified.wrapping_add(uop.imm)
+}
+
+/// The address that a memory operation forms from its first two sources.
+#[inline(always)]
+pub fn address(uop: &Uop, base: u64, index: u64) -> u64 {
+    base.wrapping_add(operand(uop, index))
+}
+
+#[inline(always)]
+fn with_flags<X: Executor>(core: &mut X, (result, flags): (u64, u64)) -> u64 {
+    core.set_flags(flags);
+    result
+}
+
+#[inline(always)]
+pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
+    let spare = u32::from(uop.spare_bits);
+    let a = core.source(0);
+    let b = |core: &X| operand(uop, core.source(1));
+    let at = |core: &X| address(uop, a, core.source(1));
+    let result = match uop.op {
+        Op::Nop | Op::Barrier(_) => return core.done(),
+        Op::Add => a.wrapping_add(b(core)),
+        Op::Sub => a.wrapping_sub(b(core)),
+        Op::And => a & b(core),
+        Op::Or => a | b(core),
+        Op::Xor => a ^ b(core),
+        Op::AndNot => a & !b(core),
+        Op::OrNot => a | !b(core),
+        Op::XorNot => a ^ !b(core),
+        Op::AddFlags => with_flags(core, add_with_carry(a, b(core), false, spare)),
+        Op::SubFlags => with_flags(core, add_with_carry(a, !b(core), true, spare)),
+        Op::AndFlags { invert } => {
+            let result = a & invert_if(invert, b(core));
+            with_flags(core, (result, result_flags(result, spare)))
+        }
+        Op::AddCarry { invert } => {
+            let carry = core.source(2) & flags::CARRY != 0;
+            with_flags(core, add_with_carry(a, invert_if(invert, b(core)), carry, spare))
+        }
+        Op::CompareIf { condition, subtract, otherwise } => {
+            let (_, flags) = add_with_carry(a, invert_if(subtract, b(core)), subtract, spare);
+            core.set_flags(if condition.holds(core.source(2)) { flags } else { otherwise.into() });
+            return core.done();
+        }
+        Op::Select { condition, invert, increment } => {
+            let other = invert_if(invert, b(core)).wrapping_add(increment.into());
+            if condition.holds(core.source(2)) { a } else { other }
+        }
+        Op::Shift(how) => integer::modify(a, how, core.source(1) as u32 & (63 - spare), spare),
+        Op::Insert { rotate } => {
+            (integer::rotate(a, rotate.into(), spare) & uop.imm) | (core.source(1) & !uop.imm)
+        }
+        Op::Patch16 { low } => (a & !(0xffff << low)) | (uop.imm << low),
+        Op::SignedField { left, right, up } => (((a << left) as i64 >> right) << up) as u64,
+        Op::Funnel { right } => integer::funnel(a, core.source(1), right.into(), spare),
+        Op::MultiplyAdd { subtract } => {
+            let product = operand(uop, a).wrapping_mul(b(core));
+            core.source(2).wrapping_add(if subtract { product.wrapping_neg() } else { product })
+        }
+        Op::MultiplyHigh { signed } => integer::multiply_high(a, b(core), signed),
+        Op::Divide { signed } => integer::divide(a, b(core), signed, spare),
+        Op::LeadingZeros => (uop.narrow(a).leading_zeros() - spare).into(),
+        Op::LeadingSigns => integer::leading_signs(a, spare),
+        Op::ReverseBits => a.reverse_bits() >> spare,
+        Op::ReverseBytes { group } => integer::reverse_bytes(a, group),
+        Op::Crc32 { bytes, castagnoli } => integer::crc32(a, b(core), bytes, castagnoli),
+        Op::Vector(op) => {
+            let sources = [core.wide_source(0), core.wide_source(1), core.wide_source(2)];
+            let (result, exceptions) = vector::execute(op, sources, uop.imm, core.float_control());
+            core.raise_float(exceptions);
+            if uop.dest.class() == Class::Vector {
+                core.set_wide_result(result);
+                return core.done();
+            }
+            result as u64
+        }
+        Op::Jump(_) => {
+            core.set_result(core.next_pc());
+            return core.branch(true, uop.imm);
+        }
+        Op::JumpIndirect(_) => {
+            core.set_result(core.next_pc());
+            return core.branch(true, a);
+        }
+        Op::BranchIf(condition) => return core.branch(condition.holds(a), uop.imm),
+        Op::BranchBits { left, right, if_zero } => {
+            return core.branch((a << left >> right == 0) == if_zero, uop.imm);
+        }
+        Op::Load(access) => return core.load(at(core), access),
+        Op::LoadVector(access) => return core.load_vector(at(core), access),
+        Op::Store(access) => return core.store(at(core), access),
+        Op::Prefetch => return core.prefetch(at(core)),
+        Op::Line(op) => return core.line(at(core), op),
+        Op::System(_) => return core.system(),
+    };
+    core.set_result(uop.narrow(result));
+    core.done()
+}
+
+#[inline(always)]
+fn invert_if(invert: bool, value: u64) -> u64 {
+    if invert { !value } else { value }
+}

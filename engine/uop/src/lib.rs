@@ -1,0 +1,17 @@
+//! The micro-ops that every ISA decodes into, and the one definition of what each does.
+//!
+//! A core implements [`Executor`] and calls [`execute`]. An instruction of several micro-ops must
+//! be restartable: no micro-op that can fault may follow one that overwrites the instruction's inputs.
+
+mod execute;
+pub mod flags;
+mod integer;
+mod op;
+mod reg;
+mod uop;
+pub mod vector;
+
+pub use execute::{Executor, address, execute};
+pub use op::{Access, Barrier, Flow, LineOp, Modifier, Op, Ordering, Unit};
+pub use reg::{Class, Reg};
+pub use uop::{SOURCES, Uop};

@@ -1,0 +1,207 @@
+//! The operations. In their descriptions `a` and `c` are sources 0 and 2, and `b` is source 1 after
+//! the micro-op's modifier, plus its immediate. Memory operations use the address `a + b`.
+
+use crate::flags::Condition;
+use crate::vector::VectorOp;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Op {
+    Nop,
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+    AndNot,
+    OrNot,
+    XorNot,
+    AddFlags,
+    SubFlags,
+    /// `a & b` or `a & !b`, setting the flags.
+    AndFlags { invert: bool },
+    /// `a + b` or `a + !b`, plus the carry of the flags in `c`, setting the flags.
+    AddCarry { invert: bool },
+    /// The flags of `a + b` or `a - b` if the condition holds for `c`, else `otherwise`.
+    CompareIf { condition: Condition, subtract: bool, otherwise: u8 },
+    /// `a` if the condition holds for `c`, else `b`, inverted and then incremented as asked.
+    Select { condition: Condition, invert: bool, increment: bool },
+    /// Source 0 shifted or rotated by source 1, modulo the width.
+    Shift(Modifier),
+    /// Source 0 rotated right, where the immediate has ones; source 1 elsewhere.
+    Insert { rotate: u8 },
+    /// `a` with the sixteen bits from this position replaced by those of the immediate.
+    Patch16 { low: u8 },
+    /// Source 0 shifted left, then arithmetically right, then left again, in 64 bits.
+    SignedField { left: u8, right: u8, up: u8 },
+    /// Sources 0 and 1 side by side, shifted right.
+    Funnel { right: u8 },
+    /// `c + a * b` or `c - a * b`, where `a` is extended in the same way as `b`.
+    MultiplyAdd { subtract: bool },
+    MultiplyHigh { signed: bool },
+    /// Division by zero gives zero.
+    Divide { signed: bool },
+    LeadingZeros,
+    LeadingSigns,
+    ReverseBits,
+    /// Reverses the bytes inside each group of so many.
+    ReverseBytes { group: u8 },
+    /// Adds the low bytes of `b` to the checksum `a`.
+    Crc32 { bytes: u8, castagnoli: bool },
+    Vector(VectorOp),
+
+    /// To the immediate. The destination gets the next instruction's address.
+    Jump(Flow),
+    /// To `a`. The destination gets the next instruction's address.
+    JumpIndirect(Flow),
+    /// To the immediate, if the condition holds for `a`.
+    BranchIf(Condition),
+    /// To the immediate, by whether `a << left >> right` is zero.
+    BranchBits { left: u8, right: u8, if_zero: bool },
+
+    Load(Access),
+    /// Into a vector register, whose other bytes become zero.
+    LoadVector(Access),
+    /// Stores `c`, which may be a vector register.
+    Store(Access),
+    Prefetch,
+    Line(LineOp),
+
+    Barrier(Barrier),
+    /// Something that only the ISA understands, named by the immediate. It runs when it commits,
+    /// takes `a`, and may give a result.
+    System(Ordering),
+}
+
+/// What is done to source 1, with the micro-op's shift amount. An extension is then shifted left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Modifier {
+    Left,
+    Right,
+    Arithmetic,
+    Rotate,
+    Unsigned8,
+    Unsigned16,
+    Unsigned32,
+    Signed8,
+    Signed16,
+    Signed32,
+}
+
+/// What a jump means to the return predictor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Plain,
+    Call,
+    Return,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// 1, 2, 4, 8 or 16.
+    pub bytes: u8,
+    pub signed: bool,
+    /// Checked with the rights of user mode, whatever the current mode.
+    pub unprivileged: bool,
+    /// The address bits that must be zero.
+    pub alignment_mask: u8,
+}
+
+impl Access {
+    pub const fn of(bytes: u32) -> Access {
+        Access { bytes: bytes as u8, signed: false, unprivileged: false, alignment_mask: 0 }
+    }
+
+    pub const fn aligned_to(self, bytes: u32) -> Access {
+        Access { alignment_mask: (bytes - 1) as u8, ..self }
+    }
+
+    /// The value that a load of these raw bytes gives. Bytes past the access may hold anything.
+    #[inline(always)]
+    pub fn extend(self, raw: u64) -> u64 {
+        let spare = 64 - 8 * u32::from(self.bytes);
+        let high = raw << spare;
+        if self.signed { (high as i64 >> spare) as u64 } else { high >> spare }
+    }
+}
+
+/// Maintenance of one data cache line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineOp {
+    Clean,
+    Flush,
+}
+
+/// Nothing younger than a barrier executes until it is done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Barrier {
+    /// Waits for older micro-ops to commit.
+    Speculation,
+    /// The same, from an instruction that only promises to stop store bypass.
+    StoreBypass,
+    /// Also waits for older stores and flushes to reach the caches.
+    Memory,
+    /// Waits for older micro-ops to commit, and younger ones are only fetched afterwards.
+    Fetch,
+}
+
+/// How a system operation holds up younger micro-ops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordering {
+    /// They run ahead, unless they need its result.
+    Relaxed,
+    /// It may change how they are fetched, decoded or translated, so fetch waits for it.
+    Serial,
+}
+
+/// The kind of execution unit that a micro-op needs, which also fixes its latency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Alu,
+    Multiply,
+    Divide,
+    Vector,
+    VectorMultiply,
+    VectorDivide,
+    Load,
+    Store,
+    /// None: it is done as soon as it is dispatched.
+    Nothing,
+    /// None: it runs when it is the oldest.
+    Commit,
+}
+
+impl Op {
+    pub fn unit(self) -> Unit {
+        match self {
+            Op::Nop => Unit::Nothing,
+            Op::MultiplyAdd { .. } | Op::MultiplyHigh { .. } | Op::Crc32 { .. } => Unit::Multiply,
+            Op::Divide { .. } => Unit::Divide,
+            Op::Vector(op) => op.unit(),
+            Op::Load(_) | Op::LoadVector(_) | Op::Prefetch => Unit::Load,
+            Op::Store(_) | Op::Line(_) => Unit::Store,
+            Op::Barrier(_) | Op::System(_) => Unit::Commit,
+            _ => Unit::Alu,
+        }
+    }
+
+    /// The access of a memory operation. Those on a whole line are checked as one byte of it.
+    #[inline(always)]
+    pub fn access(self) -> Access {
+        match self {
+            Op::Load(access) | Op::LoadVector(access) | Op::Store(access) => access,
+            _ => Access::of(1),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_branch(self) -> bool {
+        matches!(self, Op::Jump(_) | Op::JumpIndirect(_) | Op::BranchIf(_) | Op::BranchBits { .. })
+    }
+
+    /// Whether fetch must wait until this has committed.
+    #[inline(always)]
+    pub fn stops_fetch(self) -> bool {
+        matches!(self, Op::System(Ordering::Serial) | Op::Barrier(Barrier::Fetch))
+    }
+}

@@ -1,0 +1,53 @@
+//! Register names, shared by all ISAs. Each ISA gives the numbers their meaning.
+
+/// A register as micro-ops see it: architectural, or a temporary inside one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reg(u8);
+
+/// The register file that renames a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Int,
+    Flags,
+    Vector,
+}
+
+impl Reg {
+    /// Reads as zero. Never a destination.
+    pub const ZERO: Reg = Reg(255);
+    /// Discards what is written to it. Never a source.
+    pub const SINK: Reg = Reg(254);
+
+    /// One of 64 integer registers.
+    pub const fn int(number: u32) -> Reg {
+        assert!(number < 64);
+        Reg(number as u8)
+    }
+
+    /// One of 64 groups of flags, each renamed alone.
+    pub const fn flags(number: u32) -> Reg {
+        assert!(number < 64);
+        Reg(64 + number as u8)
+    }
+
+    /// One of 64 registers of 128 bits. Only `Op::Vector` and `Op::LoadVector` may write one.
+    pub const fn vector(number: u32) -> Reg {
+        assert!(number < 64);
+        Reg(128 + number as u8)
+    }
+
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The class of any register but `ZERO` and `SINK`.
+    #[inline(always)]
+    pub const fn class(self) -> Class {
+        match self.0 >> 6 {
+            0 => Class::Int,
+            1 => Class::Flags,
+            _ => Class::Vector,
+        }
+    }
+}

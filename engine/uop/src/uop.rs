@@ -1,0 +1,95 @@
+//! One micro-op, and the words that decoders build it with.
+
+use crate::{Modifier, Op, Reg, Unit};
+
+pub const SOURCES: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Uop {
+    pub op: Op,
+    pub imm: u64,
+    pub sources: [Reg; SOURCES],
+    pub dest: Reg,
+    pub flags_dest: Reg,
+    pub modifier: Modifier,
+    pub shift: u8,
+    /// 64 less the width of an integer operation. So many high bits of its result are zero.
+    pub spare_bits: u8,
+    pub unit: Unit,
+
+    // Its place in a block of decoded code. Decoders leave these alone.
+    /// The bytes from the start of the block to its instruction.
+    pub offset: u16,
+    /// The bytes in its instruction.
+    pub length: u8,
+    pub first: bool,
+    pub last: bool,
+}
+
+// Blocks of these are the hottest data of both cores.
+const _: () = assert!(size_of::<Uop>() <= 32);
+
+impl Uop {
+    pub fn new(op: Op) -> Uop {
+        Uop {
+            op,
+            imm: 0,
+            sources: [Reg::ZERO; SOURCES],
+            dest: Reg::SINK,
+            flags_dest: Reg::SINK,
+            modifier: Modifier::Left,
+            shift: 0,
+            spare_bits: 0,
+            unit: op.unit(),
+            offset: 0,
+            length: 0,
+            first: false,
+            last: false,
+        }
+    }
+
+    /// `dest = source + imm`: also a move, or with `Reg::ZERO` a constant.
+    pub fn sum(dest: Reg, source: Reg, imm: u64) -> Uop {
+        Uop::new(Op::Add).to(dest).of([source]).imm(imm)
+    }
+
+    pub fn to(self, dest: Reg) -> Uop {
+        Uop { dest, ..self }
+    }
+
+    pub fn flags_to(self, flags_dest: Reg) -> Uop {
+        Uop { flags_dest, ..self }
+    }
+
+    pub fn of<const N: usize>(mut self, sources: [Reg; N]) -> Uop {
+        self.sources[..N].copy_from_slice(&sources);
+        self
+    }
+
+    pub fn imm(self, imm: u64) -> Uop {
+        Uop { imm, ..self }
+    }
+
+    pub fn bits(self, bits: u32) -> Uop {
+        Uop { spare_bits: (64 - bits) as u8, ..self }
+    }
+
+    pub fn modified(self, modifier: Modifier, shift: u32) -> Uop {
+        Uop { modifier, shift: shift as u8, ..self }
+    }
+
+    /// What a load writes to its register, given just the bytes that it read.
+    #[inline(always)]
+    pub fn loaded(&self, raw: u128) -> u128 {
+        match self.op {
+            Op::Load(access) => self.narrow(access.extend(raw as u64)).into(),
+            _ => raw,
+        }
+    }
+
+    /// Cuts a result down to the operation's width.
+    #[inline(always)]
+    pub fn narrow(&self, value: u64) -> u64 {
+        value & (u64::MAX >> self.spare_bits)
+    }
+}
