@@ -8,6 +8,7 @@ import pytest
 
 from wrongpath import runner
 from wrongpath.engines.builtin import BuiltinEngine
+from wrongpath.errors import BadInput
 from wrongpath.experiment import Experiment
 from wrongpath.plan import make_plan
 
@@ -108,6 +109,25 @@ def test_a_failed_boot_is_tried_once_and_fails_its_points(sweep):
     engine = StandIn(boot_stop="halted")
     assert all(run.outcome.startswith("the boot failed") for run in sweep(engine))
     assert (engine.boots, engine.ran) == (1, [])
+
+
+def test_padding_stands_in_for_the_fence_latency_only_where_the_engine_lacks_it():
+    settings = {"core.fence_latency_cycles": 40}
+    experiment = Experiment(set=settings, vary={"units.alu_latency_cycles": [1, 2, 3]})
+    plan = make_plan(experiment, every_mitigation=False)
+    assert [plan.padding_cycles(point) for point in plan.points] == [0, 0, 0]
+    plan.engine.pads_barriers = True
+    assert [plan.padding_cycles(point) for point in plan.points[:2]] == [40, 20]
+    with pytest.raises(BadInput, match="must be a multiple"):
+        plan.check_padding()
+
+
+def test_a_simulator_that_is_rebuilt_meanwhile_leaves_no_result_under_the_old_name(sweep):
+    engine = StandIn()
+    engine.digest = lambda: str(len(engine.ran))
+    first, *others = sweep(engine)
+    assert first.result().stop == "exit"
+    assert all("changed while" in run.outcome for run in others)
 
 
 def test_a_damaged_result_runs_again(sweep):

@@ -67,8 +67,27 @@ class Plan:
     jobs: int
 
     def padding_cycles(self, point: Point) -> int:
-        """What the guest must add to each barrier, where the engine has no fence latency."""
-        return point.machine.core.fence_latency_cycles if self.engine.pads_barriers else 0
+        """What the guest must add to each barrier, where the engine has no fence latency.
+
+        The guest pads with one dependent addition for each cycle, so a slower ALU needs fewer.
+        """
+        if not self.engine.pads_barriers:
+            return 0
+        wanted, step = (
+            point.machine.core.fence_latency_cycles,
+            point.machine.units.alu_latency_cycles,
+        )
+        if wanted % step:
+            raise BadInput(
+                f"on {self.engine.name} barriers are padded with additions, so "
+                f"core.fence_latency_cycles ({wanted}) must be a multiple of "
+                f"units.alu_latency_cycles ({step})"
+            )
+        return wanted // step
+
+    def check_padding(self) -> None:
+        for point in self.points:
+            self.padding_cycles(point)
 
 
 def make_plan(

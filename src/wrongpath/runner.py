@@ -154,6 +154,9 @@ class Runner:
         return _attempt("points", key, "exit", simulate, fresh=plan.experiment.fresh)
 
     def _guest(self, point: Point) -> Guest:
+        """For a simulation that is about to start, and will be kept under the engine's digest."""
+        if self.plan.engine.digest() != self.engine_digest:
+            raise RunFailed("the engine changed while this command was running; run it again")
         return Guest(point.machine, self.kernel.image, self.kernel.vmlinux, point.boot_args)
 
     def _boot_key(self, point: Point) -> str:

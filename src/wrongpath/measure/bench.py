@@ -73,6 +73,7 @@ def prepare(
     check_range("--runs", runs, 1, MAX_RUNS)
     times = "a cold run" if mode == "cold" else None
     plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times=times)
+    plan.check_padding()
     if mode == "cold" and any(_cache_bytes(p.machine) > MAX_EVICT_BYTES for p in plan.points):
         raise BadInput(f"--mode cold can empty at most {MAX_EVICT_BYTES >> 20} MiB of caches")
     for workload in chosen:

@@ -93,6 +93,7 @@ def prepare(experiment: Experiment, pocs: Sequence[str | Path] | None = None) ->
     chosen = guest.list_pocs() if pocs is None else list(map(guest.load_poc, dict.fromkeys(pocs)))
     check_distinct("PoC", [poc.name for poc in chosen])
     plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times="a leak")
+    plan.check_padding()
     return LeakStudy(plan, chosen)
 
 
