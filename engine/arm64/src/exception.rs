@@ -58,7 +58,8 @@ impl Arm64 {
     /// Traps an MRS, MSR or SYS instruction, whose fields the syndrome repeats.
     pub(crate) fn trap_system_access(&mut self, registers: &mut Registers, word: u32) -> Effect {
         let moves = [(19, 2, 20), (5, 3, 17), (16, 3, 14), (12, 4, 10), (0, 5, 5), (8, 4, 1), (21, 1, 0)];
-        let syndrome: u32 = moves.iter().map(|(from, bits, to)| ((word >> from) & ((1 << bits) - 1)) << to).sum();
+        let syndrome: u32 =
+            moves.iter().map(|(from, bits, to)| ((word >> from) & ((1 << bits) - 1)) << to).sum();
         self.trap(registers, class::SYSTEM_ACCESS, syndrome.into())
     }
 

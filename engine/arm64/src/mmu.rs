@@ -37,7 +37,13 @@ pub fn walk(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<
         if address >> 40 != 0 {
             return Err(Cause::Unmapped(0));
         }
-        return Ok(Mapping { phys: address & ADDRESS_BITS, shift: 12, level: 3, rights: u8::MAX, global: true });
+        return Ok(Mapping {
+            phys: address & ADDRESS_BITS,
+            shift: 12,
+            level: 3,
+            rights: u8::MAX,
+            global: true,
+        });
     }
     let upper = bit(address, 55);
     let control = state.tcr >> (16 * u32::from(upper));

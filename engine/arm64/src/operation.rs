@@ -29,8 +29,21 @@ impl Operation {
     const ALL: [Operation; Operation::MisalignedPc as usize + 1] = {
         use Operation::*;
         [
-            ReadRegister, WriteRegister, WriteField, InvalidateTlb, TranslateAddress, SupervisorCall, Breakpoint,
-            ExceptionReturn, WaitForInterrupt, HostCall, Undefined, Unknown, SystemTrap, FloatTrap, MisalignedPc,
+            ReadRegister,
+            WriteRegister,
+            WriteField,
+            InvalidateTlb,
+            TranslateAddress,
+            SupervisorCall,
+            Breakpoint,
+            ExceptionReturn,
+            WaitForInterrupt,
+            HostCall,
+            Undefined,
+            Unknown,
+            SystemTrap,
+            FloatTrap,
+            MisalignedPc,
         ]
     };
 

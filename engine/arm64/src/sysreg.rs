@@ -1,8 +1,8 @@
 //! The system registers that MRS and MSR reach at commit. Those in [`crate::regs`] never get here.
 
+use crate::Arm64;
 use crate::identity::{CTR, DCZID, DCZID_PROHIBITED, MIDR, MPIDR, id_register};
 use crate::pstate::{DAIF, EL1, PAN, SP_SELECT, SSBS};
-use crate::Arm64;
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::{Effect, Registers, TlbScope};
 use wrongpath_uop::Ordering;
@@ -134,7 +134,9 @@ impl Arm64 {
         Some(match name {
             CNTPCT | CNTVCT => self.platform.clock.ticks(now),
             CNTFRQ => self.platform.clock.counter_mhz * 1_000_000,
-            (3, 3, 14, timer @ (2 | 3), register @ 0..=2) => self.platform.read_timer(timer as usize - 2, register, now),
+            (3, 3, 14, timer @ (2 | 3), register @ 0..=2) => {
+                self.platform.read_timer(timer as usize - 2, register, now)
+            }
             CURRENT_EL => self.pstate.0 & EL1,
             FPCR => registers.float_control.0.into(),
             FPSR => {
@@ -157,11 +159,22 @@ impl Arm64 {
     }
 
     /// `None` for a register, or a use of one, that the engine lacks.
-    pub(crate) fn write_register(&mut self, registers: &mut Registers, name: Name, value: u64, now: u64) -> Option<Effect> {
+    pub(crate) fn write_register(
+        &mut self,
+        registers: &mut Registers,
+        name: Name,
+        value: u64,
+        now: u64,
+    ) -> Option<Effect> {
         match name {
-            (3, 3, 14, timer @ (2 | 3), register @ 0..=2) => self.platform.write_timer(timer as usize - 2, register, value, now),
+            (3, 3, 14, timer @ (2 | 3), register @ 0..=2) => {
+                self.platform.write_timer(timer as usize - 2, register, value, now)
+            }
             FPCR => registers.float_control = FloatControl((value & FPCR_BITS) as u32),
-            FPSR => registers.float_exceptions = ((value & FPSR_EXCEPTIONS) | ((value & FPSR_SATURATION) >> 21)) as u8,
+            FPSR => {
+                registers.float_exceptions =
+                    ((value & FPSR_EXCEPTIONS) | ((value & FPSR_SATURATION) >> 21)) as u8
+            }
             // Single stepping, and big-endian data.
             MDSCR if value & 1 != 0 => return None,
             SCTLR if value & SCTLR_BIG_ENDIAN != 0 => return None,
@@ -173,6 +186,10 @@ impl Arm64 {
             },
         }
         // These change what cached translations mean.
-        Some(if matches!(name, SCTLR | TCR) { Effect::Invalidate(TlbScope::default()) } else { Effect::Value(0) })
+        Some(if matches!(name, SCTLR | TCR) {
+            Effect::Invalidate(TlbScope::default())
+        } else {
+            Effect::Value(0)
+        })
     }
 }

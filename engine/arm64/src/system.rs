@@ -9,7 +9,9 @@ use crate::sysreg::{self, SCTLR_DZE, SCTLR_SPAN, SCTLR_UCI, SCTLR_UMA, Stored};
 use crate::{mmu, regs};
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::config::{Architecture, Features};
-use wrongpath_sim::{Cause, Context, Effect, Fault, HostCall, Mapping, Ram, Registers, System, TlbScope, Walk};
+use wrongpath_sim::{
+    Cause, Context, Effect, Fault, HostCall, Mapping, Ram, Registers, System, TlbScope, Walk,
+};
 use wrongpath_uop::{Reg, Uop};
 
 #[derive(Deserialize, Serialize)]
@@ -46,7 +48,13 @@ impl Arm64 {
         }
     }
 
-    fn access_register(&mut self, registers: &mut Registers, word: u32, value: Option<u64>, now: u64) -> Effect {
+    fn access_register(
+        &mut self,
+        registers: &mut Registers,
+        word: u32,
+        value: Option<u64>,
+        now: u64,
+    ) -> Effect {
         let name = sysreg::name(word);
         if !self.allows(name, value.is_some()) {
             return self.trap_system_access(registers, word);
@@ -82,10 +90,11 @@ impl Arm64 {
     fn translate_address(&mut self, ram: &Ram, word: u32, address: u64) -> Effect {
         let rights = [mmu::KERNEL_READ, mmu::KERNEL_WRITE, mmu::USER_READ, mmu::USER_WRITE];
         let mapping = self.walk(ram, self.untagged(address), &mut Walk::default());
-        self.stored.par = match mapping.and_then(|page| page.resolve(address, rights[sysreg::name(word).4 as usize])) {
-            Ok(phys) => (0xff << 56) | (phys & !0xfff),
-            Err(cause) => (fault_status(cause) << 1) | 1,
-        };
+        self.stored.par =
+            match mapping.and_then(|page| page.resolve(address, rights[sysreg::name(word).4 as usize])) {
+                Ok(phys) => (0xff << 56) | (phys & !0xfff),
+                Err(cause) => (fault_status(cause) << 1) | 1,
+            };
         Effect::Value(0)
     }
 }
@@ -127,7 +136,9 @@ impl System for Arm64 {
 
     fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> u8 {
         match bytes.first_chunk() {
-            Some(&word) if pc % 4 == 0 => decode::instruction(u32::from_le_bytes(word), pc, self.mode(), self.features, out),
+            Some(&word) if pc % 4 == 0 => {
+                decode::instruction(u32::from_le_bytes(word), pc, self.mode(), self.features, out)
+            }
             _ => out.push(Operation::MisalignedPc.serial(0)),
         }
         4
@@ -142,7 +153,14 @@ impl System for Arm64 {
         mmu::walk(&self.stored, ram, address, walk)
     }
 
-    fn execute(&mut self, registers: &mut Registers, ram: &Ram, operation: u64, operand: u64, now: u64) -> Effect {
+    fn execute(
+        &mut self,
+        registers: &mut Registers,
+        ram: &Ram,
+        operation: u64,
+        operand: u64,
+        now: u64,
+    ) -> Effect {
         let (operation, word) = Operation::unpack(operation);
         let comment = u64::from((word >> 5) & 0xffff);
         match operation {

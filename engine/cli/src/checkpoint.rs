@@ -49,12 +49,18 @@ pub fn save<S: System + Serialize>(guest: &Guest<S>, architecture: Architecture)
     [MAGIC, &FORMAT.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
 }
 
-pub fn restore<S: System + DeserializeOwned>(file: &[u8], architecture: &Architecture) -> Result<Guest<S>, String> {
+pub fn restore<S: System + DeserializeOwned>(
+    file: &[u8],
+    architecture: &Architecture,
+) -> Result<Guest<S>, String> {
     const DAMAGED: &str = "it is damaged";
     let rest = file.strip_prefix(MAGIC).ok_or("it is not a checkpoint of the built-in engine")?;
     let (&format, rest) = rest.split_first_chunk().ok_or(DAMAGED)?;
     if u32::from_le_bytes(format) != FORMAT {
-        return Err(format!("it has format {}, and this engine reads format {FORMAT}", u32::from_le_bytes(format)));
+        return Err(format!(
+            "it has format {}, and this engine reads format {FORMAT}",
+            u32::from_le_bytes(format)
+        ));
     }
     let (&checksum, body) = rest.split_first_chunk().ok_or(DAMAGED)?;
     if u32::from_le_bytes(checksum) != crc32fast::hash(body) {

@@ -67,7 +67,11 @@ impl Host {
     }
 
     /// Gives the number of bytes read.
-    pub fn read_job<S: System>(&self, guest: &mut Guest<S>, [buffer, length, offset, _]: [u64; 4]) -> Result<u64, String> {
+    pub fn read_job<S: System>(
+        &self,
+        guest: &mut Guest<S>,
+        [buffer, length, offset, _]: [u64; 4],
+    ) -> Result<u64, String> {
         let mut rest = self.job.get(offset as usize..).unwrap_or_default();
         let length = length.min(rest.len() as u64);
         for (phys, bytes) in guest.locate(buffer, length, Intent::Write).map_err(unreachable_buffer)? {
@@ -78,12 +82,18 @@ impl Host {
     }
 
     /// A write at offset zero starts the file anew. Gives the number of bytes written.
-    pub fn write_file<S: System>(&mut self, guest: &Guest<S>, [buffer, length, offset, name]: [u64; 4]) -> Result<u64, String> {
+    pub fn write_file<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        [buffer, length, offset, name]: [u64; 4],
+    ) -> Result<u64, String> {
         let name = read_name(guest, name)?;
         let path = self.folder.join(&name);
         let size = self.files.entry(name).or_default();
         *size = offset.saturating_add(length).max(if offset == 0 { 0 } else { *size });
-        if self.files.len() > MAX_FILES || self.files.values().fold(0, |sum, &size| size.saturating_add(sum)) > MAX_BYTES {
+        if self.files.len() > MAX_FILES
+            || self.files.values().fold(0, |sum, &size| size.saturating_add(sum)) > MAX_BYTES
+        {
             return Err(format!("a guest may write {MAX_FILES} files and {} MiB at most", MAX_BYTES >> 20));
         }
         let bytes = read_guest(guest, buffer, length)?;

@@ -28,8 +28,10 @@ impl Probe {
     }
 
     pub fn watch(&self) -> Watch {
-        let [transient_loads, committed_loads] =
-            self.loads.each_ref().map(|sites| sites.iter().map(|(&pc, &count)| LoadSite { pc, count }).collect());
+        let [transient_loads, committed_loads] = self
+            .loads
+            .each_ref()
+            .map(|sites| sites.iter().map(|(&pc, &count)| LoadSite { pc, count }).collect());
         Watch { transient_loads, committed_loads, footprint: format!("{:016x}", self.footprint) }
     }
 }
@@ -69,7 +71,11 @@ impl Observer for Probe {
             Barrier::Memory => "dsb",
             Barrier::Fetch => "isb",
         };
-        let site = self.barriers.entry((cost.pc, cost.kind)).or_insert(BarrierSite { pc: cost.pc, kind, ..Default::default() });
+        let site = self.barriers.entry((cost.pc, cost.kind)).or_insert(BarrierSite {
+            pc: cost.pc,
+            kind,
+            ..Default::default()
+        });
         site.count += 1;
         site.drain_cycles += cost.drain_cycles;
         site.latency_cycles += cost.latency_cycles;

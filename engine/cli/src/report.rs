@@ -37,9 +37,15 @@ impl Ending {
 impl From<Stop> for Ending {
     fn from(stop: Stop) -> Ending {
         match stop {
-            Stop::Halted { pc } => Ending::new("halted", format!("the guest waits at {pc:#x} for an interrupt that cannot come")),
-            Stop::Unsupported { what, pc } => Ending::new("unsupported", format!("the engine lacks {what}, at {pc:#x}")),
-            Stop::FaultLoop { first_pc } => Ending::new("fault-loop", format!("the guest faults again and again, first at {first_pc:#x}")),
+            Stop::Halted { pc } => {
+                Ending::new("halted", format!("the guest waits at {pc:#x} for an interrupt that cannot come"))
+            }
+            Stop::Unsupported { what, pc } => {
+                Ending::new("unsupported", format!("the engine lacks {what}, at {pc:#x}"))
+            }
+            Stop::FaultLoop { first_pc } => {
+                Ending::new("fault-loop", format!("the guest faults again and again, first at {first_pc:#x}"))
+            }
         }
     }
 }

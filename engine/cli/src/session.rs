@@ -77,7 +77,8 @@ impl<S: System + Serialize> Session<S> {
     /// The out-of-order core is cold after every switch to it.
     pub fn switch_cores(&mut self) {
         if self.detailed_core.take().is_none() && !self.stay_fast {
-            self.detailed_core = Some(Box::new(OutOfOrderCore::new::<S>(&self.machine, self.detailed.counters.clone())));
+            self.detailed_core =
+                Some(Box::new(OutOfOrderCore::new::<S>(&self.machine, self.detailed.counters.clone())));
         }
     }
 
@@ -91,7 +92,10 @@ impl<S: System + Serialize> Session<S> {
                 Event::Paused if self.guest.instructions < max_instructions => {}
                 Event::Paused => {
                     let pc = self.guest.registers.pc;
-                    break Ending::new("limit", format!("the guest was at {pc:#x} after {max_instructions} instructions"));
+                    break Ending::new(
+                        "limit",
+                        format!("the guest was at {pc:#x} after {max_instructions} instructions"),
+                    );
                 }
                 Event::Stopped(stop) => break stop.into(),
                 Event::Host(call) => match self.serve(call) {
@@ -141,7 +145,9 @@ impl<S: System + Serialize> Session<S> {
             EXIT => return Err(Ending::new("exit", "")),
             FAIL => return Err(Ending::new("fail", format!("the guest failed with code {second}"))),
             TAKE_CHECKPOINT => return Err(Ending::new(CHECKPOINT, "")),
-            NANOSECONDS => Ok((u128::from(self.guest.now) * 1000 / u128::from(self.machine.core.clock_mhz)) as u64),
+            NANOSECONDS => {
+                Ok((u128::from(self.guest.now) * 1000 / u128::from(self.machine.core.clock_mhz)) as u64)
+            }
             READ_FILE => self.host.read_job(&mut self.guest, arguments),
             WRITE_FILE => self.host.write_file(&self.guest, arguments),
             SWITCH_CPU if self.open.is_some() => Err("the guest switched cores inside a region".into()),
@@ -159,7 +165,9 @@ impl<S: System + Serialize> Session<S> {
 
     fn observe(&mut self, kind: u64, address: u64, length: u64) -> Result<(), String> {
         match kind {
-            OBSERVE_LOADS if length > MAX_WATCH_BYTES => return Err(format!("a watch covers {MAX_WATCH_BYTES} bytes at most")),
+            OBSERVE_LOADS if length > MAX_WATCH_BYTES => {
+                return Err(format!("a watch covers {MAX_WATCH_BYTES} bytes at most"));
+            }
             OBSERVE_LOADS => {
                 let runs = self.guest.locate(address, length, Intent::Read).map_err(unreachable_buffer)?;
                 self.probe.watched.extend(runs.into_iter().map(|(phys, bytes)| phys..phys + bytes as u64));
@@ -173,7 +181,12 @@ impl<S: System + Serialize> Session<S> {
     fn begin_region(&mut self, id: u64) -> Result<(), String> {
         let Guest { instructions, now, .. } = self.guest;
         self.probe.in_region = true;
-        match self.open.replace(OpenRegion { id, instructions, now, counters: self.detailed.counters.clone() }) {
+        match self.open.replace(OpenRegion {
+            id,
+            instructions,
+            now,
+            counters: self.detailed.counters.clone(),
+        }) {
             None => Ok(()),
             Some(outer) => Err(format!("the guest began region {id} inside region {}", outer.id)),
         }

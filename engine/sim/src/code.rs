@@ -2,7 +2,7 @@
 
 use crate::{PAGE_BYTES, Ram, System};
 use rustc_hash::FxHashMap;
-use wrongpath_uop::{Uop, Unit};
+use wrongpath_uop::{Unit, Uop};
 
 const MAX_BLOCK_INSTRUCTIONS: u32 = 64;
 const RECENT_BLOCKS: usize = 1 << 13;
@@ -88,7 +88,8 @@ impl CodeCache {
         let mut block = Block { start: self.uops.len() as u32, ..Block::default() };
         loop {
             let (first, offset) = (self.uops.len(), block.bytes);
-            let length = system.decode(&bytes[offset as usize..], pc.wrapping_add(offset.into()), &mut self.uops);
+            let length =
+                system.decode(&bytes[offset as usize..], pc.wrapping_add(offset.into()), &mut self.uops);
             let last = self.uops.len() - 1;
             for (at, uop) in self.uops.iter_mut().enumerate().skip(first) {
                 *uop = Uop { offset: offset as u16, length, first: at == first, last: at == last, ..*uop };

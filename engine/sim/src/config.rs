@@ -160,7 +160,11 @@ fn within(key: &str, value: impl Into<u64>, range: RangeInclusive<u64>) -> Resul
 
 fn power_of_two(key: &str, value: u32) -> Result<(), String> {
     within(key, value, 1..=1 << 24)?;
-    if value.is_power_of_two() { Ok(()) } else { Err(format!("{key} is {value}, and must be a power of two")) }
+    if value.is_power_of_two() {
+        Ok(())
+    } else {
+        Err(format!("{key} is {value}, and must be a power of two"))
+    }
 }
 
 fn cache(name: &str, size_kib: u32, ways: u32, mshrs: u32) -> Result<(), String> {

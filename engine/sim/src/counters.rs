@@ -37,10 +37,30 @@ pub enum Counter {
 const ALL: [Counter; Counter::Exceptions as usize + 1] = {
     use Counter::*;
     [
-        Uops, Branches, BranchMispredictions, MemoryOrderViolations, SquashedUops, Loads, Stores,
-        ForwardedLoads, L1iMisses, L1dAccesses, L1dMisses, L2Misses, L3Misses, Prefetches, ItlbMisses,
-        DtlbMisses, PageWalks, Barriers, RobFullCycles, IqFullCycles, LqFullCycles, SqFullCycles,
-        RegistersFullCycles, Exceptions,
+        Uops,
+        Branches,
+        BranchMispredictions,
+        MemoryOrderViolations,
+        SquashedUops,
+        Loads,
+        Stores,
+        ForwardedLoads,
+        L1iMisses,
+        L1dAccesses,
+        L1dMisses,
+        L2Misses,
+        L3Misses,
+        Prefetches,
+        ItlbMisses,
+        DtlbMisses,
+        PageWalks,
+        Barriers,
+        RobFullCycles,
+        IqFullCycles,
+        LqFullCycles,
+        SqFullCycles,
+        RegistersFullCycles,
+        Exceptions,
     ]
 };
 

@@ -2,7 +2,9 @@
 
 use crate::code::CodeCache;
 use crate::ram::low_bytes;
-use crate::{Cause, Context, Effect, Fault, HostCall, Intent, NEVER, PAGE_BYTES, Ram, Span, System, TlbScope, Walk};
+use crate::{
+    Cause, Context, Effect, Fault, HostCall, Intent, NEVER, PAGE_BYTES, Ram, Span, System, TlbScope, Walk,
+};
 use wrongpath_uop::vector::FloatControl;
 use wrongpath_uop::{Reg, Uop};
 
@@ -59,9 +61,16 @@ pub enum Event {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Stop {
     /// It waits for an interrupt that cannot come.
-    Halted { pc: u64 },
-    Unsupported { what: String, pc: u64 },
-    FaultLoop { first_pc: u64 },
+    Halted {
+        pc: u64,
+    },
+    Unsupported {
+        what: String,
+        pc: u64,
+    },
+    FaultLoop {
+        first_pc: u64,
+    },
 }
 
 /// What a core has left to do after [`Guest::run_system`].
@@ -178,7 +187,8 @@ impl<S: System> Guest<S> {
         if self.in_ram(span) {
             return Some(self.read_ram(span));
         }
-        let value = (span.rest_bytes == 0).then(|| self.system.read_device(span.start, span.bytes, self.now))??;
+        let value =
+            (span.rest_bytes == 0).then(|| self.system.read_device(span.start, span.bytes, self.now))??;
         self.refresh();
         Some(low_bytes(value.into(), span.bytes))
     }
@@ -188,7 +198,8 @@ impl<S: System> Guest<S> {
     pub(crate) fn write(&mut self, span: &Span, value: u128) -> Option<()> {
         if !self.in_ram(span) {
             let value = low_bytes(value, span.bytes) as u64;
-            (span.rest_bytes == 0).then(|| self.system.write_device(span.start, span.bytes, value, self.now))??;
+            (span.rest_bytes == 0)
+                .then(|| self.system.write_device(span.start, span.bytes, value, self.now))??;
             self.refresh();
             return Some(());
         }

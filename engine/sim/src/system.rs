@@ -143,8 +143,14 @@ pub trait System {
     fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause>;
 
     /// Runs the `Op::System` whose immediate is `operation`. `registers.pc` is its address.
-    fn execute(&mut self, registers: &mut Registers, ram: &Ram, operation: u64, operand: u64, now: u64)
-    -> Effect;
+    fn execute(
+        &mut self,
+        registers: &mut Registers,
+        ram: &Ram,
+        operation: u64,
+        operand: u64,
+        now: u64,
+    ) -> Effect;
 
     fn take_fault(&mut self, registers: &mut Registers, fault: Fault);
     fn take_interrupt(&mut self, registers: &mut Registers);

@@ -91,7 +91,6 @@ pub fn reverse_bytes(value: u64, group: u8) -> u64 {
 
 pub fn crc32(checksum: u64, data: u64, bytes: u8, castagnoli: bool) -> u64 {
     let polynomial = if castagnoli { 0x82f6_3b78 } else { 0xedb8_8320 };
-    (0..8 * bytes).fold(unsigned(checksum, 32), |crc, bit| {
-        (crc >> 1) ^ (polynomial * ((crc ^ (data >> bit)) & 1))
-    })
+    (0..8 * bytes)
+        .fold(unsigned(checksum, 32), |crc, bit| (crc >> 1) ^ (polynomial * ((crc ^ (data >> bit)) & 1)))
 }

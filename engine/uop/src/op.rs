@@ -19,35 +19,68 @@ pub enum Op {
     AddFlags,
     SubFlags,
     /// `a & b` or `a & !b`, setting the flags.
-    AndFlags { invert: bool },
+    AndFlags {
+        invert: bool,
+    },
     /// `a + b` or `a + !b`, plus the carry of the flags in `c`, setting the flags.
-    AddCarry { invert: bool },
+    AddCarry {
+        invert: bool,
+    },
     /// The flags of `a + b` or `a - b` if the condition holds for `c`, else `otherwise`.
-    CompareIf { condition: Condition, subtract: bool, otherwise: u8 },
+    CompareIf {
+        condition: Condition,
+        subtract: bool,
+        otherwise: u8,
+    },
     /// `a` if the condition holds for `c`, else `b`, inverted and then incremented as asked.
-    Select { condition: Condition, invert: bool, increment: bool },
+    Select {
+        condition: Condition,
+        invert: bool,
+        increment: bool,
+    },
     /// Source 0 shifted or rotated by source 1, modulo the width.
     Shift(Modifier),
     /// Source 0 rotated right, where the immediate has ones; source 1 elsewhere.
-    Insert { rotate: u8 },
+    Insert {
+        rotate: u8,
+    },
     /// `a` with the sixteen bits from this position replaced by those of the immediate.
-    Patch16 { low: u8 },
+    Patch16 {
+        low: u8,
+    },
     /// Source 0 shifted left, then arithmetically right, then left again, in 64 bits.
-    SignedField { left: u8, right: u8, up: u8 },
+    SignedField {
+        left: u8,
+        right: u8,
+        up: u8,
+    },
     /// Sources 0 and 1 side by side, shifted right.
-    Funnel { right: u8 },
+    Funnel {
+        right: u8,
+    },
     /// `c + a * b` or `c - a * b`, where `a` is extended in the same way as `b`.
-    MultiplyAdd { subtract: bool },
-    MultiplyHigh { signed: bool },
+    MultiplyAdd {
+        subtract: bool,
+    },
+    MultiplyHigh {
+        signed: bool,
+    },
     /// Division by zero gives zero.
-    Divide { signed: bool },
+    Divide {
+        signed: bool,
+    },
     LeadingZeros,
     LeadingSigns,
     ReverseBits,
     /// Reverses the bytes inside each group of so many.
-    ReverseBytes { group: u8 },
+    ReverseBytes {
+        group: u8,
+    },
     /// Adds the low bytes of `b` to the checksum `a`.
-    Crc32 { bytes: u8, castagnoli: bool },
+    Crc32 {
+        bytes: u8,
+        castagnoli: bool,
+    },
     Vector(VectorOp),
 
     /// To the immediate. The destination gets the next instruction's address.
@@ -57,7 +90,11 @@ pub enum Op {
     /// To the immediate, if the condition holds for `a`.
     BranchIf(Condition),
     /// To the immediate, by whether `a << left >> right` is zero.
-    BranchBits { left: u8, right: u8, if_zero: bool },
+    BranchBits {
+        left: u8,
+        right: u8,
+        if_zero: bool,
+    },
 
     Load(Access),
     /// Into a vector register, whose other bytes become zero.

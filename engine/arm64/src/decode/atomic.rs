@@ -25,7 +25,11 @@ struct Place {
 
 impl Place {
     fn access(self, element: usize) -> Access {
-        Access::of(self.bytes).aligned_to(if element == 0 { self.bytes * self.elements as u32 } else { self.bytes })
+        Access::of(self.bytes).aligned_to(if element == 0 {
+            self.bytes * self.elements as u32
+        } else {
+            self.bytes
+        })
     }
 
     fn offset(self, element: usize) -> u64 {
@@ -55,7 +59,8 @@ fn compare(a: Reg, b: Reg) -> Uop {
 }
 
 fn select(code: u32, then: Reg, otherwise: Reg) -> Uop {
-    Uop::new(Op::Select { condition: condition(code), invert: false, increment: false }).of([then, otherwise, TEMP_FLAGS])
+    Uop::new(Op::Select { condition: condition(code), invert: false, increment: false })
+        .of([then, otherwise, TEMP_FLAGS])
 }
 
 fn single(word: Word) -> Place {
@@ -89,7 +94,10 @@ fn exclusive(word: Word, place: Place, out: &mut Vec<Uop>) {
     place.load(out);
     out.push(compare(MONITOR, place.base).imm(1));
     place.store_if_equal([word.source(0), word.source(10)], out);
-    out.extend([select(EQUAL, Reg::ZERO, Reg::ZERO).imm(1).to(word.dest(16)), Uop::sum(MONITOR, Reg::ZERO, 0)]);
+    out.extend([
+        select(EQUAL, Reg::ZERO, Reg::ZERO).imm(1).to(word.dest(16)),
+        Uop::sum(MONITOR, Reg::ZERO, 0),
+    ]);
 }
 
 fn compare_and_swap(word: Word, place: Place, out: &mut Vec<Uop>) {
@@ -99,7 +107,12 @@ fn compare_and_swap(word: Word, place: Place, out: &mut Vec<Uop>) {
     out.push(compare(TEMP[0], word.source(16)).bits(8 * place.bytes));
     if place.elements == 2 {
         let op = Op::CompareIf { condition: condition(EQUAL), subtract: true, otherwise: 0 };
-        out.push(Uop::new(op).flags_to(TEMP_FLAGS).of([TEMP[1], words[1].source(16), TEMP_FLAGS]).bits(8 * place.bytes));
+        out.push(
+            Uop::new(op)
+                .flags_to(TEMP_FLAGS)
+                .of([TEMP[1], words[1].source(16), TEMP_FLAGS])
+                .bits(8 * place.bytes),
+        );
     }
     place.store_if_equal(words.map(|word| word.source(0)), out);
     out.extend((0..place.elements).map(|n| Uop::sum(words[n].dest(16), TEMP[n], 0)));

@@ -23,7 +23,11 @@ pub fn decode(word: Word) -> Option<Uop> {
 
 fn relative_address(word: Word) -> Uop {
     let offset = (word.signed(23, 5) << 2) | u64::from(word.field(30, 29));
-    let address = if word.bit(31) { (word.pc & !0xfff).wrapping_add(offset << 12) } else { word.pc.wrapping_add(offset) };
+    let address = if word.bit(31) {
+        (word.pc & !0xfff).wrapping_add(offset << 12)
+    } else {
+        word.pc.wrapping_add(offset)
+    };
     Uop::sum(word.dest(0), Reg::ZERO, address)
 }
 
@@ -66,7 +70,9 @@ fn bitfield(word: Word) -> Option<Uop> {
     let (down, up) = if top >= rotate { (rotate, 0) } else { (0, width - rotate) };
     let insert = Uop::new(Op::Insert { rotate: rotate as u8 }).imm(ones(top - down + 1) << up);
     let uop = match word.field(30, 29) {
-        0 => Uop::new(Op::SignedField { left: (63 - top) as u8, right: (63 - top + down) as u8, up: up as u8 }),
+        0 => {
+            Uop::new(Op::SignedField { left: (63 - top) as u8, right: (63 - top + down) as u8, up: up as u8 })
+        }
         1 => insert.of([Reg::ZERO, word.source(0)]),
         2 => insert,
         _ => return None,
@@ -76,6 +82,7 @@ fn bitfield(word: Word) -> Option<Uop> {
 
 fn extract(word: Word) -> Option<Uop> {
     let right = word.field(15, 10);
-    (word.matches(0x6020_0000, 0) && word.bit(22) == word.bit(31) && right < word.width())
-        .then(|| Uop::new(Op::Funnel { right: right as u8 }).to(word.dest(0)).of([word.source(5), word.source(16)]))
+    (word.matches(0x6020_0000, 0) && word.bit(22) == word.bit(31) && right < word.width()).then(|| {
+        Uop::new(Op::Funnel { right: right as u8 }).to(word.dest(0)).of([word.source(5), word.source(16)])
+    })
 }

@@ -105,6 +105,7 @@ fn pair(word: Word, out: &mut Vec<Uop>) -> Option<()> {
 pub fn both(word: Word, load: bool, accesses: [Access; 2], offset: u64, out: &mut Vec<Uop>) {
     let base = word.x_or_sp(5);
     let first = moving(word, 0, load, accesses[0]).of([base]).imm(offset);
-    let second = moving(word, 10, load, accesses[1]).of([base]).imm(offset.wrapping_add(accesses[0].bytes.into()));
+    let second =
+        moving(word, 10, load, accesses[1]).of([base]).imm(offset.wrapping_add(accesses[0].bytes.into()));
     out.extend(if first.dest == base { [second, first] } else { [first, second] });
 }

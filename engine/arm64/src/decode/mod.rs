@@ -30,7 +30,9 @@ impl Mode {
     #[inline(always)]
     pub fn bits(self) -> u8 {
         let Mode { el1, sp_el1, float, cache_maintenance, zero_line } = self;
-        [el1, sp_el1, float, cache_maintenance, zero_line].into_iter().fold(0, |bits, set| (bits << 1) | u8::from(set))
+        [el1, sp_el1, float, cache_maintenance, zero_line]
+            .into_iter()
+            .fold(0, |bits, set| (bits << 1) | u8::from(set))
     }
 }
 

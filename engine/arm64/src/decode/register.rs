@@ -7,7 +7,8 @@ use wrongpath_uop::{Op, Reg, Uop};
 
 const SHIFTS: [Modifier; 4] = [Left, Right, Arithmetic, Rotate];
 /// By the `option` field.
-pub const EXTENSIONS: [Modifier; 8] = [Unsigned8, Unsigned16, Unsigned32, Left, Signed8, Signed16, Signed32, Left];
+pub const EXTENSIONS: [Modifier; 8] =
+    [Unsigned8, Unsigned16, Unsigned32, Left, Signed8, Signed16, Signed32, Left];
 
 pub fn decode(word: Word) -> Option<Uop> {
     let uop = match (word.bit(28), word.field(24, 21)) {
@@ -21,9 +22,11 @@ pub fn decode(word: Word) -> Option<Uop> {
             three(word, Op::AddCarry { invert: word.bit(30) }, NZCV).flags_to(flags)
         }
         (true, 0b0010) if word.matches(0x2000_0410, 0x2000_0000) => compare_if(word),
-        (true, 0b0100) if word.matches(0x2000_0800, 0) => {
-            three(word, Op::Select { condition: word.condition(12), invert: word.bit(30), increment: word.bit(10) }, NZCV)
-        }
+        (true, 0b0100) if word.matches(0x2000_0800, 0) => three(
+            word,
+            Op::Select { condition: word.condition(12), invert: word.bit(30), increment: word.bit(10) },
+            NZCV,
+        ),
         (true, 0b0110) if word.field(30, 29) == 0 => three(word, two_sources(word)?, Reg::ZERO),
         (true, 0b0110) if word.matches(0x601f_0000, 0x4000_0000) => {
             Uop::new(one_source(word)?).to(word.dest(0)).of([word.source(5)])
@@ -43,7 +46,9 @@ fn three(word: Word, op: Op, third: Reg) -> Uop {
 pub fn add_or_subtract(word: Word, plain_dest: Reg) -> Uop {
     match (word.bit(30), word.bit(29)) {
         (subtract, false) => Uop::new(if subtract { Op::Sub } else { Op::Add }).to(plain_dest),
-        (subtract, true) => Uop::new(if subtract { Op::SubFlags } else { Op::AddFlags }).to(word.dest(0)).flags_to(NZCV),
+        (subtract, true) => {
+            Uop::new(if subtract { Op::SubFlags } else { Op::AddFlags }).to(word.dest(0)).flags_to(NZCV)
+        }
     }
 }
 
@@ -59,12 +64,17 @@ fn logical(word: Word) -> Uop {
 
 fn shifted(word: Word, uop: Uop) -> Option<Uop> {
     let amount = word.field(15, 10);
-    (amount < word.width())
-        .then(|| uop.of([word.source(5), word.source(16)]).modified(SHIFTS[word.field(23, 22) as usize], amount))
+    (amount < word.width()).then(|| {
+        uop.of([word.source(5), word.source(16)]).modified(SHIFTS[word.field(23, 22) as usize], amount)
+    })
 }
 
 fn compare_if(word: Word) -> Uop {
-    let op = Op::CompareIf { condition: word.condition(12), subtract: word.bit(30), otherwise: word.field(3, 0) as u8 };
+    let op = Op::CompareIf {
+        condition: word.condition(12),
+        subtract: word.bit(30),
+        otherwise: word.field(3, 0) as u8,
+    };
     let (second, imm) = if word.bit(11) { (Reg::ZERO, word.field(20, 16)) } else { (word.source(16), 0) };
     Uop::new(op).flags_to(NZCV).of([word.source(5), second, NZCV]).imm(imm.into())
 }
@@ -74,7 +84,9 @@ fn two_sources(word: Word) -> Option<Op> {
     match word.field(15, 10) {
         2 | 3 => Some(Op::Divide { signed: word.bit(10) }),
         8..=11 => Some(Op::Shift(SHIFTS[size as usize])),
-        16..=23 if word.bit(31) == (size == 3) => Some(Op::Crc32 { bytes: 1 << size, castagnoli: word.bit(12) }),
+        16..=23 if word.bit(31) == (size == 3) => {
+            Some(Op::Crc32 { bytes: 1 << size, castagnoli: word.bit(12) })
+        }
         _ => None,
     }
 }

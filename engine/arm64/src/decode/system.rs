@@ -86,7 +86,9 @@ fn register(word: Word, name: Name, mode: Mode, features: Features) -> Uop {
         (3, 0, 4, 1, 0) if mode.sp_el1 => renamed(SP_EL0),
         (3, 3, 13, 0, 2) => renamed(TPIDR_EL0),
         (3, 0, 13, 0, 4) => renamed(TPIDR_EL1),
-        (3, 3, 4, 2, 0) if read => Uop::new(Op::Add).to(dest).of([Reg::ZERO, NZCV]).modified(Modifier::Left, 28),
+        (3, 3, 4, 2, 0) if read => {
+            Uop::new(Op::Add).to(dest).of([Reg::ZERO, NZCV]).modified(Modifier::Left, 28)
+        }
         (3, 3, 4, 2, 0) => Uop::new(Op::Insert { rotate: 28 }).to(NZCV).of([source]).imm(15),
         FPCR | FPSR if !mode.float => Operation::FloatTrap.serial(word.bits),
         SSBS_BIT if !features.ssbs => Operation::Undefined.serial(word.bits),

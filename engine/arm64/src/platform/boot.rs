@@ -24,9 +24,13 @@ pub fn boot(architecture: &Architecture, image: &[u8], bootargs: &str) -> Result
     let needed = offset.saturating_add(header(16).max(image.len() as u64));
     let mut ram = Ram::new(RAM_BASE, architecture.memory_mib << 20);
     if needed > ram.size() {
-        return Err(format!("the kernel needs {} MiB, which is more than memory.size_mib", needed.div_ceil(1 << 20)));
+        return Err(format!(
+            "the kernel needs {} MiB, which is more than memory.size_mib",
+            needed.div_ceil(1 << 20)
+        ));
     }
-    let tree = device_tree(ram.size(), bootargs).map_err(|error| format!("cannot write the device tree: {error}"))?;
+    let tree = device_tree(ram.size(), bootargs)
+        .map_err(|error| format!("cannot write the device tree: {error}"))?;
     ram.slice_mut(RAM_BASE, tree.len()).copy_from_slice(&tree);
     ram.slice_mut(RAM_BASE + offset, image.len()).copy_from_slice(image);
     let mut registers = Registers::at(RAM_BASE + offset);
@@ -34,7 +38,11 @@ pub fn boot(architecture: &Architecture, image: &[u8], bootargs: &str) -> Result
     Ok(Guest::new(Arm64::reset(architecture), registers, ram, 0))
 }
 
-fn node(tree: &mut FdtWriter, name: &str, fill: impl FnOnce(&mut FdtWriter) -> Result<(), Error>) -> Result<(), Error> {
+fn node(
+    tree: &mut FdtWriter,
+    name: &str,
+    fill: impl FnOnce(&mut FdtWriter) -> Result<(), Error>,
+) -> Result<(), Error> {
     let node = tree.begin_node(name)?;
     fill(tree)?;
     tree.end_node(node)

@@ -68,8 +68,12 @@ impl Gic {
         if !(self.distributing && self.signalling) {
             return 0;
         }
-        let bar = numbers(self.active).map(|number| self.priorities[number]).fold(self.priority_mask, u8::min);
-        numbers(self.enabled & !self.active).filter(|&number| self.priorities[number] < bar).map(|number| 1 << number).sum()
+        let bar =
+            numbers(self.active).map(|number| self.priorities[number]).fold(self.priority_mask, u8::min);
+        numbers(self.enabled & !self.active)
+            .filter(|&number| self.priorities[number] < bar)
+            .map(|number| 1 << number)
+            .sum()
     }
 
     pub fn read_distributor(&self, offset: u32, asserted: u64) -> u32 {
@@ -81,7 +85,8 @@ impl Gic {
             PENDING_BANK..ACTIVE_BANK => half(self.latched | asserted),
             ACTIVE_BANK..PRIORITIES => half(self.active),
             PRIORITIES..TARGETS => {
-                let bytes = self.priorities.get((offset - PRIORITIES) as usize..).and_then(<[u8]>::first_chunk);
+                let bytes =
+                    self.priorities.get((offset - PRIORITIES) as usize..).and_then(<[u8]>::first_chunk);
                 bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes))
             }
             TARGETS..CONFIGURATION => 0x0101_0101,
@@ -100,7 +105,8 @@ impl Gic {
             PENDING_BANK..ACTIVE_BANK => apply(&mut self.latched),
             ACTIVE_BANK..PRIORITIES => apply(&mut self.active),
             PRIORITIES..TARGETS => {
-                let places = self.priorities.iter_mut().skip((offset - PRIORITIES) as usize).take(bytes.into());
+                let places =
+                    self.priorities.iter_mut().skip((offset - PRIORITIES) as usize).take(bytes.into());
                 places.zip(value.to_le_bytes()).for_each(|(place, priority)| *place = priority);
             }
             // To a list of cores that names this one, or to the core that asks.
@@ -117,7 +123,9 @@ impl Gic {
             PRIORITY_MASK => self.priority_mask.into(),
             ACKNOWLEDGE => {
                 let pending = numbers((self.latched | asserted) & self.deliverable());
-                let Some(number) = pending.min_by_key(|&number| self.priorities[number]) else { return SPURIOUS };
+                let Some(number) = pending.min_by_key(|&number| self.priorities[number]) else {
+                    return SPURIOUS;
+                };
                 self.latched &= !(1 << number);
                 self.active |= 1 << number;
                 number as u32

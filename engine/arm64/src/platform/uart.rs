@@ -35,7 +35,9 @@ impl Uart {
             FLAGS => BOTH_FIFOS_EMPTY,
             RAW_INTERRUPTS => self.interrupts,
             MASKED_INTERRUPTS => self.masked(),
-            IDENTITY..0x1000 => [0x11, 0x10, 0x14, 0x00, 0x0d, 0xf0, 0x05, 0xb1][(offset - IDENTITY) as usize / 4],
+            IDENTITY..0x1000 => {
+                [0x11, 0x10, 0x14, 0x00, 0x0d, 0xf0, 0x05, 0xb1][(offset - IDENTITY) as usize / 4]
+            }
             _ => self.settings.get(offset as usize / 4).copied().unwrap_or(0),
         }
     }

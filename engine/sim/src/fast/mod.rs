@@ -22,7 +22,12 @@ impl Default for FastCore {
 
 impl FastCore {
     /// Runs whole blocks until `guest.instructions` is at least `until`, or something happens.
-    pub fn run<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer, until: u64) -> Event {
+    pub fn run<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        until: u64,
+    ) -> Event {
         // The other core, or the host, may have changed what is mapped or watched.
         self.shortcuts.clear();
         while guest.instructions < until {
@@ -39,7 +44,11 @@ impl FastCore {
     }
 
     #[inline(always)]
-    fn run_block<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<(), Event> {
+    fn run_block<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+    ) -> Result<(), Event> {
         let pc = guest.registers.pc;
         let Some(phys) = self.shortcuts.get(guest.context.fetch, pc, 1) else {
             return self.map_code(guest).map_err(Event::Stopped);
@@ -79,11 +88,20 @@ impl FastCore {
 
     /// The hot loop. Gives the micro-op that ended it, and how; the end of the block is a jump.
     #[inline(always)]
-    fn run_uops<S>(&self, guest: &mut Guest<S>, from: usize, block: Block, block_end: u64) -> (usize, Outcome) {
+    fn run_uops<S>(
+        &self,
+        guest: &mut Guest<S>,
+        from: usize,
+        block: Block,
+        block_end: u64,
+    ) -> (usize, Outcome) {
         let Guest { registers, ram, context, code, .. } = guest;
         let mut uops = code.uops[from..block.end as usize].iter();
         while let Some(uop) = uops.next() {
-            match execute(uop, &mut Step { uop, registers, ram, shortcuts: &self.shortcuts, context, block_end }) {
+            match execute(
+                uop,
+                &mut Step { uop, registers, ram, shortcuts: &self.shortcuts, context, block_end },
+            ) {
                 Outcome::Next => {}
                 outcome => return (block.end as usize - uops.len() - 1, outcome),
             }

@@ -48,7 +48,9 @@ impl Memory {
             Cache::new(l1d.size_kib, l1d.ways, l1d.mshrs, l1d.latency_cycles),
         ];
         let outer = [&machine.l2, &machine.l3].into_iter().filter(|level| level.size_kib != 0);
-        caches.extend(outer.map(|level| Cache::new(level.size_kib, level.ways, level.mshrs, level.latency_cycles)));
+        caches.extend(
+            outer.map(|level| Cache::new(level.size_kib, level.ways, level.mshrs, level.latency_cycles)),
+        );
         Memory {
             caches,
             latency_cycles: machine.memory_latency_cycles(),
@@ -81,8 +83,11 @@ impl Memory {
         let (mshr, free_at) = self.caches[level].next_mshr();
         let start = now.max(free_at);
         let below = L2.max(level + 1);
-        let arrives_at =
-            if below < self.caches.len() { self.access(below, line, start) } else { start + self.latency_cycles };
+        let arrives_at = if below < self.caches.len() {
+            self.access(below, line, start)
+        } else {
+            start + self.latency_cycles
+        };
         self.caches[level].fill(line, mshr, arrives_at);
         arrives_at.max(now + self.caches[level].latency_cycles)
     }
@@ -122,7 +127,13 @@ impl Memory {
 
     /// Counts an access whose first line is done, and does its second line, a cycle later.
     #[inline(always)]
-    fn finish_access(&mut self, observer: &mut impl Observer, (first, last): (u64, u64), now: u64, done_at: u64) -> u64 {
+    fn finish_access(
+        &mut self,
+        observer: &mut impl Observer,
+        (first, last): (u64, u64),
+        now: u64,
+        done_at: u64,
+    ) -> u64 {
         observer.touched(first);
         self.counters[Counter::L1dAccesses] += 1;
         if first == last {
@@ -150,7 +161,8 @@ impl Memory {
     pub fn maintain(&mut self, observer: &mut impl Observer, phys: u64, evict: bool, now: u64) -> u64 {
         let line = phys / LINE_BYTES;
         observer.touched(line);
-        let filled_at = if evict { self.caches[L1D..].iter_mut().map(|cache| cache.evict(line)).max() } else { None };
+        let filled_at =
+            if evict { self.caches[L1D..].iter_mut().map(|cache| cache.evict(line)).max() } else { None };
         now.max(filled_at.unwrap_or(0)) + self.caches[self.caches.len() - 1].latency_cycles
     }
 
@@ -180,7 +192,12 @@ impl Memory {
     }
 
     #[inline(never)]
-    fn refill<S: System>(&mut self, guest: &Guest<S>, address: u64, fetch: bool) -> (Result<Mapping, Cause>, u64) {
+    fn refill<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        address: u64,
+        fetch: bool,
+    ) -> (Result<Mapping, Cause>, u64) {
         self.counters[if fetch { Counter::ItlbMisses } else { Counter::DtlbMisses }] += 1;
         let space = guest.context.space;
         let looked_up_at = guest.now + self.shared_tlb_cycles;
@@ -191,7 +208,8 @@ impl Memory {
             let mut walk = Walk::default();
             let mapping = guest.system.walk(&guest.ram, address, &mut walk);
             self.counters[Counter::L1dAccesses] += walk.reads().len() as u64;
-            let known_at = walk.reads().iter().fold(looked_up_at, |at, phys| self.access(L1D, phys / LINE_BYTES, at));
+            let known_at =
+                walk.reads().iter().fold(looked_up_at, |at, phys| self.access(L1D, phys / LINE_BYTES, at));
             if let Ok(mapping) = mapping {
                 self.shared_tlb.insert(address, space, mapping, known_at);
             }

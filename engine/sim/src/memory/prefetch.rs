@@ -36,6 +36,8 @@ impl StridePrefetcher {
         }
         let ahead = if stride != 0 && stream.repeats >= CONFIDENT { DEGREE } else { 0 };
         let page = |line: u64| line / (PAGE_BYTES / LINE_BYTES);
-        (1..=ahead).map(move |n| line.wrapping_add_signed(n * stride)).filter(move |&next| page(next) == page(line))
+        (1..=ahead)
+            .map(move |n| line.wrapping_add_signed(n * stride))
+            .filter(move |&next| page(next) == page(line))
     }
 }

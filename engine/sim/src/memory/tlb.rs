@@ -38,7 +38,12 @@ pub struct Tlb {
 
 impl Tlb {
     pub fn new(entries: u32, ways: u32) -> Tlb {
-        Tlb { entries: vec![Entry::default(); entries as usize], ways: ways as usize, hints: [0; HINTS], uses: 0 }
+        Tlb {
+            entries: vec![Entry::default(); entries as usize],
+            ways: ways as usize,
+            hints: [0; HINTS],
+            uses: 0,
+        }
     }
 
     fn set(&self, address: u64, shift: u8) -> std::ops::Range<usize> {
@@ -60,11 +65,14 @@ impl Tlb {
 
     fn search(&self, address: u64, space: u16) -> Option<usize> {
         let sizes = if self.ways == self.entries.len() { &SHIFTS[..1] } else { &SHIFTS };
-        sizes.iter().find_map(|&shift| self.set(address, shift).find(|&at| self.entries[at].matches(address, space)))
+        sizes
+            .iter()
+            .find_map(|&shift| self.set(address, shift).find(|&at| self.entries[at].matches(address, space)))
     }
 
     pub fn insert(&mut self, address: u64, space: u16, mapping: Mapping, ready_at: u64) {
-        let at = self.set(address, mapping.shift).min_by_key(|&at| self.entries[at].used_at).expect("one way");
+        let at =
+            self.set(address, mapping.shift).min_by_key(|&at| self.entries[at].used_at).expect("one way");
         self.uses += 1;
         self.entries[at] = Entry { mapping, ready_at, address, space, used_at: self.uses };
         self.hints[(address >> 12) as usize % HINTS] = at as u32;
@@ -72,7 +80,8 @@ impl Tlb {
 
     pub fn invalidate(&mut self, scope: TlbScope) {
         for entry in &mut self.entries {
-            let in_space = |space| if entry.mapping.global { scope.address.is_some() } else { entry.space == space };
+            let in_space =
+                |space| if entry.mapping.global { scope.address.is_some() } else { entry.space == space };
             if scope.address.is_none_or(|address| entry.covers(address)) && scope.space.is_none_or(in_space) {
                 entry.used_at = 0;
             }

@@ -9,7 +9,11 @@ use wrongpath_uop::{Op, Reg, Unit};
 
 impl OutOfOrderCore {
     #[inline(always)]
-    pub(super) fn commit<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<bool, Event> {
+    pub(super) fn commit<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+    ) -> Result<bool, Event> {
         let (now, before) = (guest.now, self.flight.head);
         for _ in 0..self.config.width {
             if now >= guest.interrupt_at && !self.mid_instruction {
@@ -46,7 +50,12 @@ impl OutOfOrderCore {
     }
 
     #[cold]
-    fn enter_handler<S>(&mut self, guest: &Guest<S>, observer: &mut impl Observer, taken: Result<(), Stop>) -> Result<bool, Event> {
+    fn enter_handler<S>(
+        &mut self,
+        guest: &Guest<S>,
+        observer: &mut impl Observer,
+        taken: Result<(), Stop>,
+    ) -> Result<bool, Event> {
         self.count(Counter::Exceptions);
         self.restart(guest, observer);
         taken.map(|()| true).map_err(Event::Stopped)
@@ -77,11 +86,19 @@ impl OutOfOrderCore {
     }
 
     #[inline(always)]
-    fn commit_load<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<(), Fault> {
+    fn commit_load<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+    ) -> Result<(), Fault> {
         let (entry, load) = (&self.flight[self.flight.head], &self.loads[self.loads.head]);
         if load.state == LoadState::Device {
             // Reading a device can change it, so the read and the commit are one step.
-            let raw = guest.read(&load.span).ok_or(Fault { address: load.address, intent: Intent::Read, cause: Cause::Bus })?;
+            let raw = guest.read(&load.span).ok_or(Fault {
+                address: load.address,
+                intent: Intent::Read,
+                cause: Cause::Bus,
+            })?;
             self.registers.set(entry.dests[0], entry.uop.loaded(raw));
             self.scheduler.fire(entry.dests[0].index(), guest.now + self.memory.latency_cycles(), guest.now);
         }
@@ -96,7 +113,11 @@ impl OutOfOrderCore {
 
     /// Runs the system operation at the head. It is the last thing to commit in its cycle.
     #[inline(never)]
-    fn commit_system<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> Result<(), Event> {
+    fn commit_system<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+    ) -> Result<(), Event> {
         let entry = &self.flight[self.flight.head];
         let (uop, dest, replaced) = (entry.uop, entry.dests[0], entry.replaced[0]);
         let (exceptions, instructions) = (guest.exceptions, guest.instructions);

@@ -4,7 +4,7 @@ use super::OutOfOrderCore;
 use super::entry::{Load, Store};
 use super::rename::Physical;
 use crate::{Limit, NEVER};
-use wrongpath_uop::{Op, Reg, Uop, Unit};
+use wrongpath_uop::{Op, Reg, Unit, Uop};
 
 impl OutOfOrderCore {
     #[inline(always)]

@@ -147,11 +147,17 @@ impl OutOfOrderCore {
 
     /// Gives the cycle at which the micro-op is done.
     #[inline(always)]
-    fn execute<S: System>(&mut self, guest: &Guest<S>, observer: &mut impl Observer, position: u64) -> Result<u64, Replay> {
+    fn execute<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        observer: &mut impl Observer,
+        position: u64,
+    ) -> Result<u64, Replay> {
         let now = guest.now;
         let entry = &mut self.flight[position];
         let float_control = guest.registers.float_control;
-        let mut operands = Operands { entry, registers: &mut self.registers, float_control, float_exceptions: 0 };
+        let mut operands =
+            Operands { entry, registers: &mut self.registers, float_control, float_exceptions: 0 };
         let action = execute(&operands.entry.uop, &mut operands);
         entry.float_exceptions = operands.float_exceptions;
         match action {
@@ -175,7 +181,14 @@ impl OutOfOrderCore {
     }
 
     #[inline(never)]
-    fn correct_branch(&mut self, observer: &mut impl Observer, position: u64, taken: bool, next_pc: u64, at: u64) {
+    fn correct_branch(
+        &mut self,
+        observer: &mut impl Observer,
+        position: u64,
+        taken: bool,
+        next_pc: u64,
+        at: u64,
+    ) {
         let pc = self.flight[position].pc;
         self.report_window(observer, Trigger::Branch, position, position + 1, at);
         self.squash(observer, position + 1);

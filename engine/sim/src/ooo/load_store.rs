@@ -107,7 +107,12 @@ impl OutOfOrderCore {
 
     /// Looks through the older stores, youngest first, for one to take the load's bytes from.
     #[inline(always)]
-    fn search_stores<S>(&mut self, guest: &Guest<S>, position: u64, span: &Span) -> Result<Option<(u64, u128)>, Replay> {
+    fn search_stores<S>(
+        &mut self,
+        guest: &Guest<S>,
+        position: u64,
+        span: &Span,
+    ) -> Result<Option<(u64, u128)>, Replay> {
         let entry = &self.flight[position];
         let may_bypass = self.config.store_bypass && guest.context.store_bypass;
         for place in (self.stores.head..entry.store).rev() {
@@ -127,7 +132,9 @@ impl OutOfOrderCore {
                 };
                 let value = match store.state {
                     StoreState::Committed => store.value,
-                    _ if self.scheduler.signal_at(store.data.index()) <= guest.now => self.registers.get(store.data),
+                    _ if self.scheduler.signal_at(store.data.index()) <= guest.now => {
+                        self.registers.get(store.data)
+                    }
                     _ => return Err(Replay::After(store.data.index())),
                 };
                 return Ok(Some((place, low_bytes(value >> (8 * offset), span.bytes))));
@@ -189,7 +196,12 @@ impl OutOfOrderCore {
 
     /// Writes the oldest store to memory, or does its cache maintenance. `None` if nothing answers.
     #[inline(always)]
-    pub(super) fn commit_store<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer, op: Op) -> Option<()> {
+    pub(super) fn commit_store<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        op: Op,
+    ) -> Option<()> {
         let (now, place) = (guest.now, self.committed_stores);
         let earlier_at = if self.stores.head < place { self.stores[place - 1].drained_at } else { 0 };
         let store = &mut self.stores[place];

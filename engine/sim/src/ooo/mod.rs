@@ -96,7 +96,12 @@ impl OutOfOrderCore {
     }
 
     /// Runs whole cycles until `guest.instructions` is at least `until`, or something happens.
-    pub fn run<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer, until: u64) -> Event {
+    pub fn run<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        until: u64,
+    ) -> Event {
         if std::mem::take(&mut self.must_restart) {
             self.restart(guest, observer);
         }

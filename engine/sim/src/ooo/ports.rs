@@ -28,7 +28,8 @@ pub struct Ports {
 
 impl Ports {
     pub fn new(units: &Units) -> Ports {
-        let counts = [units.alu_count, units.multiply_count, units.vector_count, units.load_count, units.store_count];
+        let counts =
+            [units.alu_count, units.multiply_count, units.vector_count, units.load_count, units.store_count];
         let latency_cycles = [
             units.alu_latency_cycles,
             units.multiply_latency_cycles,

@@ -47,14 +47,29 @@ impl OutOfOrderCore {
     }
 
     /// Tells the observer what a squash by one micro-op, from a position on and at a cycle, will throw away.
-    pub(super) fn report_window(&self, observer: &mut impl Observer, trigger: Trigger, by: u64, from: u64, at: u64) {
+    pub(super) fn report_window(
+        &self,
+        observer: &mut impl Observer,
+        trigger: Trigger,
+        by: u64,
+        from: u64,
+        at: u64,
+    ) {
         let (pc, cycles) = (self.flight[by].pc, at - self.flight[by].entered_at);
         if !observer.watches_trigger(pc) {
             return;
         }
-        let instructions = (from..self.dispatched).filter(|&position| self.flight[position].uop.last).count() as u64;
+        let instructions =
+            (from..self.dispatched).filter(|&position| self.flight[position].uop.last).count() as u64;
         let serialised = self.dispatched > from && self.flight[self.dispatched - 1].uop.op.stops_fetch();
         let limited_by = if serialised { Limit::Barrier } else { self.limit };
-        observer.window(Window { pc, trigger, instructions, uops: self.dispatched - from, cycles, limited_by });
+        observer.window(Window {
+            pc,
+            trigger,
+            instructions,
+            uops: self.dispatched - from,
+            cycles,
+            limited_by,
+        });
     }
 }

@@ -1,0 +1,145 @@
+//! Seeded random programs end in the same state on both cores, whatever the machine's shape.
+
+use crate::toy::*;
+use serde_json::json;
+use wrongpath_sim::config::Machine;
+use wrongpath_sim::{Counter, Counters, Event, FastCore, NEVER, OutOfOrderCore};
+use wrongpath_uop::flags::Condition;
+use wrongpath_uop::{Access, Barrier, Flow, Op, Reg, Uop};
+
+const BODY_INSTRUCTIONS: usize = 150;
+/// Accesses crowd round this page boundary.
+const CROWD: u64 = DATA + 0x1000 - 16;
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: u64) -> u64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) % bound
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u64) as usize]
+    }
+
+    fn reg(&mut self) -> Reg {
+        r(self.below(6) as u32)
+    }
+}
+
+fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
+    let (dest, a, b, pointer) = (random.reg(), random.reg(), random.reg(), r(14));
+    let access = Access { signed: random.below(2) == 0, ..Access::of(1 << random.below(4)) };
+    let base = random.pick(&[CROWD, CROWD, CROWD, CROWD, CROWD, CROWD + 0x8000, UNMAPPED - 24]);
+    let aim = Uop::new(Op::And).to(pointer).of([a]).imm(31);
+    let ahead = 4 * (at + 1 + random.below(5) as usize).min(BODY_INSTRUCTIONS) as u64;
+    let condition = Condition(random.below(1 << 16) as u16);
+    let arithmetic =
+        [Op::Add, Op::Xor, Op::Sub, Op::MultiplyAdd { subtract: true }, Op::Divide { signed: true }];
+    match random.below(26) {
+        0..=4 => vec![Uop::new(random.pick(&arithmetic)).to(dest).of([a, b]).imm(random.below(999))],
+        5 | 6 => vec![Uop::new(Op::SubFlags).to(dest).flags_to(FLAGS).of([a, b])],
+        7 => {
+            vec![Uop::new(Op::Select { condition, invert: true, increment: true }).to(dest).of([a, b, FLAGS])]
+        }
+        8..=10 => vec![aim, Uop::new(Op::Load(access)).to(dest).of([pointer]).imm(base)],
+        11..=13 => vec![aim, Uop::new(Op::Store(access)).of([pointer, Reg::ZERO, b]).imm(base)],
+        14 => vec![load(pointer, Reg::ZERO, base), store(a, Reg::ZERO, base), Uop::sum(dest, pointer, 1)],
+        15 | 16 => vec![Uop::new(Op::BranchIf(condition)).of([FLAGS]).imm(ahead)],
+        17 => vec![
+            Uop::sum(pointer, Reg::ZERO, ahead),
+            Uop::new(Op::JumpIndirect(random.pick(&[Flow::Call, Flow::Return]))).to(dest).of([pointer]),
+        ],
+        // A store whose address is late, and a load whose address is not.
+        18..=20 => vec![
+            Uop::new(Op::Divide { signed: false }).to(pointer).of([a]),
+            Uop::new(Op::Store(access)).of([pointer, Reg::ZERO, b]).imm(base + random.below(24)),
+        ],
+        21..=23 => vec![load(dest, Reg::ZERO, base + random.below(24))],
+        24 => vec![flush(CROWD)],
+        _ => vec![barrier(random.pick(&[Barrier::Speculation, Barrier::Memory, Barrier::Fetch]))],
+    }
+}
+
+/// A random body, run twenty times.
+fn program(random: &mut Random) -> Vec<Vec<Uop>> {
+    let mut program: Vec<_> = (0..BODY_INSTRUCTIONS).map(|at| instruction(random, at)).collect();
+    let again = Uop::new(Op::BranchBits { left: 0, right: 0, if_zero: false }).of([r(13)]);
+    program.extend(
+        [Uop::sum(r(15), r(15), 1), Uop::sum(r(13), r(15), 20u64.wrapping_neg()), again].map(|uop| vec![uop]),
+    );
+    program
+}
+
+fn random_machine(random: &mut Random) -> Machine {
+    machine(
+        &[
+            ("core.width", &[1, 3, 12][..]),
+            ("core.fetch_width", &[1, 4, 16]),
+            ("core.rob_entries", &[1, 7, 64, 512]),
+            ("core.iq_entries", &[1, 5, 200]),
+            ("core.lq_entries", &[1, 3, 100]),
+            ("core.sq_entries", &[1, 3, 100]),
+            ("core.int_registers", &[17, 24, 600]),
+            ("core.flag_registers", &[2, 100]),
+            ("core.fence_latency_cycles", &[0, 300]),
+            ("core.store_set_clear_stores", &[3, 1000]),
+            ("l1d.mshrs", &[1, 8]),
+            ("tlb.l1d_entries", &[1, 16]),
+            ("memory.latency_ns", &[20, 700]),
+        ]
+        .map(|(key, choices)| (key, json!(random.pick(choices)))),
+    )
+}
+
+#[test]
+fn both_cores_end_in_the_same_state() {
+    let mut counters = Counters::default();
+    for seed in 0..300 {
+        let mut random = Random(seed);
+        let program = program(&mut random);
+        let mut fast = guest(program.clone(), NEVER);
+        assert!(
+            matches!(FastCore::default().run(&mut fast, &mut (), u64::MAX), Event::Host(_)),
+            "seed {seed}"
+        );
+
+        let mut detailed = guest(program, random.pick(&[NEVER, 5000]));
+        let mut core = OutOfOrderCore::new::<Toy>(&random_machine(&mut random), counters);
+        assert!(matches!(core.run(&mut detailed, &mut (), u64::MAX), Event::Host(_)), "seed {seed}");
+        counters = core.counters().clone();
+
+        // The sink holds whatever was last thrown away.
+        fast.registers.set(Reg::SINK, detailed.registers.get(Reg::SINK));
+        assert_eq!(fast.registers, detailed.registers, "seed {seed}");
+        assert_eq!(fast.instructions, detailed.instructions, "seed {seed}");
+        assert_eq!(fast.system.faults, detailed.system.faults, "seed {seed}");
+        for (start, bytes) in [(DATA, 0x10000), (UNMAPPED - 0x2000, 0x2000)] {
+            assert!(fast.ram.slice(start, bytes) == detailed.ram.slice(start, bytes), "seed {seed}");
+        }
+    }
+    for counter in [
+        Counter::MemoryOrderViolations,
+        Counter::BranchMispredictions,
+        Counter::ForwardedLoads,
+        Counter::Exceptions,
+    ] {
+        assert!(counters[counter] > 500, "the programs hardly exercise {counter:?}");
+    }
+}
+
+#[test]
+fn pausing_changes_no_cycle() {
+    let cycles = |slice: u64| {
+        let mut guest = guest(program(&mut Random(1)), NEVER);
+        let mut core = OutOfOrderCore::new::<Toy>(&machine(&[]), Counters::default());
+        loop {
+            let until = guest.instructions.saturating_add(slice);
+            if let Event::Host(_) = core.run(&mut guest, &mut (), until) {
+                return guest.now;
+            }
+        }
+    };
+    assert_eq!(cycles(7), cycles(u64::MAX));
+}

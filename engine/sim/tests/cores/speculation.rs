@@ -1,0 +1,140 @@
+//! What the wrong path can do, in pairs: one program that leaks, and its twin that must not.
+
+use crate::toy::*;
+use serde_json::{Value, json};
+use wrongpath_sim::{Counter, Limit, Trigger};
+use wrongpath_uop::{Barrier, Reg, Uop};
+
+const SLOW: u64 = DATA;
+const SLOT: u64 = DATA + 0x100;
+const SECRET: u64 = DATA + 0x200;
+const PROBE: u64 = DATA + 0x800;
+/// The secret is the offset of the probe line that a leak touches.
+const VALUE: u64 = 0x140;
+
+/// Instruction 0 times the probe line, 2 flushes, and 6 starts the gadget. `r1` gets a slow zero.
+fn attack(changes: &[(&str, Value)], gadget: &[Uop]) -> (Bench, bool) {
+    let kit = [
+        load(r(5), Reg::ZERO, PROBE + VALUE),
+        mark(),
+        flush(SLOW),
+        flush(PROBE + VALUE),
+        barrier(Barrier::Memory),
+        mark(),
+    ];
+    let program = [&kit, &[load(r(1), Reg::ZERO, SLOW)][..], gadget].concat();
+    let mut bench = Bench::new(changes, &program);
+    bench.poke(SECRET, VALUE);
+    // Warm the code and the data, on a run in which the gadget may read what it reads.
+    bench.poke(SLOW, 8);
+    bench.poke(SLOT, SECRET);
+    bench.run_from(6);
+    bench.poke(SLOW, 0);
+    bench.run_from(0);
+    bench.run_from(2);
+    bench.log = Log { secret: bench.physical(SECRET)..bench.physical(SECRET) + 8, ..Log::default() };
+    bench.run_from(6);
+    let leaked = bench.run_from(0) < MEMORY_CYCLES / 2;
+    assert_eq!(bench.log.committed_reads, 0);
+    (bench, leaked)
+}
+
+fn bounds_bypass(changes: &[(&str, Value)], between: &[Uop]) -> (Bench, bool) {
+    let check = [branch_if_zero(r(1), 10 + between.len())];
+    attack(changes, &[&check, between, &[load(r(2), Reg::ZERO, SECRET), load(r(3), r(2), PROBE)]].concat())
+}
+
+#[test]
+fn a_mispredicted_branch_leaks() {
+    let (bench, leaked) = bounds_bypass(&[], &[nop()]);
+    assert!(leaked);
+    assert_eq!(bench.log.transient_reads, 1);
+}
+
+#[test]
+fn a_barrier_stops_it_and_costs_nothing_on_the_wrong_path() {
+    for kind in [Barrier::Speculation, Barrier::Memory] {
+        let (bench, leaked) = bounds_bypass(&[("core.fence_latency_cycles", json!(500))], &[barrier(kind)]);
+        assert!(!leaked);
+        assert_eq!(bench.log.transient_reads, 0);
+        assert!(bench.log.barriers.is_empty());
+        assert_eq!(bench.log.windows[0].limited_by, Limit::Barrier);
+    }
+}
+
+#[test]
+fn the_window_ends_where_the_rob_does() {
+    for rob in [16, 64, 128] {
+        let changes = [("core.rob_entries", json!(rob))];
+        // The slow load, the branch and the gadget's two loads take four entries.
+        assert!(bounds_bypass(&changes, &vec![nop(); rob - 4]).1);
+        assert!(!bounds_bypass(&changes, &vec![nop(); rob - 2]).1);
+        let window = bounds_bypass(&changes, &vec![nop(); 2 * rob]).0.log.windows[0];
+        assert_eq!(
+            (window.trigger, window.uops, window.limited_by),
+            (Trigger::Branch, rob as u64 - 2, Limit::Rob)
+        );
+    }
+}
+
+#[test]
+fn the_window_names_what_filled_first() {
+    let waits = Uop::sum(r(4), r(1), 0);
+    for (key, size, filler, limit) in [
+        ("core.iq_entries", 8, waits, Limit::Iq),
+        ("core.lq_entries", 8, load(r(4), Reg::ZERO, SLOT), Limit::Lq),
+        ("core.sq_entries", 8, store(r(4), Reg::ZERO, SLOT), Limit::Sq),
+        ("core.int_registers", 24, waits, Limit::Registers),
+        ("core.rob_entries", 2048, nop(), Limit::Resolution),
+    ] {
+        let (bench, leaked) = bounds_bypass(&[(key, json!(size))], &[filler; 1500]);
+        assert!(!leaked);
+        assert_eq!(bench.log.windows[0].limited_by, limit, "{key}");
+    }
+}
+
+#[test]
+fn a_load_that_faults_forwards_nothing_and_raises_nothing_on_the_wrong_path() {
+    let gadget =
+        |address| [branch_if_zero(r(1), 10), load(r(2), Reg::ZERO, address), load(r(3), r(2), PROBE + VALUE)];
+    assert!(attack(&[], &gadget(SLOT + 8)).1);
+    let (bench, leaked) = attack(&[], &gadget(UNMAPPED));
+    assert!(!leaked);
+    assert_eq!(bench.guest.system.faults.len(), 1, "only the warming run commits it");
+}
+
+/// The slot holds the secret's address until a slow store overwrites it. The warming run stores elsewhere.
+fn store_bypass(changes: &[(&str, Value)], between: Uop) -> (Bench, bool) {
+    let harmless = Uop::sum(r(4), Reg::ZERO, SLOT + 16);
+    attack(
+        changes,
+        &[
+            harmless,
+            store(r(4), r(1), SLOT),
+            between,
+            load(r(2), Reg::ZERO, SLOT),
+            load(r(2), r(2), 0),
+            load(r(3), r(2), PROBE),
+        ],
+    )
+}
+
+#[test]
+fn a_load_passes_a_slow_store_once() {
+    let (mut bench, leaked) = store_bypass(&[], nop());
+    assert!(leaked);
+    assert_eq!(bench.log.windows[0].trigger, Trigger::StoreBypass);
+    assert_eq!(bench.guest.registers.get(r(2)), 0, "the replay read the new pointer");
+
+    bench.poke(SLOT, SECRET);
+    bench.run_from(2);
+    bench.run_from(6);
+    assert_eq!(bench.core.counters()[Counter::MemoryOrderViolations], 1);
+    assert_eq!(bench.log.transient_reads, 1);
+}
+
+#[test]
+fn it_does_not_past_a_barrier_or_on_a_core_without_bypass() {
+    assert!(!store_bypass(&[], barrier(Barrier::StoreBypass)).1);
+    assert!(!store_bypass(&[("core.store_bypass", json!(false))], nop()).1);
+}

@@ -1,0 +1,154 @@
+//! Each latency and width of the machine file shows up, exactly, in a program that depends on it.
+
+use crate::toy::*;
+use serde_json::{Value, json};
+use wrongpath_sim::Counter;
+use wrongpath_uop::{Barrier, Flow, Op, Reg, Uop};
+
+/// The cycles that each further repeat of `body` adds, once the code is warm.
+fn cycles_each(changes: &[(&str, Value)], body: &[Uop]) -> f64 {
+    let cycles = |repeats: usize| {
+        let mut bench = Bench::new(changes, &body.repeat(repeats));
+        bench.run_from(0);
+        bench.run_from(0)
+    };
+    (cycles(240) - cycles(120)) as f64 / 120.0
+}
+
+#[test]
+fn dependent_work_takes_its_latency() {
+    let chain = |op| [Uop::new(op).to(r(1)).of([r(1), r(2)])];
+    assert_eq!(cycles_each(&[], &chain(Op::Add)), 1.0);
+    assert_eq!(cycles_each(&[("units.alu_latency_cycles", json!(2))], &chain(Op::Add)), 2.0);
+    assert_eq!(cycles_each(&[], &chain(Op::MultiplyAdd { subtract: false })), 3.0);
+    assert_eq!(cycles_each(&[], &chain(Op::Divide { signed: false })), 12.0);
+}
+
+#[test]
+fn independent_work_fills_the_narrowest_stage() {
+    let add = [Uop::sum(r(1), r(2), 1)];
+    assert_eq!(cycles_each(&[], &add), 0.25);
+    for key in ["core.fetch_width", "core.width", "units.alu_count"] {
+        assert_eq!(cycles_each(&[(key, json!(2))], &add), 0.5, "{key}");
+    }
+    assert_eq!(cycles_each(&[], &[load(r(1), Reg::ZERO, DATA)]), 0.5);
+    assert_eq!(cycles_each(&[], &[store(r(1), Reg::ZERO, DATA)]), 1.0);
+}
+
+#[test]
+fn multiplies_are_pipelined_and_divides_are_not() {
+    let independent = |op| [Uop::new(op).to(r(1)).of([r(2), r(3)])];
+    assert_eq!(cycles_each(&[], &independent(Op::MultiplyAdd { subtract: false })), 1.0);
+    assert_eq!(cycles_each(&[], &independent(Op::Divide { signed: false })), 12.0);
+}
+
+/// The cycles of each load in a chase round a ring of so many lines.
+fn chase(changes: &[(&str, Value)], lines: u64) -> u64 {
+    let steps = 2 * lines.max(128) as usize;
+    let mut bench = Bench::new(changes, &vec![load(r(1), r(1), 0); steps]);
+    for line in 0..lines {
+        bench.poke(DATA + 64 * line, DATA + 64 * ((line + 1) % lines));
+    }
+    bench.guest.registers.set(r(1), DATA);
+    bench.run_from(0);
+    (bench.run_from(0) - bench.run_from(steps / 2)) / (steps as u64 / 2)
+}
+
+#[test]
+fn a_load_takes_the_latency_of_the_level_that_has_its_line() {
+    let small_l2 = ("l2.size_kib", json!(8));
+    assert_eq!(chase(&[], 32), 4);
+    assert_eq!(chase(&[], 256), 14);
+    assert_eq!(chase(&[small_l2.clone(), ("l3.size_kib", json!(64))], 256), 40);
+    assert_eq!(chase(&[small_l2], 256), MEMORY_CYCLES);
+}
+
+#[test]
+fn the_prefetcher_hides_a_stride() {
+    let cycles = |prefetcher| {
+        let program = [load(r(2), r(1), 0), Uop::new(Op::Add).to(r(1)).of([r(1), r(2)]).imm(64)];
+        let count_down =
+            [Uop::sum(r(3), r(3), u64::MAX), branch_if_zero(r(3), 5), Uop::new(Op::Jump(Flow::Plain))];
+        let mut bench =
+            Bench::new(&[("l1d.prefetcher", json!(prefetcher))], &[&program[..], &count_down].concat());
+        bench.guest.registers.set(r(1), DATA);
+        bench.guest.registers.set(r(3), 64);
+        bench.run_from(0)
+    };
+    assert!(cycles("none") > 64 * MEMORY_CYCLES);
+    assert!(cycles("stride") < 32 * MEMORY_CYCLES);
+}
+
+#[test]
+fn misses_overlap_as_far_as_there_are_mshrs() {
+    let rounds = |mshrs: u32| {
+        let loads: Vec<Uop> = (0..8).map(|line| load(r(1), Reg::ZERO, DATA + 64 * line)).collect();
+        (Bench::new(&[("l1d.mshrs", json!(mshrs))], &loads).run_from(0) - MEMORY_CYCLES) / MEMORY_CYCLES
+    };
+    assert_eq!([rounds(8), rounds(4), rounds(1)], [1, 2, 8]);
+}
+
+#[test]
+fn a_load_takes_its_value_from_an_older_store() {
+    let body = [store(r(1), Reg::ZERO, DATA), load(r(1), Reg::ZERO, DATA), Uop::sum(r(1), r(1), 1)];
+    assert_eq!(cycles_each(&[], &body), 5.0);
+    let mut bench = Bench::new(&[], &body.repeat(10));
+    bench.run_from(0);
+    assert_eq!(bench.guest.registers.get(r(1)), 10);
+    assert_eq!(bench.core.counters()[Counter::ForwardedLoads], 10);
+}
+
+#[test]
+fn a_flushed_line_comes_from_memory_again() {
+    let mut bench =
+        Bench::new(&[], &[load(r(1), Reg::ZERO, DATA), mark(), flush(DATA), barrier(Barrier::Memory)]);
+    bench.run_from(0);
+    let hit = bench.run_from(0);
+    bench.run_from(2);
+    assert_eq!(bench.run_from(0) - hit, MEMORY_CYCLES - 4);
+}
+
+#[test]
+fn each_barrier_costs_the_fence_latency() {
+    let pair = [barrier(Barrier::Memory), barrier(Barrier::Fetch)];
+    for barriers in [&[barrier(Barrier::Speculation)][..], &[barrier(Barrier::StoreBypass)], &pair] {
+        let body = [&[store(r(1), Reg::ZERO, DATA)], barriers].concat();
+        let cost = |latency: u32| cycles_each(&[("core.fence_latency_cycles", json!(latency))], &body);
+        assert_eq!(cost(70) - cost(20), 50.0, "{barriers:?}");
+    }
+}
+
+#[test]
+fn a_barrier_reports_where_its_cycles_went() {
+    let program = [load(r(1), Reg::ZERO, DATA), barrier(Barrier::Speculation), Uop::sum(r(2), r(2), 1)];
+    let mut bench = Bench::new(&[("core.fence_latency_cycles", json!(30))], &program);
+    bench.run_from(0);
+    bench.run_from(0);
+    let costs: Vec<_> = bench
+        .log
+        .barriers
+        .iter()
+        .map(|cost| (cost.drain_cycles, cost.latency_cycles, cost.refill_cycles))
+        .collect();
+    // The first time, the load misses in the TLB and in the caches.
+    assert_eq!(costs, [(5 + MEMORY_CYCLES, 30, 1), (4, 30, 1)]);
+}
+
+#[test]
+fn returns_are_predicted_as_deep_as_the_return_stack() {
+    let mispredictions = |depth: u32| {
+        let call = |to: u32, link| Uop::new(Op::Jump(Flow::Call)).to(r(link)).imm(4 * u64::from(to));
+        let mut program = vec![call(2, 0), mark()];
+        for level in 1..depth {
+            program.extend([
+                call(2 * level + 2, level),
+                Uop::new(Op::JumpIndirect(Flow::Return)).of([r(level - 1)]),
+            ]);
+        }
+        program.push(Uop::new(Op::JumpIndirect(Flow::Return)).of([r(depth - 1)]));
+        let mut bench = Bench::new(&[], &program);
+        bench.run_from(0);
+        bench.core.counters()[Counter::BranchMispredictions]
+    };
+    assert_eq!([mispredictions(8), mispredictions(11)], [0, 3]);
+}

@@ -1,0 +1,216 @@
+//! The toy ISA, a small machine, and words for writing programs.
+
+use serde_json::{Value, json};
+use std::ops::Range;
+use wrongpath_sim::config::Machine;
+use wrongpath_sim::*;
+use wrongpath_uop::{Access, Barrier, LineOp, Op, Ordering, Reg, Uop};
+
+pub const DATA: u64 = 0x10_0000;
+/// Nothing is mapped from here on.
+pub const UNMAPPED: u64 = 0x40_0000;
+pub const MEMORY_CYCLES: u64 = 200;
+pub const FLAGS: Reg = Reg::flags(0);
+
+/// Instruction `n` is at address `4 * n`. A fault skips its instruction; an interrupt is only counted.
+pub struct Toy {
+    program: Vec<Vec<Uop>>,
+    pub faults: Vec<Fault>,
+    pub interrupt_at: u64,
+    pub interrupt_period: u64,
+}
+
+impl System for Toy {
+    const REGISTERS: [u32; 3] = [16, 1, 0];
+    const PC_SHIFT: u32 = 2;
+    const HOST_RESULT: Reg = Reg::int(0);
+
+    fn context(&self) -> Context {
+        Context { store_bypass: true, interruptible: true, ..Context::default() }
+    }
+
+    fn decode(&self, _: &[u8], pc: u64, out: &mut Vec<Uop>) -> u8 {
+        out.extend(self.program.get(pc as usize / 4).unwrap_or(&vec![mark()]));
+        4
+    }
+
+    fn untagged(&self, address: u64) -> u64 {
+        address
+    }
+
+    fn walk(&self, _: &Ram, address: u64, _: &mut Walk) -> Result<Mapping, Cause> {
+        // Neighbouring data pages trade places, so that an access across them is really split.
+        let phys = (address & !0xfff) ^ if address >= DATA { 0x1000 } else { 0 };
+        let mapping = Mapping { phys, shift: 12, level: 3, rights: 1, global: true };
+        if address < UNMAPPED { Ok(mapping) } else { Err(Cause::Unmapped(3)) }
+    }
+
+    fn execute(&mut self, _: &mut Registers, _: &Ram, _: u64, _: u64, _: u64) -> Effect {
+        Effect::Host(HostCall { function: 0, arguments: [0; 4] })
+    }
+
+    fn take_fault(&mut self, registers: &mut Registers, fault: Fault) {
+        self.faults.push(fault);
+        registers.pc += 4;
+    }
+
+    fn take_interrupt(&mut self, _: &mut Registers) {
+        self.interrupt_at += self.interrupt_period;
+    }
+
+    fn interrupt_at(&self) -> u64 {
+        self.interrupt_at
+    }
+
+    fn read_device(&mut self, _: u64, _: u8, _: u64) -> Option<u64> {
+        None
+    }
+
+    fn write_device(&mut self, _: u64, _: u8, _: u64, _: u64) -> Option<()> {
+        None
+    }
+
+    fn take_console(&mut self) -> Vec<u8> {
+        Vec::new()
+    }
+}
+
+pub fn guest(program: Vec<Vec<Uop>>, interrupt_period: u64) -> Guest<Toy> {
+    let toy = Toy { program, faults: Vec::new(), interrupt_at: interrupt_period, interrupt_period };
+    Guest::new(toy, Registers::at(0), Ram::new(0, UNMAPPED), 0)
+}
+
+/// A four-wide machine with these dotted keys changed.
+pub fn machine(changes: &[(&str, Value)]) -> Machine {
+    let mut json = json!({
+        "format": 1, "isa": "toy",
+        "core": {
+            "clock_mhz": 1000, "fetch_width": 4, "width": 4, "frontend_cycles": 6, "rob_entries": 64,
+            "iq_entries": 64, "lq_entries": 64, "sq_entries": 64, "int_registers": 128, "vector_registers": 8,
+            "flag_registers": 128, "fence_latency_cycles": 0, "store_bypass": true, "store_set_entries": 1024,
+            "store_set_clear_stores": 100000
+        },
+        "units": {
+            "alu_count": 4, "alu_latency_cycles": 1, "multiply_count": 1, "multiply_latency_cycles": 3,
+            "divide_latency_cycles": 12, "vector_count": 1, "vector_latency_cycles": 2,
+            "vector_multiply_latency_cycles": 4, "vector_divide_latency_cycles": 9, "load_count": 2, "store_count": 1
+        },
+        "branch": {
+            "global_history_bits": 10, "local_history_bits": 8, "local_entries": 256, "btb_entries": 1024,
+            "ras_entries": 8
+        },
+        "l1i": {"size_kib": 32, "ways": 4, "mshrs": 4},
+        "l1d": {"size_kib": 4, "ways": 2, "latency_cycles": 4, "mshrs": 8, "prefetcher": "none"},
+        "l2": {"size_kib": 256, "ways": 8, "latency_cycles": 14, "mshrs": 16},
+        "l3": {"size_kib": 0, "ways": 16, "latency_cycles": 40, "mshrs": 16},
+        "tlb": {"l1i_entries": 16, "l1d_entries": 16, "l2_entries": 256, "l2_latency_cycles": 5},
+        "memory": {"size_mib": 4, "latency_ns": MEMORY_CYCLES},
+        "timer": {"counter_mhz": 1000},
+        "features": {"sb": true, "ssbs": true}
+    });
+    for (key, value) in changes {
+        let (table, key) = key.split_once('.').unwrap();
+        json[table][key] = value.clone();
+    }
+    let machine: Machine = serde_json::from_value(json).unwrap();
+    machine.check(Toy::REGISTERS).unwrap();
+    machine
+}
+
+#[derive(Default)]
+pub struct Log {
+    pub secret: Range<u64>,
+    pub transient_reads: u32,
+    pub committed_reads: u32,
+    pub barriers: Vec<BarrierCost>,
+    pub windows: Vec<Window>,
+}
+
+impl Observer for Log {
+    fn watches(&self, span: &Span) -> bool {
+        span.touches(&self.secret)
+    }
+
+    fn watches_trigger(&self, _: u64) -> bool {
+        true
+    }
+
+    fn watched_load(&mut self, _: u64, committed: bool) {
+        *if committed { &mut self.committed_reads } else { &mut self.transient_reads } += 1;
+    }
+
+    fn barrier(&mut self, cost: BarrierCost) {
+        self.barriers.push(cost);
+    }
+
+    fn window(&mut self, window: Window) {
+        self.windows.push(window);
+    }
+}
+
+/// A program on the out-of-order core, run from one mark to the next. It ends in a mark.
+pub struct Bench {
+    pub guest: Guest<Toy>,
+    pub core: OutOfOrderCore,
+    pub log: Log,
+}
+
+impl Bench {
+    pub fn new(changes: &[(&str, Value)], program: &[Uop]) -> Bench {
+        Bench {
+            guest: guest(program.iter().map(|&uop| vec![uop]).collect(), NEVER),
+            core: OutOfOrderCore::new::<Toy>(&machine(changes), Counters::default()),
+            log: Log::default(),
+        }
+    }
+
+    /// The cycles from this instruction to the next mark.
+    pub fn run_from(&mut self, instruction: usize) -> u64 {
+        self.guest.registers.pc = 4 * instruction as u64;
+        let start = self.guest.now;
+        let event = self.core.run(&mut self.guest, &mut self.log, u64::MAX);
+        assert!(matches!(event, Event::Host(_)), "{event:?}");
+        self.guest.now - start
+    }
+
+    pub fn poke(&mut self, address: u64, value: u64) {
+        let phys = self.physical(address);
+        self.guest.write_ram(phys, &value.to_le_bytes());
+    }
+
+    pub fn physical(&self, address: u64) -> u64 {
+        self.guest.locate(address, 1, Intent::Read).unwrap()[0].0
+    }
+}
+
+pub fn r(number: u32) -> Reg {
+    Reg::int(number)
+}
+
+pub fn mark() -> Uop {
+    Uop::new(Op::System(Ordering::Serial))
+}
+
+pub fn nop() -> Uop {
+    Uop::new(Op::Nop)
+}
+
+pub fn load(dest: Reg, base: Reg, offset: u64) -> Uop {
+    Uop::new(Op::Load(Access::of(8))).to(dest).of([base]).imm(offset)
+}
+
+pub fn store(data: Reg, base: Reg, offset: u64) -> Uop {
+    Uop::new(Op::Store(Access::of(8))).of([base, Reg::ZERO, data]).imm(offset)
+}
+
+pub fn flush(address: u64) -> Uop {
+    Uop::new(Op::Line(LineOp::Flush)).imm(address)
+}
+
+pub fn barrier(kind: Barrier) -> Uop {
+    Uop::new(Op::Barrier(kind))
+}
+
+pub fn branch_if_zero(reg: Reg, instruction: usize) -> Uop {
+    Uop::new(Op::BranchBits { left: 0, right: 0, if_zero: true }).of([reg]).imm(4 * instruction as u64)
+}

@@ -1,0 +1,147 @@
+"""Times the built-in engine side by side with QEMU, and with gem5 if there is one.
+
+The two of a pair take turns, so that a host whose speed drifts slows both. Run it on an idle host.
+"""
+
+import argparse
+import functools
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from wrongpath import tools
+from wrongpath.engines.builtin import BuiltinEngine
+from wrongpath.engines.choice import open_engine
+from wrongpath.errors import BadInput, RunFailed, WrongpathError
+from wrongpath.experiment import Experiment
+from wrongpath.kernel import boot_args, build_kernel, load_mitigation
+from wrongpath.machine import load_machine
+from wrongpath.measure import bench, leak
+from wrongpath.records import Record
+
+HASH_RUNS = 20_000
+JOBS: dict[str, Callable[[Experiment], list[Record]]] = {
+    "`hash`": lambda experiment: bench.prepare(experiment, ["hash"], runs=HASH_RUNS).run(),
+    "`pht` leak": lambda experiment: leak.prepare(experiment, ["pht"]).run(),
+}
+BOOTED = b"Run /init"
+
+
+def boot_builtin(image: Path, words: str) -> float:
+    """The whole process, which also writes the checkpoint."""
+    with tempfile.TemporaryDirectory() as folder:
+        machine = Path(folder, "machine.json")
+        machine.write_text(load_machine("armv85").model_dump_json())
+        argv = [BuiltinEngine().binary, "boot", "--machine", machine, "--kernel", image]
+        start = time.monotonic()
+        tools.run([*argv, "--bootargs", f"{words} wrongpath.host=builtin", "--out", folder])
+        seconds = time.monotonic() - start
+        if BOOTED not in Path(folder, "console.log").read_bytes():
+            raise RunFailed("the built-in engine did not reach init")
+    return seconds
+
+
+def boot_qemu(image: Path, words: str) -> float:
+    """Up to the kernel's line that it starts init. QEMU runs at full speed, without -icount."""
+    argv: list[str | Path] = [
+        tools.require("qemu-system-aarch64", "qemu-system-arm"),
+        *("-nodefaults", "-no-reboot", "-display", "none", "-nic", "none", "-serial", "stdio"),
+        *("-machine", "virt,gic-version=2", "-cpu", "max,sve=off,pauth=off"),
+        *("-m", f"{load_machine('armv85').memory.size_mib}M"),
+        *("-kernel", image, "-append", f"{words} wrongpath.host=qemu panic=-1"),
+    ]
+    start = time.monotonic()
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as qemu:
+        booted = any(BOOTED in line for line in qemu.stdout or ())
+        seconds = time.monotonic() - start
+        qemu.kill()
+    if not booted:
+        raise RunFailed("QEMU did not reach init")
+    return seconds
+
+
+def measure(job: str, experiment: Experiment) -> Record:
+    (record,) = JOBS[job](experiment)
+    if record["status"] != "ok":
+        raise RunFailed(f"{job} on {experiment.engine}: {record['error']}")
+    return record
+
+
+def row(what: str, other: str, pairs: Sequence[tuple[float, float]], *, rate: bool) -> str:
+    """Each pair is the built-in engine's figure and the other's."""
+    ours, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
+    ratios = sorted(a / b if rate else b / a for a, b in pairs)
+    spread = f"{statistics.median(ratios):.1f} ({ratios[0]:.1f} to {ratios[-1]:.1f})"
+    return f"| {what} | {ours:.3g} | {other} | {theirs:.3g} | {spread} |"
+
+
+def boot_row(repeats: int) -> str:
+    image = build_kernel("arm64").image
+    words = boot_args(load_mitigation("none"), "arm64") + " loglevel=7"
+    pairs = [(boot_builtin(image, words), boot_qemu(image, words)) for _ in range(repeats + 1)]
+    return row("boot, s", "QEMU", pairs[1:], rate=False)
+
+
+def job_rows(job: str, repeats: int, gem5: Experiment) -> Iterator[str]:
+    run = functools.partial(measure, job)
+    builtin = replace(gem5, engine="builtin", gem5=())
+    pairs = [(run(builtin), run(gem5)) for _ in range(repeats)]
+
+    def mips(record: Record) -> float:
+        return float(record["detailed_instructions"] / record["host_detailed_seconds"] / 1e6)
+
+    rates = [(mips(ours), mips(theirs)) for ours, theirs in pairs]
+    yield row(f"{job}, out-of-order core, million instructions/s", "gem5", rates, rate=True)
+    times = [(ours["host_seconds"], theirs["host_seconds"]) for ours, theirs in pairs]
+    yield row(f"{job}, with its set-up, s", "gem5", times, rate=False)
+
+
+def host() -> str:
+    names = [
+        line for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line
+    ]
+    return f"{names[0].partition(': ')[2] if names else platform.machine()}, {os.cpu_count()} cores"
+
+
+def benchmark(repeats: int, binaries: Sequence[Path]) -> None:
+    gem5 = Experiment(engine="gem5", gem5=binaries, mitigations=["none"], fresh=True, jobs=1)
+    versions = [BuiltinEngine().version(), open_engine("qemu", "arm64").version()]
+    try:
+        versions.append(open_engine("gem5", "arm64", binaries).version())
+        jobs = list(JOBS)
+    except BadInput as error:
+        if binaries:
+            raise
+        print(f"timing only the boot: {error}", file=sys.stderr)
+        jobs = []
+    rows = [boot_row(repeats), *(line for job in jobs for line in job_rows(job, repeats, gem5))]
+    print(f"Medians of {repeats} pairs, on {host()}; {'; '.join(versions)}.\n")
+    print("| Measure | Built-in | Against | Its figure | Times as fast (range) |")
+    print("|---|---|---|---|---|")
+    print("\n".join(rows))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("--repeats", type=int, default=5, help="pairs to time (default: 5)")
+    parser.add_argument("--gem5", type=Path, action="append", default=[], help="a gem5 binary")
+    options = parser.parse_args()
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    try:
+        benchmark(options.repeats, options.gem5)
+    except WrongpathError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, BadInput) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
