@@ -1,21 +1,93 @@
-//! Floating point and SIMD.
+//! Floating point and SIMD: operations on the lanes of 128-bit values.
+//!
+//! `a`, `b` and `c` are the three sources. A scalar is a vector of one lane. Bits of a result past
+//! its last lane are zero.
+
+mod estimate;
+mod float;
+mod integer;
+mod lanes;
+mod movement;
+
+pub use float::{FloatControl, FloatOp, Negate, Rounding};
+pub use integer::{Finish, IntegerOp};
+pub use lanes::{Lanes, Second, Shape};
+pub use movement::MoveOp;
 
 use crate::Unit;
 
-/// Rounding and its like, in the layout of Arm's FPCR.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FloatControl(pub u32);
+/// The sticky exception flags, laid out as the low byte of Arm's FPSR but for `SATURATED`.
+pub mod exceptions {
+    pub const INVALID: u8 = 1 << 0;
+    pub const DIVIDE_BY_ZERO: u8 = 1 << 1;
+    pub const OVERFLOW: u8 = 1 << 2;
+    pub const UNDERFLOW: u8 = 1 << 3;
+    pub const INEXACT: u8 = 1 << 4;
+    pub const SATURATED: u8 = 1 << 6;
+    pub const INPUT_DENORMAL: u8 = 1 << 7;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct VectorOp(u8);
+pub enum Kind {
+    /// Works out `op` exactly, on signed or unsigned lanes, and then makes it fit.
+    Integer {
+        op: IntegerOp,
+        signed: bool,
+        finish: Finish,
+    },
+    Float(FloatOp),
+    /// Takes no notice of the shape.
+    Move(MoveOp),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VectorOp {
+    pub kind: Kind,
+    /// The lanes of the result; for `Shape::Across`, of the source.
+    pub lanes: Lanes,
+    pub shape: Shape,
+    pub second: Second,
+}
+
+const _: () = assert!(size_of::<VectorOp>() <= 6);
 
 impl VectorOp {
+    pub const fn new(kind: Kind, lanes: Lanes) -> VectorOp {
+        VectorOp { kind, lanes, shape: Shape::Same, second: Second::Lanes }
+    }
+
+    pub const fn shaped(self, shape: Shape) -> VectorOp {
+        VectorOp { shape, ..self }
+    }
+
+    pub const fn with(self, second: Second) -> VectorOp {
+        VectorOp { second, ..self }
+    }
+
+    /// Whether this is arithmetic that adds to `c`, or keeps a part of it.
+    pub fn accumulates(self) -> bool {
+        self.shape == Shape::NarrowUpper
+            || match self.kind {
+                Kind::Integer { op, finish, .. } => op == IntegerOp::ShiftInsert || finish.accumulates(),
+                Kind::Float(op) => matches!(op, FloatOp::MultiplyAdd(_)),
+                Kind::Move(_) => false,
+            }
+    }
+
     pub fn unit(self) -> Unit {
-        Unit::Vector
+        match self.kind {
+            Kind::Integer { op, .. } => op.unit(),
+            Kind::Float(op) => op.unit(),
+            Kind::Move(_) => Unit::Vector,
+        }
     }
 }
 
-/// The result, and the exception flags raised, in the layout of the low byte of FPSR (saturation is bit 6).
-pub fn execute(_: VectorOp, _: [u128; 3], _: u64, _: FloatControl) -> (u128, u8) {
-    (0, 0)
+/// The result, and the [`exceptions`] raised.
+pub fn execute(op: VectorOp, sources: [u128; 3], imm: u64, control: FloatControl) -> (u128, u8) {
+    match op.kind {
+        Kind::Integer { .. } => integer::execute(op, &sources, imm),
+        Kind::Float(float_op) => float::execute(float_op, op, &sources, imm, control),
+        Kind::Move(move_op) => (movement::execute(move_op, op, &sources, imm), 0),
+    }
 }

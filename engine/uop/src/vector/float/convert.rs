@@ -1,0 +1,67 @@
+//! Conversions: between precisions, to whole numbers, and to and from fixed point.
+
+use super::environment::Class::{Infinity, Number, QuietNan, SignallingNan, Zero};
+use super::environment::Environment;
+use super::real::{Real, Rounding};
+use crate::integer;
+use crate::vector::exceptions::{INEXACT, INVALID};
+use crate::vector::lanes::clamp;
+
+impl Environment {
+    pub fn convert(&mut self, a: u64, rounding: Rounding) -> u64 {
+        let a = self.unpack(a);
+        match a.class {
+            Zero | Number => self.pack_rounding(a.value, rounding),
+            Infinity if self.result.finite_only => self.overflow(a.value.negative, rounding),
+            Infinity => self.infinity(a.value.negative),
+            QuietNan | SignallingNan if self.result.finite_only => {
+                self.exceptions |= INVALID;
+                self.zero(a.value.negative)
+            }
+            QuietNan | SignallingNan => self.propagate(&a),
+        }
+    }
+
+    pub fn round_to_whole(&mut self, a: u64, rounding: Rounding, raise_inexact: bool) -> u64 {
+        let a = self.unpack(a);
+        match a.class {
+            QuietNan | SignallingNan => self.propagate(&a),
+            Number if a.value.exponent < 0 => {
+                let (significand, inexact) = a.value.in_units(0, rounding);
+                if inexact && raise_inexact {
+                    self.exceptions |= INEXACT;
+                }
+                self.pack(Real { significand, exponent: 0, ..a.value })
+            }
+            Zero | Number | Infinity => a.raw,
+        }
+    }
+
+    pub fn float_to_fixed(&mut self, a: u64, fraction_bits: i32, signed: bool, rounding: Rounding) -> u64 {
+        const TOO_LARGE: u128 = 1 << 64;
+        let a = self.unpack(a);
+        let (magnitude, inexact) = match a.class {
+            QuietNan | SignallingNan => {
+                self.exceptions |= INVALID;
+                return 0;
+            }
+            Zero => return 0,
+            Number if a.value.scale() + fraction_bits < 64 => a.value.in_units(-fraction_bits, rounding),
+            Number | Infinity => (TOO_LARGE, false),
+        };
+        let whole = if a.value.negative { -(magnitude as i128) } else { magnitude as i128 };
+        let clamped = clamp(whole, self.result.bits, signed);
+        if clamped != whole {
+            self.exceptions |= INVALID;
+        } else if inexact {
+            self.exceptions |= INEXACT;
+        }
+        clamped as u64
+    }
+
+    pub fn fixed_to_float(&mut self, a: u64, fraction_bits: i32, signed: bool) -> u64 {
+        let extended = integer::signed(a, 64 - self.source.bits);
+        let negative = signed && extended < 0;
+        self.pack(Real::new(negative, if negative { extended.unsigned_abs() } else { a }, -fraction_bits))
+    }
+}

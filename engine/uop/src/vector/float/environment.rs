@@ -1,0 +1,166 @@
+//! What every operation shares: the controls, the flags raised, unpacking, NaNs and rounding.
+
+use super::format::Format;
+use super::real::{Real, Rounding};
+use crate::vector::exceptions::{INEXACT, INPUT_DENORMAL, INVALID, OVERFLOW, UNDERFLOW};
+
+/// Rounding and its like, in the layout of Arm's FPCR.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatControl(pub u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Zero,
+    /// Finite, and not zero.
+    Number,
+    Infinity,
+    QuietNan,
+    SignallingNan,
+}
+
+#[derive(Clone, Copy)]
+pub struct Operand {
+    /// After any flush to zero.
+    pub raw: u64,
+    pub class: Class,
+    /// Only its sign means anything for an infinity or a NaN.
+    pub value: Real,
+}
+
+impl Operand {
+    pub fn is_nan(&self) -> bool {
+        matches!(self.class, Class::QuietNan | Class::SignallingNan)
+    }
+}
+
+pub struct Environment {
+    pub source: Format,
+    pub result: Format,
+    pub rounding: Rounding,
+    flush_to_zero: bool,
+    default_nan: bool,
+    pub exceptions: u8,
+}
+
+impl Environment {
+    pub fn new(FloatControl(control): FloatControl, source_bits: u32, result_bits: u32) -> Environment {
+        const ROUNDINGS: [Rounding; 4] =
+            [Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::TowardZero];
+        let [flush_to_zero, default_nan, alternative_half] =
+            [24, 25, 26].map(|bit| (control >> bit) & 1 != 0);
+        Environment {
+            source: Format::new(source_bits, alternative_half),
+            result: Format::new(result_bits, alternative_half),
+            rounding: ROUNDINGS[(control >> 22) as usize & 3],
+            flush_to_zero,
+            default_nan,
+            exceptions: 0,
+        }
+    }
+
+    fn flushes(&self, format: Format) -> bool {
+        self.flush_to_zero && format.bits != 16
+    }
+
+    #[inline]
+    pub fn unpack(&mut self, mut raw: u64) -> Operand {
+        let format = self.source;
+        let normal = format.smallest_normal();
+        if self.flushes(format) && (1..normal).contains(&(raw & !format.sign())) {
+            self.exceptions |= INPUT_DENORMAL;
+            raw &= format.sign();
+        }
+        let magnitude = raw & !format.sign();
+        let class = match magnitude {
+            0 => Class::Zero,
+            _ if magnitude <= format.largest() => Class::Number,
+            _ if magnitude == format.infinity() => Class::Infinity,
+            _ if magnitude & format.quiet() != 0 => Class::QuietNan,
+            _ => Class::SignallingNan,
+        };
+        let above_lowest = (magnitude >> format.fraction_bits).saturating_sub(1);
+        let exponent = format.lowest_scale() + above_lowest as i32 - format.fraction_bits as i32;
+        Operand {
+            raw,
+            class,
+            value: Real::new(raw != magnitude, magnitude - above_lowest * normal, exponent),
+        }
+    }
+
+    /// The result of an operation that has no meaning.
+    pub fn invalid(&mut self) -> u64 {
+        self.exceptions |= INVALID;
+        self.result.default_nan()
+    }
+
+    /// The result if any operand is a NaN: the first signalling one, else the first quiet one.
+    #[inline]
+    pub fn nan_among(&mut self, operands: &[Operand]) -> Option<u64> {
+        let first = operands.iter().find(|operand| operand.is_nan())?;
+        let signalling = operands.iter().find(|operand| operand.class == Class::SignallingNan);
+        Some(self.propagate(signalling.unwrap_or(first)))
+    }
+
+    #[cold]
+    pub fn propagate(&mut self, nan: &Operand) -> u64 {
+        if nan.class == Class::SignallingNan {
+            self.exceptions |= INVALID;
+        }
+        if self.default_nan {
+            return self.result.default_nan();
+        }
+        let payload = nan.raw << (64 - self.source.fraction_bits) >> (64 - self.result.fraction_bits);
+        self.result.signed(nan.value.negative, self.result.default_nan() | payload)
+    }
+
+    pub fn zero(&self, negative: bool) -> u64 {
+        self.result.signed(negative, 0)
+    }
+
+    pub fn infinity(&self, negative: bool) -> u64 {
+        self.result.signed(negative, self.result.infinity())
+    }
+
+    pub fn pack(&mut self, value: Real) -> u64 {
+        self.pack_rounding(value, self.rounding)
+    }
+
+    pub fn pack_rounding(&mut self, value: Real, rounding: Rounding) -> u64 {
+        let format = self.result;
+        if value.is_zero() {
+            return self.zero(value.negative);
+        }
+        let tiny = value.scale() < format.lowest_scale();
+        if tiny && self.flushes(format) {
+            self.exceptions |= UNDERFLOW;
+            return self.zero(value.negative);
+        }
+        let scale = value.scale().max(format.lowest_scale());
+        let (significand, inexact) = value.in_units(scale - format.fraction_bits as i32, rounding);
+        // The leading bit, and any carry out of the rounding, add themselves to the exponent.
+        let magnitude = (((scale - format.lowest_scale()) as u128) << format.fraction_bits) + significand;
+        if magnitude > format.largest().into() {
+            return self.overflow(value.negative, rounding);
+        }
+        if inexact {
+            self.exceptions |= if tiny { UNDERFLOW | INEXACT } else { INEXACT };
+        }
+        format.signed(value.negative, magnitude as u64)
+    }
+
+    #[cold]
+    pub fn overflow(&mut self, negative: bool, rounding: Rounding) -> u64 {
+        let format = self.result;
+        self.exceptions |= if format.finite_only { INVALID } else { OVERFLOW | INEXACT };
+        let to_infinity = match rounding {
+            Rounding::NearestEven | Rounding::NearestAway => true,
+            Rounding::Up => !negative,
+            Rounding::Down => negative,
+            Rounding::TowardZero | Rounding::Odd => false,
+        };
+        format.signed(
+            negative,
+            if to_infinity && !format.finite_only { format.infinity() } else { format.largest() },
+        )
+    }
+}

@@ -1,0 +1,162 @@
+//! Floating point on lanes, bit for bit as Arm defines it.
+//!
+//! Arm decides underflow and flushing before it rounds, and can round to odd. So the arithmetic
+//! here gives unrounded results, which neither the host nor a soft-float library would show.
+
+mod arithmetic;
+mod compare;
+mod convert;
+mod environment;
+mod format;
+mod real;
+
+pub use environment::FloatControl;
+pub use real::Rounding;
+
+use super::{VectorOp, lanes};
+use crate::Unit;
+use crate::flags::Condition;
+use environment::Environment;
+use std::cmp::Ordering::{Equal, Greater, Less};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatOp {
+    Add,
+    Subtract,
+    /// `|a - b|`.
+    Distance,
+    Multiply,
+    NegatedMultiply,
+    /// The same as `Multiply`, but infinity times zero is two.
+    ExtendedMultiply,
+    /// `c + a * b`, rounded once.
+    MultiplyAdd(Negate),
+    Divide,
+    SquareRoot,
+
+    ReciprocalEstimate,
+    ReciprocalRootEstimate,
+    /// The power of two whose exponent bits are the inverse of those of `a`.
+    ReciprocalExponent,
+    /// `2 - a * b`, rounded once.
+    ReciprocalStep,
+    /// `(3 - a * b) / 2`, rounded once.
+    ReciprocalRootStep,
+
+    Minimum,
+    Maximum,
+    /// These two prefer a number to a quiet NaN.
+    MinimumNumber,
+    MaximumNumber,
+
+    // These give all ones or zero.
+    Equal,
+    Greater,
+    AtLeast,
+    MagnitudeGreater,
+    MagnitudeAtLeast,
+    /// The arithmetic flags for `a` against `b`, under the immediate that [`FloatOp::only_if`] makes.
+    Compare {
+        signalling: bool,
+    },
+
+    /// To a whole number, without raising `INEXACT`. `None`, here and below, is the control's rounding.
+    Round(Option<Rounding>),
+    /// To a whole number, raising `INEXACT` if that changes it.
+    RoundExact,
+    /// To the precision of the result's lanes.
+    Convert(Option<Rounding>),
+    // These convert to and from fixed point, with `b` bits of fraction.
+    ToSigned(Rounding),
+    ToUnsigned(Rounding),
+    FromSigned,
+    FromUnsigned,
+}
+
+/// The terms of a multiply-add whose signs are flipped first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Negate {
+    Neither,
+    Product,
+    Addend,
+    Both,
+}
+
+impl FloatOp {
+    /// The immediate of a `Compare` that gives `otherwise` unless the condition holds for `c`.
+    pub fn only_if(condition: Condition, otherwise: u32) -> u64 {
+        (u64::from(otherwise) << 16) | u64::from(condition.0)
+    }
+
+    pub(super) fn unit(self) -> Unit {
+        match self {
+            Self::Divide | Self::SquareRoot => Unit::VectorDivide,
+            Self::Multiply
+            | Self::NegatedMultiply
+            | Self::ExtendedMultiply
+            | Self::MultiplyAdd(_)
+            | Self::ReciprocalEstimate
+            | Self::ReciprocalRootEstimate
+            | Self::ReciprocalStep
+            | Self::ReciprocalRootStep => Unit::VectorMultiply,
+            _ => Unit::Vector,
+        }
+    }
+}
+
+pub fn execute(
+    op: FloatOp,
+    vector_op: VectorOp,
+    sources: &[u128; 3],
+    imm: u64,
+    control: FloatControl,
+) -> (u128, u8) {
+    let bits = vector_op.lanes.bits();
+    let (source_bits, _) = vector_op.shape.operand_bits(bits);
+    let mut environment = Environment::new(control, source_bits, bits);
+    let result =
+        lanes::map(vector_op, sources, imm, |operands| one_lane(op, operands, imm, &mut environment));
+    (result, environment.exceptions)
+}
+
+fn one_lane(op: FloatOp, [a, b, c]: [u64; 3], imm: u64, env: &mut Environment) -> u64 {
+    let sign = env.source.sign();
+    let mask = |holds: bool| u64::from(holds).wrapping_neg();
+    match op {
+        FloatOp::Add => env.add(a, b, false),
+        FloatOp::Subtract => env.add(a, b, true),
+        FloatOp::Distance => env.add(a, b, true) & !sign,
+        FloatOp::Multiply => env.multiply(a, b, false),
+        FloatOp::NegatedMultiply => env.multiply(a, b, false) ^ sign,
+        FloatOp::ExtendedMultiply => env.multiply(a, b, true),
+        FloatOp::MultiplyAdd(Negate::Neither) => env.multiply_add(a, b, c),
+        FloatOp::MultiplyAdd(Negate::Product) => env.multiply_add(a ^ sign, b, c),
+        FloatOp::MultiplyAdd(Negate::Addend) => env.multiply_add(a, b, c ^ sign),
+        FloatOp::MultiplyAdd(Negate::Both) => env.multiply_add(a ^ sign, b, c ^ sign),
+        FloatOp::Divide => env.divide(a, b),
+        FloatOp::SquareRoot => env.square_root(a),
+        FloatOp::ReciprocalEstimate => env.reciprocal_estimate(a),
+        FloatOp::ReciprocalRootEstimate => env.reciprocal_root_estimate(a),
+        FloatOp::ReciprocalExponent => env.reciprocal_exponent(a),
+        FloatOp::ReciprocalStep => env.newton_step(a ^ sign, b, 2, 0),
+        FloatOp::ReciprocalRootStep => env.newton_step(a ^ sign, b, 3, -1),
+        FloatOp::Minimum => env.extreme(a, b, Less, false),
+        FloatOp::Maximum => env.extreme(a, b, Greater, false),
+        FloatOp::MinimumNumber => env.extreme(a, b, Less, true),
+        FloatOp::MaximumNumber => env.extreme(a, b, Greater, true),
+        FloatOp::Equal => mask(env.compare(a, b, false) == Some(Equal)),
+        FloatOp::Greater => mask(env.compare(a, b, true) == Some(Greater)),
+        FloatOp::AtLeast => mask(env.compare(a, b, true) >= Some(Equal)),
+        FloatOp::MagnitudeGreater => mask(env.compare(a & !sign, b & !sign, true) == Some(Greater)),
+        FloatOp::MagnitudeAtLeast => mask(env.compare(a & !sign, b & !sign, true) >= Some(Equal)),
+        FloatOp::Compare { .. } if !Condition(imm as u16).holds(c) => imm >> 16,
+        FloatOp::Compare { signalling } => compare::as_flags(env.compare(a, b, signalling)),
+        FloatOp::Round(rounding) => env.round_to_whole(a, rounding.unwrap_or(env.rounding), false),
+        FloatOp::RoundExact => env.round_to_whole(a, env.rounding, true),
+        FloatOp::Convert(rounding) => env.convert(a, rounding.unwrap_or(env.rounding)),
+        FloatOp::ToSigned(rounding) => env.float_to_fixed(a, b as i32, true, rounding),
+        FloatOp::ToUnsigned(rounding) => env.float_to_fixed(a, b as i32, false, rounding),
+        FloatOp::FromSigned => env.fixed_to_float(a, b as i32, true),
+        FloatOp::FromUnsigned => env.fixed_to_float(a, b as i32, false),
+    }
+}
