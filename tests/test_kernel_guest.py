@@ -36,7 +36,7 @@ FENCED = {
     "helper_writes_stack": ("invalid mem access 'scalar'", [12], [0, 100]),
     "in_subprogram": ("invalid mem access 'scalar'", [12], [0, 100]),
     "backward_jump": ("pointer comparison prohibited", [10], [0, 2]),
-    "context_verified_first": ("used with different pointers", [10], [0, 20]),
+    "context_verified_first": ("used with different pointers", [7], [0, 20]),
     "context_verified_last": ("used with different pointers", [8], [0, 20]),
     "store_to_context": ("used with different pointers", [9], [0, 20]),
     "few_branches": ("old state", [4], [10, 10]),

@@ -99,14 +99,13 @@ static const struct bpf_insn backward_jump[] = {
 	EXIT,
 };
 
-/* The load at 10 reads the context, or under speculation the map. */
+/* The last load reads the context, or under speculation the map. */
 static const struct bpf_insn context_verified_first[] = {
 	START,
 	[4] = IF(JLE, 6, 8, 1),
 	[5] = ALU_REG(MOV, 7, 1),
-	[6] = IF(JLE, 6, 8, 4),
-	[7 ... 9] = ALU(MOV, 0, 0),
-	[10] = LOAD(W, 0, 7, 0),
+	[6] = IF(JLE, 6, 8, 1),
+	[7] = LOAD(W, 0, 7, 0),
 	EXIT,
 };
 
