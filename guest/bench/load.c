@@ -90,7 +90,7 @@ static int try_load(struct bpf_object **object, char *log, size_t log_bytes)
 struct workload load_workload(char **map_names)
 {
 	/* Room for it all, or the verifier's own error turns into "no space". */
-	const size_t log_bytes = 32 << 20;
+	const size_t log_bytes = 8 << 20;
 	char *log = allocate(log_bytes);
 	struct bpf_object *object;
 	struct bpf_program *program;

@@ -5,13 +5,14 @@
 #include "cache.h"
 #include "random.h"
 #include "report.h"
+#include "util.h"
 
 /* A slower load, such as one that an interrupt held up, counts as the slowest. */
-enum { HISTOGRAM_TICKS = 32768, CALIBRATION_ROUNDS = 4 };
+enum { HISTOGRAM_TICKS = 65536, CALIBRATION_ROUNDS = 4 };
 
 struct histogram {
 	uint32_t samples, slowest;
-	uint32_t counts[HISTOGRAM_TICKS];
+	uint16_t counts[HISTOGRAM_TICKS];
 };
 
 static const uint8_t *slots;
@@ -27,7 +28,8 @@ static void add_sample(struct histogram *histogram, uint32_t ticks)
 		ticks = HISTOGRAM_TICKS - 1;
 	if (ticks > histogram->slowest)
 		histogram->slowest = ticks;
-	histogram->counts[ticks]++;
+	if (!++histogram->counts[ticks])
+		die("too many reloads to count");
 	histogram->samples++;
 }
 

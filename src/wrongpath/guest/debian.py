@@ -40,6 +40,9 @@ def _private_apt(state: Path, architecture: str) -> list[str]:
     (state / "lists" / "partial").mkdir(parents=True)
     (state / "cache" / "archives" / "partial").mkdir(parents=True)
     (state / "status").touch()
+    # The system's hooks would tidy up and refresh the system's own caches.
+    hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
+    (state / "apt.conf").write_text("".join(f"#clear APT::Update::{hook};\n" for hook in hooks))
     options = {
         "APT::Architecture": architecture,
         "APT::Architectures": architecture,
@@ -51,7 +54,8 @@ def _private_apt(state: Path, architecture: str) -> list[str]:
         "Acquire::Retries": 3,
         "Debug::NoLocking": "true",
     }
-    return [str(tools.require("apt-get", "apt")), "-q", *(f"-o{k}={v}" for k, v in options.items())]
+    apt = [str(tools.require("apt-get", "apt")), "-q", "-c", str(state / "apt.conf")]
+    return apt + [f"-o{key}={value}" for key, value in options.items()]
 
 
 @functools.cache

@@ -62,7 +62,7 @@ class Refusal:
         """The verifier's complaint, without its trace and statistics."""
         complaint: list[str] = []
         for line in reversed(self.log.splitlines()):
-            if not line.strip() or line.startswith(("processed ", "verification time", "stack ")):
+            if not line.strip() or line.startswith("processed "):
                 continue
             if self.stage == "verifier" and (line[0].isdigit() or line.startswith((";", "from "))):
                 break
