@@ -57,7 +57,7 @@ def against_fence_latency(points: Sequence[Point]) -> Chart | None:
     canvas.legend(figure, handles)
     padded = any(dict(context)["engine"] == "gem5" for context in contexts)
     caption = (
-        "Cycles from the hook's entry to its return. Whiskers span the seeds."
+        "Cycles for one run of the program. Whiskers span the seeds."
         + (" On gem5 the latency is padding in the guest." if padded else "")
         + canvas.shared_settings(contexts)
         + canvas.left_out(len(sweeps) - len(shown))

@@ -83,6 +83,7 @@ def reload_times(points: Sequence[Point]) -> Chart | None:
     caption = (
         "For each PoC, the first run that leaked and the first that did not. The attacker times "
         "cached and flushed lines to set its threshold, and takes a reload left of it for a hit. "
+        "Training runs send a public byte, so a blocked attack has hits too. "
         "The last bin also holds all slower reloads."
         + canvas.shared_settings(contexts)
         + canvas.left_out(len(examples) - len(shown))

@@ -2,7 +2,7 @@
 
 import base64
 import html
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -184,9 +184,19 @@ def _cell(field: str, value: Any) -> str:
     return f"<td{kind}>{_escape(words)}</td>"
 
 
-def _table(headings: Iterable[str], rows: Sequence[str]) -> str:
-    head = "".join(f'<th scope="col">{_escape(heading)}</th>' for heading in headings)
-    body = "".join(f"<tr>{row}</tr>\n" for row in rows[:_MAX_ROWS])
+def _plain(*headings: str) -> list[tuple[str, str]]:
+    return [("", heading) for heading in headings]
+
+
+def _table(columns: Sequence[tuple[str, str]], rows: Sequence[Sequence[Any]]) -> str:
+    """A column is a field, which decides how its values are written, and a heading."""
+    shown = rows[:_MAX_ROWS]
+    head = ""
+    for column, (_, heading) in enumerate(columns):
+        kind = ' class="number"' if any(as_number(row[column]) is not None for row in shown) else ""
+        head += f'<th scope="col"{kind}>{_escape(heading)}</th>'
+    fields = [field for field, _ in columns]
+    body = "".join(f"<tr>{''.join(map(_cell, fields, row))}</tr>\n" for row in shown)
     more = f"<p>The first {_MAX_ROWS} rows of {len(rows)}.</p>\n" if len(rows) > _MAX_ROWS else ""
     table = f"<table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>"
     return f'<div class="wide">{table}</div>\n{more}'
@@ -198,14 +208,17 @@ def _measurements(command: str, points: Sequence[Point]) -> str:
     filled = [field for field in columns if any(text(point.get(field)) for point in points)]
     subject = SUBJECTS.get(command, "command").capitalize().replace("Poc", "PoC")
     rows = [
-        "".join(_cell("", words) for words in (point.subject, point.defence))
-        + "".join(_cell("", dict(point.context).get(key)) for key in dimensions)
-        + "".join(_cell(field, point.get(field)) for field in filled)
+        [
+            point.subject,
+            point.defence,
+            *map(dict(point.context).get, dimensions),
+            *map(point.get, filled),
+        ]
         for point in points
     ]
     common = tuple(pair for pair in points[0].context if pair[0] not in dimensions)
     shared = describe(common, dict(common))
-    headings = [subject, "Mitigation", *dimensions, *(columns[field] for field in filled)]
+    headings = _plain(subject, "Mitigation", *dimensions) + [(f, columns[f]) for f in filled]
     return (f"<p>In every row: {_escape(shared)}.</p>\n" if shared else "") + _table(headings, rows)
 
 
@@ -227,18 +240,15 @@ def _approximations(points: Sequence[Point]) -> str:
         if isinstance(listed := point.get("approximations"), list | tuple)
         for note in listed
     ]
-    rows = [
-        _cell("", engine) + _cell("", note) + _cell("", len(uses))
-        for (engine, note), uses in group(notes, lambda pair: pair).items()
-    ]
-    return _table(["Engine", "What is not modelled as asked", "Records"], rows) if rows else ""
+    rows = [[*pair, len(uses)] for pair, uses in group(notes, lambda pair: pair).items()]
+    return (
+        _table(_plain("Engine", "What is not modelled as asked", "Records"), rows) if rows else ""
+    )
 
 
 def _versions(points: Sequence[Point]) -> str:
     tables = [flatten(point.get("versions")) for point in points]
     parts = list(dict.fromkeys(part for table in tables for part in table))
     builds = group(tables, lambda table: tuple(text(table.get(part)) for part in parts))
-    rows = [
-        "".join(_cell("", each) for each in (*build, len(uses))) for build, uses in builds.items()
-    ]
-    return _table([*parts, "Records"], rows) if parts else ""
+    rows = [[*build, len(uses)] for build, uses in builds.items()]
+    return _table(_plain(*parts, "Records"), rows) if parts else ""

@@ -20,7 +20,7 @@ COLOURS = {
 MEANINGS = {
     "leaked": "the attacker recovered the secret, far above chance",
     "exposed": "caches or TLBs depend on the secret, but this attacker did not recover it",
-    "blocked": "neither, though the PoC leaks under none and its channel still works",
+    "blocked": "no trace of the secret, though the PoC leaks under none and its channel works",
     "rejected": "the kernel refused the program",
     "inconclusive": "a control failed",
     "mixed": "the seeds disagree",
