@@ -9,6 +9,7 @@ pub enum Operation {
     /// MSR with an immediate.
     WriteField,
     InvalidateTlb,
+    EmptyInstructionCache,
     TranslateAddress,
     SupervisorCall,
     Breakpoint,
@@ -33,6 +34,7 @@ impl Operation {
             WriteRegister,
             WriteField,
             InvalidateTlb,
+            EmptyInstructionCache,
             TranslateAddress,
             SupervisorCall,
             Breakpoint,

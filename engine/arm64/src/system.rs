@@ -168,6 +168,7 @@ impl System for Arm64 {
             Operation::WriteRegister => self.access_register(registers, word, Some(operand), now),
             Operation::WriteField => self.write_field(registers, word),
             Operation::InvalidateTlb => Effect::Invalidate(tlb_scope(word, operand)),
+            Operation::EmptyInstructionCache => Effect::EmptyInstructionCache,
             Operation::TranslateAddress => self.translate_address(ram, word, operand),
             Operation::SupervisorCall => {
                 registers.pc = registers.pc.wrapping_add(4);

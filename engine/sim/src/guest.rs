@@ -79,6 +79,7 @@ pub(crate) enum Sequel {
     /// The program counter is not the next instruction's.
     Jumped,
     Invalidate(TlbScope),
+    EmptyInstructionCache,
     Return(Event),
 }
 
@@ -254,6 +255,7 @@ impl<S: System> Guest<S> {
                 Sequel::Next
             }
             Effect::Invalidate(scope) => Sequel::Invalidate(scope),
+            Effect::EmptyInstructionCache => Sequel::EmptyInstructionCache,
             Effect::Host(call) => Sequel::Return(Event::Host(call)),
             Effect::WaitForInterrupt => match self.system.interrupt_at() {
                 NEVER => return stopped(Stop::Halted { pc }),

@@ -115,6 +115,7 @@ pub enum Effect {
     /// It did not complete: an exception was taken in its place.
     Trapped,
     Invalidate(TlbScope),
+    EmptyInstructionCache,
     WaitForInterrupt,
     Host(HostCall),
     /// The engine lacks what is named.

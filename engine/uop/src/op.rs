@@ -162,11 +162,14 @@ impl Access {
     }
 }
 
-/// Maintenance of one data cache line.
+/// Maintenance of one cache line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineOp {
     Clean,
+    /// Out of every cache.
     Flush,
+    /// Out of the instruction cache.
+    FlushInstructions,
 }
 
 /// Nothing younger than a barrier executes until it is done.

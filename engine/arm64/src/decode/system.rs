@@ -70,8 +70,9 @@ fn maintenance(word: Word, name: Name, mode: Mode, out: &mut Vec<Uop>) -> Option
         // DC CIVAC and IVAC; DC CVAC and CVAU.
         (3, 7, 14, 1) | (0, 7, 6, 1) => with_operand(Uop::new(Op::Line(LineOp::Flush))),
         (3, 7, 10 | 11, 1) => with_operand(Uop::new(Op::Line(LineOp::Clean))),
-        // IC IVAU, IALLU and IALLUIS: instruction fetch is coherent, as CTR_EL0 says.
-        (3, 7, 5, 1) | (0, 7, 1 | 5, 0) => Uop::new(Op::Nop),
+        // IC IVAU, IALLU and IALLUIS. Fetch is coherent, as CTR_EL0 says, so they change only timing.
+        (3, 7, 5, 1) => with_operand(Uop::new(Op::Line(LineOp::FlushInstructions))),
+        (0, 7, 1 | 5, 0) => Operation::EmptyInstructionCache.serial(word.bits),
         (0, 7, 8, 0..=3) => with_operand(Operation::TranslateAddress.serial(word.bits)),
         (0, 8, 3 | 7, 0 | 1 | 2 | 3 | 5 | 7) => with_operand(Operation::InvalidateTlb.serial(word.bits)),
         _ => return None,

@@ -67,6 +67,11 @@ impl Cache {
         self.mshrs[mshr] = arrives_at;
     }
 
+    pub fn empty(&mut self) {
+        self.tags.fill(0);
+        self.used_at.fill(0);
+    }
+
     /// Drops the line. Gives the cycle at which it arrived, or will; zero if it was not there.
     pub fn evict(&mut self, line: u64) -> u64 {
         let Some(way) = self.find(line) else { return 0 };

@@ -12,6 +12,7 @@ use crate::{Cause, Counter, Counters, Guest, Intent, Mapping, Observer, Span, Sy
 use cache::Cache;
 use prefetch::StridePrefetcher;
 use tlb::Tlb;
+use wrongpath_uop::LineOp;
 
 const L2_TLB_WAYS: u32 = 8;
 
@@ -158,12 +159,20 @@ impl Memory {
     }
 
     /// When the maintenance of a line has reached the last cache. It waits for a fill that is under way.
-    pub fn maintain(&mut self, observer: &mut impl Observer, phys: u64, evict: bool, now: u64) -> u64 {
+    pub fn maintain(&mut self, observer: &mut impl Observer, phys: u64, op: LineOp, now: u64) -> u64 {
         let line = phys / LINE_BYTES;
         observer.touched(line);
-        let filled_at =
-            if evict { self.caches[L1D..].iter_mut().map(|cache| cache.evict(line)).max() } else { None };
-        now.max(filled_at.unwrap_or(0)) + self.caches[self.caches.len() - 1].latency_cycles
+        let levels = match op {
+            LineOp::Clean => 0..0,
+            LineOp::Flush => 0..self.caches.len(),
+            LineOp::FlushInstructions => L1I..L1I + 1,
+        };
+        let filled_at = self.caches[levels].iter_mut().map(|cache| cache.evict(line)).fold(now, u64::max);
+        filled_at + self.caches[self.caches.len() - 1].latency_cycles
+    }
+
+    pub fn empty_instruction_cache(&mut self) {
+        self.caches[L1I].empty();
     }
 
     /// The physical address or the fault, and when it is known.

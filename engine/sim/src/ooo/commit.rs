@@ -135,6 +135,7 @@ impl OutOfOrderCore {
             Sequel::Next if !uop.op.stops_fetch() => return Ok(()),
             Sequel::Next | Sequel::Jumped => {}
             Sequel::Invalidate(scope) => self.memory.invalidate(scope),
+            Sequel::EmptyInstructionCache => self.memory.empty_instruction_cache(),
             Sequel::Return(event) => return Err(event),
         }
         self.restart(guest, observer);

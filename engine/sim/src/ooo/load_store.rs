@@ -6,7 +6,7 @@ use super::entry::{LoadState, StoreState};
 use super::issue::Replay;
 use crate::ram::low_bytes;
 use crate::{Cause, Counter, Guest, Intent, Observer, Span, System, Trigger};
-use wrongpath_uop::{LineOp, Op};
+use wrongpath_uop::Op;
 
 impl OutOfOrderCore {
     // The scheduler's signals are the physical registers, and then two for each store.
@@ -206,7 +206,7 @@ impl OutOfOrderCore {
         let earlier_at = if self.stores.head < place { self.stores[place - 1].drained_at } else { 0 };
         let store = &mut self.stores[place];
         let done_at = if let Op::Line(op) = op {
-            self.memory.maintain(observer, store.span.start, op == LineOp::Flush, now)
+            self.memory.maintain(observer, store.span.start, op, now)
         } else {
             store.value = self.registers.get(store.data);
             guest.write(&store.span, store.value)?;

@@ -3,7 +3,7 @@
 use crate::toy::*;
 use serde_json::{Value, json};
 use wrongpath_sim::Counter;
-use wrongpath_uop::{Barrier, Flow, Op, Reg, Uop};
+use wrongpath_uop::{Barrier, Flow, LineOp, Op, Reg, Uop};
 
 /// The cycles that each further repeat of `body` adds, once the code is warm.
 fn cycles_each(changes: &[(&str, Value)], body: &[Uop]) -> f64 {
@@ -106,6 +106,20 @@ fn a_flushed_line_comes_from_memory_again() {
     let hit = bench.run_from(0);
     bench.run_from(2);
     assert_eq!(bench.run_from(0) - hit, MEMORY_CYCLES - 4);
+}
+
+#[test]
+fn flushed_code_is_fetched_again() {
+    let cost = |op| {
+        let mut program = vec![nop(); 17];
+        program[..3].copy_from_slice(&[Uop::new(Op::Line(op)).imm(64), barrier(Barrier::Memory), mark()]);
+        let mut bench = Bench::new(&[], &program);
+        bench.run_from(16);
+        let warm = bench.run_from(16);
+        bench.run_from(0);
+        bench.run_from(16) - warm
+    };
+    assert_eq!([LineOp::Clean, LineOp::FlushInstructions, LineOp::Flush].map(cost), [0, 14, MEMORY_CYCLES]);
 }
 
 #[test]
