@@ -24,6 +24,7 @@ SEEN = guest.BenchObservation(
     runs=10,
     program=guest.Program(8, 1, 1, 0, 0, 0, 0, False, 0x100, 0x14, CODE),
     region=1,
+    empty_region=2,
     runs_counted=10,
     retval=3,
     retval_sum=30,
@@ -45,13 +46,15 @@ BARRIERS = [
 
 
 def timing(cycles, barriers=(), regions=1, **seen):
-    region = Region(id=1, instructions=200, cycles=cycles, barriers=list(barriers))
+    # The markers cost 7 instructions and 40 cycles, and far more the first time.
+    first, empty = Region(id=2, instructions=7, cycles=999), Region(id=2, instructions=7, cycles=40)
+    region = Region(id=1, instructions=207, cycles=cycles and cycles + 40, barriers=list(barriers))
     result = RunResult(
         format=1,
         stop="exit",
         instructions=10**6,
         host_seconds=0,
-        regions=[Region(id=2, instructions=7, cycles=7), *[region] * regions],
+        regions=[first, *[region, empty] * regions],
         folder=Path(),
         console="",
     )

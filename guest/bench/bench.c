@@ -10,7 +10,7 @@
 #include "sim.h"
 #include "util.h"
 
-enum { REGION = 1 };
+enum { REGION = 1, EMPTY_REGION = REGION + 1 };
 
 /* The lab driver's loop, with interrupts off. A region of 0 stays on the fast core. */
 static void run_in_driver(struct wrongpath_run *run)
@@ -18,6 +18,12 @@ static void run_in_driver(struct wrongpath_run *run)
 	if (run->region)
 		run->flags |= WRONGPATH_RUN_SWITCH_CORE;
 	MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
+}
+
+static void mark_empty_region(void)
+{
+	sim_region_begin(EMPTY_REGION);
+	sim_region_end(EMPTY_REGION);
 }
 
 /* The same request and results, by one system call for each run. */
@@ -31,8 +37,10 @@ static void run_by_system_calls(struct wrongpath_run *run)
 					  .data_size_in = bytes } };
 
 	memcpy(frame + sizeof(header), (void *)(uintptr_t)run->packet, run->packet_bytes);
-	if (run->region)
+	if (run->region) {
 		sim_switch_core();
+		mark_empty_region();
+	}
 	for (unsigned int i = 0; i < run->warmup_runs; i++)
 		MUST(lab_bpf(BPF_PROG_TEST_RUN, &call));
 	MUST(ioctl(LAB_FD, WRONGPATH_TAKE_COUNTS, &run->counts));
@@ -45,6 +53,7 @@ static void run_by_system_calls(struct wrongpath_run *run)
 	}
 	if (run->region) {
 		sim_region_end(run->region);
+		mark_empty_region();
 		sim_switch_core();
 	}
 	MUST(ioctl(LAB_FD, WRONGPATH_TAKE_COUNTS, &run->counts));
@@ -97,6 +106,7 @@ int main(int argc, char **argv)
 
 	report_program(workload.program_fd, workload.instructions);
 	report_number("region", REGION);
+	report_number("empty_region", EMPTY_REGION);
 	report_number("runs_counted", timed.hook_runs);
 	report_number("retval", timed.retval);
 	report_number("retval_sum", timed.retval_sum);

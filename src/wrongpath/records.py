@@ -170,6 +170,8 @@ class Bench(ProgramMeasurement):
     """from the hook's entry to its return; in `syscall` mode, the whole call"""
     instructions_per_run: float | None = None
     """native instructions over the same span"""
+    marker_cycles_per_run: float | None = None
+    """the cost of marking the span, already taken off; `counters` still includes the markers"""
     baseline_cycles_per_run: float | None = None
     """the cycles under `none`, on the same machine with the same seed"""
     overhead: float | None = None

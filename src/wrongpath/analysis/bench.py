@@ -27,11 +27,31 @@ class Timing:
         return common.regions(self.result, self.seen.region, count)
 
     @property
+    def _empty_regions(self) -> Sequence[Region]:
+        """One for each measured region, with its markers and nothing else."""
+        return common.regions(self.result, self.seen.empty_region, len(self.regions) + 1)[1:]
+
+    @property
+    def marker_cycles_per_run(self) -> float:
+        return _cycles(self._empty_regions) / self.seen.runs
+
+    @property
     def cycles_per_run(self) -> float | None:
-        cycles = [region.cycles for region in self.regions if region.cycles is not None]
-        if len(cycles) != len(self.regions):
-            raise RunFailed("the measured runs were not on the out-of-order core")
-        return sum(cycles) / self.seen.runs if cycles else None
+        if not self.regions:
+            return None
+        return (_cycles(self.regions) - _cycles(self._empty_regions)) / self.seen.runs
+
+    @property
+    def instructions_per_run(self) -> float:
+        markers = sum(region.instructions for region in self._empty_regions)
+        return (sum(region.instructions for region in self.regions) - markers) / self.seen.runs
+
+
+def _cycles(regions: Sequence[Region]) -> int:
+    cycles = [region.cycles for region in regions if region.cycles is not None]
+    if len(cycles) != len(regions):
+        raise RunFailed("the measured runs were not on the out-of-order core")
+    return sum(cycles)
 
 
 def measure(workload: Workload, expected: int | None, timing: Timing, baseline: Timing) -> Bench:
@@ -51,7 +71,8 @@ def measure(workload: Workload, expected: int | None, timing: Timing, baseline: 
     cycles, baseline_cycles = timing.cycles_per_run, baseline.cycles_per_run
     if cycles is not None and baseline_cycles:
         fields["overhead"] = cycles / baseline_cycles - 1
-        fields["instructions_per_run"] = sum(r.instructions for r in measured) / seen.runs
+        fields["instructions_per_run"] = timing.instructions_per_run
+        fields["marker_cycles_per_run"] = timing.marker_cycles_per_run
     sites = seen.program.barriers_v1 + seen.program.barriers_v4
     return Bench(
         **fields,

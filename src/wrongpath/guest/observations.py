@@ -211,6 +211,8 @@ class BenchObservation:
     program: Program | None = None
     region: int | None = None
     """One region holds all the runs, except in `cold` mode, where each run has one of this id."""
+    empty_region: int | None = None
+    """The markers alone: one of these warms them, and then one follows each measured region."""
     runs_counted: int = 0
     """By the kernel's hook; in `syscall` mode, the calls that returned the program's result."""
     retval: int | None = None

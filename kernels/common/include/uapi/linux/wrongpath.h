@@ -151,6 +151,9 @@ struct wrongpath_prog {
  * Run a socket filter on a packet with interrupts off: @warmup_runs times, then
  * @runs times between work_begin(@region) and work_end(@region). The program
  * sees the packet from its first byte. Other program types fail with EOPNOTSUPP.
+ *
+ * Empty regions, with the id @region + 1, time the markers alone: one before the
+ * warm-up, to warm them, and one after each measured region, as warm or cold as it.
  */
 struct wrongpath_run {
 	__s32 prog_fd;			/* in */

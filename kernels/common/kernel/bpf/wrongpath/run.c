@@ -78,6 +78,15 @@ static noinline void run_region(struct bench *bench, struct wrongpath_run *run, 
 	run->retval_sum += sum;
 }
 
+/* The same markers around no runs, so that the host can take their cost off. */
+static void run_empty_region(struct bench *bench, const struct wrongpath_run *run)
+{
+	struct wrongpath_run unused = { 0 };
+
+	if (run->region)
+		run_region(bench, &unused, 0, run->region + 1);
+}
+
 static void measure(struct bench *bench, struct wrongpath_run *run)
 {
 	struct wrongpath_counts before;
@@ -88,6 +97,7 @@ static void measure(struct bench *bench, struct wrongpath_run *run)
 
 	if (run->flags & WRONGPATH_RUN_SWITCH_CORE)
 		lab_signal(LAB_M5_SWITCH_CPU, 0, 0, 0);
+	run_empty_region(bench, run);
 	run_region(bench, run, run->warmup_runs, 0);
 
 	run->retval_sum = 0;
@@ -97,9 +107,12 @@ static void measure(struct bench *bench, struct wrongpath_run *run)
 		for (i = 0; i < run->runs; i++) {
 			make_cold(bench, run->evict_bytes);
 			run_region(bench, run, 1, run->region);
+			make_cold(bench, run->evict_bytes);
+			run_empty_region(bench, run);
 		}
 	} else {
 		run_region(bench, run, run->runs, run->region);
+		run_empty_region(bench, run);
 	}
 
 	if (run->flags & WRONGPATH_RUN_SWITCH_CORE)
