@@ -19,7 +19,7 @@ SECRET_BYTES = 16
 TRIGGERS = ("pht", "stl")
 BENCH_MODES = ("warm", "cold", "syscall")
 DEFAULT_RUNS = {"warm": 128, "cold": 2, "syscall": 32}
-"""These keep a point of any shipped workload within about 300,000 detailed instructions."""
+"""Few, for gem5's sake. Emptying 2 MiB of caches takes 270,000 instructions for each cold run."""
 _WARMUP_RUNS = {"warm": 32, "cold": 32, "syscall": 16}
 
 MAX_RUNS = 1_000_000

@@ -1,0 +1,44 @@
+"""The PoCs and the window probe, away from the default machine and from random secrets."""
+
+import pytest
+
+from wrongpath import api, guest
+from wrongpath.plan import make_plan
+from wrongpath.runner import Request, Runner, store_job
+
+pytestmark = pytest.mark.guest
+
+MACHINES = {
+    "small": {"core.rob_entries": 32, "core.scale_queues": True},
+    "long history": {"branch.global_history_bits": 20, "branch.local_history_bits": 16},
+    "short history": {"branch.global_history_bits": 4, "branch.local_history_bits": 4},
+    "prefetcher": {"l1d.prefetcher": "stride", "memory.latency_ns": 30},
+}
+
+
+def test_every_byte_value_is_recovered():
+    experiment = api.Experiment(mitigations=["none"])
+    plan = make_plan(experiment, every_mitigation=False, subjects=16, times="a leak")
+    secrets = [bytes(range(first, 256, 16)) for first in range(16)]
+    pocs = guest.list_pocs()
+    requests = []
+    for seed, secret in enumerate(secrets):
+        job = guest.leak_job(plan.isa, pocs[seed % len(pocs)], seed, secret)
+        requests.append(Request(f"secret {seed}", plan.points[0], store_job(job)))
+    seen = [guest.read_leak(run.result().folder) for run in Runner(plan).run(requests)]
+    assert [each.guesses for each in seen] == [tuple(secret) for secret in secrets]
+    assert all(each.control_passed for each in seen)
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_the_pocs_need_no_tuning(timed_engine, machine):
+    experiment = api.Experiment(mitigations=["none"], set=MACHINES[machine], engine=timed_engine)
+    assert api.leak(experiment)["bytes_recovered"].to_list() == [16, 16, 16]
+
+
+def test_the_probe_fills_the_largest_rob_even_when_misses_are_short():
+    settings = {"core.rob_entries": 2048, "core.scale_queues": True, "memory.latency_ns": 30}
+    rows = api.window(api.Experiment(set=settings)).to_dicts()
+    assert [row["limited_by"] for row in rows] == ["rob", "rob"]
+    for row in rows:
+        assert 2048 - 8 <= row["attacker_instructions"] <= 2048
