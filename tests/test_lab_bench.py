@@ -26,7 +26,7 @@ def test_cost_rises_by_barriers_times_latency_and_none_stays_flat(timed_engine):
         rise = row["cycles_per_run"] - free["cycles_per_run"]
         assert rise == pytest.approx(row["barriers_per_run"] * row[FENCE], rel=0.1)
         assert row["baseline_cycles_per_run"] == pytest.approx(
-            free["baseline_cycles_per_run"], rel=0.01
+            free["baseline_cycles_per_run"], rel=0.001
         )
         padded = any("padding" in note for note in row["approximations"])
         assert padded == (timed_engine == "gem5")

@@ -1,6 +1,7 @@
 """Leaks, end to end."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -82,8 +83,15 @@ def test_a_core_that_never_bypasses_makes_no_mitigation_look_good():
         assert "no load bypassed a store" in row["reason"]
 
 
-def test_a_timer_too_coarse_for_the_attacker_leaves_the_secret_exposed_or_in_doubt():
-    rows = leak(["none", "berrify"], ["pht"], set={"timer.counter_mhz": 1})
-    assert rows[0]["verdict"] in ("exposed", "inconclusive")
-    assert rows[1]["verdict"] == "inconclusive"
-    assert "no channel" in rows[1]["reason"]
+def test_a_timer_too_coarse_for_the_attacker_makes_no_mitigation_look_good():
+    for row in leak(["none", "berrify"], ["pht"], set={"timer.counter_mhz": 1}):
+        assert row["verdict"] == "inconclusive"
+        assert "no channel" in row["reason"]
+
+
+def test_a_secret_that_reaches_the_caches_but_not_the_attacker_is_exposed():
+    poc = Path(__file__).parent / "programs" / "unheard"
+    exposed, masked = leak(["none", "lpm"], [poc])
+    assert (exposed["verdict"], exposed["footprint_differs"]) == ("exposed", True)
+    assert (masked["verdict"], masked["footprint_differs"]) == ("inconclusive", False)
+    assert "does not leak under none" in masked["reason"]

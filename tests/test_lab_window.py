@@ -38,9 +38,9 @@ def test_the_window_grows_with_the_rob_and_the_attacker_agrees(timed_engine, tri
 
 def test_a_trigger_that_resolves_early_limits_the_window():
     settings = {"core.rob_entries": 2048, "core.scale_queues": True, "core.width": 1}
-    (row,) = window("pht", set=settings | {"memory.latency_ns": 40})
+    (row,) = window("pht", set=settings | {"memory.latency_ns": 10})
     assert row["limited_by"] == "resolution"
-    assert 0 < row["window_uops"] <= row["window_cycles"]
+    assert 0 < row["window_uops"] <= row["window_cycles"] < 2048
 
 
 def test_without_store_bypass_there_is_no_stl_window():

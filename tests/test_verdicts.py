@@ -87,7 +87,7 @@ def test_a_footprint_that_follows_the_secret_is_exposed_whatever_the_controls_sa
         (attack(0, calibration=replace(SEEN.calibration, usable=False)), "no channel"),
         (attack(0, control_received=(None,)), "no channel"),
         (attack(0, counters={"branch_mispredictions": 0}), "no misprediction: no branch"),
-        (attack(0, transient=3), "window too short: 3 transient loads"),
+        (attack(0, transient=3), "no way into the channel: 3 transient loads"),
         (attack(0), "window too short, or no misprediction"),
     ],
 )

@@ -161,7 +161,7 @@ def _why_not(poc: Poc, control: Attack) -> str:
     if channel := _channel_fault(control.seen):
         return channel
     if control.transient_loads:
-        return f"window too short: {_loads(control)}, but it did not reach the attacker"
+        return f"window too short, or no way into the channel: {_loads(control)}"
     counter, absent = {
         "pht": ("branch_mispredictions", "no branch was mispredicted"),
         "stl": ("memory_order_violations", "no load bypassed a store"),
@@ -193,5 +193,8 @@ def _defences(poc: Poc, seen: LeakObservation) -> str:
     if found[poc.trigger]:
         return "stopped by " + ", ".join(found[poc.trigger])
     if others := [defence for defences in found.values() for defence in defences]:
-        return f"no defence against {poc.trigger}, but the program has " + ", ".join(others)
+        return (
+            f"incidental, so another gadget may leak: no defence against {poc.trigger}, "
+            f"but the program has {', '.join(others)}"
+        )
     return "the kernel reports no defence in this program"

@@ -33,13 +33,14 @@ class BenchStudy:
         runner = Runner(self.plan)
         runner.run([request for _, request in asked] + baselines)
         recorder = Recorder("bench", runner)
+        caveats = notes.padded(self.plan) + (notes.cold(self.plan) if self.mode == "cold" else [])
         for (workload, request), baseline in zip(asked, baselines, strict=True):
             run, point = runner.finished(request), request.point
             subject = Bench(
                 workload=workload.name, origin=workload.origin, mode=self.mode, runs=self.runs
             )
             analyse = functools.partial(_measure, workload, point, run, runner.finished(baseline))
-            recorder.add(request, run, subject, analyse, notes.padded(self.plan))
+            recorder.add(request, run, subject, analyse, caveats)
         return recorder.finish()
 
     def _request(self, workload: guest.Workload, point: Point) -> Request:

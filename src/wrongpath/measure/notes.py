@@ -1,4 +1,4 @@
-"""What the records must say about the fence latency on an engine that has none."""
+"""What the records must say where an engine cannot follow a kind of job exactly."""
 
 from wrongpath.plan import Plan
 
@@ -20,3 +20,10 @@ def unpadded(plan: Plan) -> list[str]:
     if not plan.engine.pads_barriers:
         return []
     return [f"{_KEY}: no effect, since only BPF barriers can be padded"]
+
+
+def cold(plan: Plan) -> list[str]:
+    """For a job that empties the caches."""
+    if plan.engine.name != "gem5":
+        return []
+    return ["cold: gem5 ignores IC IALLU, so kernel code other than the program stays in the L1I"]
