@@ -70,7 +70,8 @@ def load(sources: Sequence[Path]) -> list[Record]:
     """Read files of records, and every records.json in or under the folders."""
     merged: dict[str, Record] = {}
     for source in sources:
-        found = sorted(source.rglob(RECORDS_FILE)) if source.is_dir() else [source]
+        is_folder = os.path.isdir(source)  # noqa: PTH112 (never raises)
+        found = sorted(source.rglob(RECORDS_FILE)) if is_folder else [source]
         if not found:
             raise BadInput(f"{source} holds no {RECORDS_FILE}; --out writes one")
         for path in found:
