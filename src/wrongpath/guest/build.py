@@ -17,7 +17,10 @@ class _Target(NamedTuple):
     stub_flags: tuple[str, ...]
 
 
-_TARGETS = {"arm64": _Target("aarch64-linux-gnu", "arm64", ("-mgeneral-regs-only",))}
+_TARGETS = {
+    "arm64": _Target("aarch64-linux-gnu", "arm64", ("-mgeneral-regs-only",)),
+    "x86_64": _Target("x86_64-linux-gnu", "amd64", ("-mgeneral-regs-only",)),
+}
 _COMMON = ("-std=gnu11", "-Wall", "-Wextra", "-static", "-no-pie", "-fno-pie", "-s")
 _LIBBPF = ("libbpf-dev", "libelf-dev", "zlib1g-dev", "libzstd-dev")
 
@@ -131,7 +134,7 @@ def _link(
             else:
                 tools.run(command)
 
-    key = cache.digest(name, _version(gcc), *flags, *folders, *includes, *archives, *users)
+    key = cache.digest(name, isa, _version(gcc), *flags, *folders, *includes, *archives, *users)
     return cache.cached("guest", key, link) / name
 
 

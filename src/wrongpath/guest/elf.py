@@ -11,7 +11,7 @@ from elftools.elf.sections import SymbolTableSection
 
 from wrongpath.errors import BadInput
 
-_MACHINES = {"arm64": "EM_AARCH64"}
+_MACHINES = {"arm64": "EM_AARCH64", "x86_64": "EM_X86_64"}
 
 
 @contextmanager
