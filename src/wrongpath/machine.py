@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 
 from wrongpath.errors import BadInput, unknown
@@ -14,6 +23,8 @@ from wrongpath.paths import data_dir
 
 LINE_BYTES = 64
 MIN_QUEUE_ENTRIES = 4
+MAX_ARM64_COUNTER_MHZ = 4000
+"""The register that holds the counter's frequency, in hertz, has 32 bits."""
 
 MIN_REGISTERS = {"int_registers": 56, "vector_registers": 48, "flag_registers": 8}
 """The smallest register files: the architectural registers, and a few to rename with."""
@@ -128,12 +139,21 @@ class Memory(_Section):
 
 
 class Timer(_Section):
-    counter_mhz: int = _key(1, 4000, "the counter that the guest reads")
+    counter_mhz: int = _key(
+        1, 10_000, "the counter that the guest reads; on x86-64 it follows the core's clock"
+    )
 
 
-class Features(_Section):
+class Arm64Features(_Section):
     sb: bool = Field(description="the speculation barrier instruction")
     ssbs: bool = Field(description="the bit with which software turns store bypass off")
+
+
+class X86Features(_Section):
+    ssbd: bool = Field(description="the bit of SPEC_CTRL that turns store bypass off")
+
+
+_FEATURES: dict[str, type[_Section]] = {"arm64": Arm64Features, "x86_64": X86Features}
 
 
 class Machine(_Section):
@@ -141,7 +161,7 @@ class Machine(_Section):
 
     format: Literal[1]
     name: str = Field(min_length=1, max_length=100)
-    isa: Literal["arm64"]
+    isa: Literal["arm64", "x86_64"]
     description: str = ""
     core: Core
     units: Units
@@ -153,7 +173,28 @@ class Machine(_Section):
     tlb: Tlb
     memory: Memory
     timer: Timer
-    features: Features
+    features: Arm64Features | X86Features
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _check_features(cls, value: object, info: ValidationInfo) -> _Section:
+        if "isa" not in info.data:
+            raise ValueError("cannot be checked without a valid isa")
+        return _FEATURES[info.data["isa"]].model_validate(value)
+
+    @model_validator(mode="after")
+    def _check_counter(self) -> Self:
+        counter, clock = self.timer.counter_mhz, self.core.clock_mhz
+        if self.isa == "x86_64" and counter != clock:
+            raise ValueError(
+                "the time-stamp counter of x86-64 counts cycles, so "
+                f"timer.counter_mhz ({counter}) must equal core.clock_mhz ({clock})"
+            )
+        if self.isa == "arm64" and counter > MAX_ARM64_COUNTER_MHZ:
+            raise ValueError(
+                f"timer.counter_mhz must be at most {MAX_ARM64_COUNTER_MHZ} on arm64, not {counter}"
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_latencies(self) -> Self:
@@ -169,19 +210,20 @@ class Machine(_Section):
         return self
 
 
-def machine_keys() -> dict[str, FieldInfo]:
-    """Every dotted key that --set and --vary accept."""
+def machine_keys(isa: str | None = None) -> dict[str, FieldInfo]:
+    """Every dotted key that --set and --vary accept: for one ISA, or for any."""
     return {
         f"{section}.{key}": field
-        for section, model in _sections()
+        for section, model in _sections(isa)
         for key, field in model.model_fields.items()
     }
 
 
-def _sections() -> Iterator[tuple[str, type[_Section]]]:
+def _sections(isa: str | None) -> Iterator[tuple[str, type[_Section]]]:
     for name, field in Machine.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, _Section):
             yield name, field.annotation
+    yield from (("features", model) for owner, model in _FEATURES.items() if isa in (None, owner))
 
 
 def validate_machine(data: dict[str, Any], source: str) -> Machine:
@@ -200,6 +242,8 @@ def validate_machine(data: dict[str, Any], source: str) -> Machine:
 def _describe(fault: dict[str, Any]) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
+        if owners := [isa for isa in _FEATURES if key in machine_keys(isa)]:
+            return f"{key} is a key of {' and '.join(owners)} machines only"
         return str(unknown("key", key, [*machine_keys(), *Machine.model_fields]))
     if fault["type"] == "missing":
         return f"{key} is missing"

@@ -72,6 +72,8 @@ def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
     for key, value in settings.items():
         section, name = key.split(".")
         data[section][name] = value
+    if machine.isa == "x86_64" and "timer.counter_mhz" not in settings:
+        data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
     changed = validate_machine(data, source)
     if not changed.core.scale_queues:
         return changed

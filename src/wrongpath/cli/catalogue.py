@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 from wrongpath import guest
 from wrongpath.errors import unknown
 from wrongpath.kernel import list_mitigations
-from wrongpath.machine import list_machines, load_machine, machine_keys
+from wrongpath.machine import list_machines, machine_keys
 
 Rows = list[dict[str, Any]]
 
@@ -38,14 +38,14 @@ def _allowed(field: FieldInfo) -> str:
 
 
 def key_rows() -> Rows:
-    """The machine keys, with their values in the default machine."""
-    default = load_machine("armv85").model_dump()
+    """The machine keys, with their values in the shipped machines: None where one lacks it."""
+    machines = {machine.name: machine.model_dump() for machine in list_machines()}
     rows = []
     for key, field in machine_keys().items():
         section, name = key.split(".")
-        value, allowed = default[section][name], _allowed(field)
+        values = {machine: data[section].get(name) for machine, data in machines.items()}
         rows.append(
-            {"name": key, "armv85": value, "values": allowed, "description": field.description}
+            {"name": key, **values, "values": _allowed(field), "description": field.description}
         )
     return rows
 
