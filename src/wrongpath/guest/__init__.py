@@ -1,7 +1,6 @@
 """What runs inside the guest: building it, packing it into jobs, and reading what it saw."""
 
-from wrongpath.guest.build import build_init
-from wrongpath.guest.debian import debian_arm64_file
+from wrongpath.guest.build import build_init, debian_file
 from wrongpath.guest.jobs import (
     BENCH_MODES,
     DEFAULT_RUNS,
@@ -61,7 +60,7 @@ __all__ = [
     "bench_job",
     "build_init",
     "check_exec",
-    "debian_arm64_file",
+    "debian_file",
     "exec_job",
     "leak_job",
     "list_pocs",

@@ -45,6 +45,12 @@ def build_init(isa: str) -> Path:
     return _link(isa, "init", [folder], flags)
 
 
+def debian_file(isa: str, package: str, path: str) -> Path:
+    """One file of a package, such as `debian_file("arm64", "busybox-static", "bin/busybox")`."""
+    check_isa(isa)
+    return debian.file(_TARGETS[isa].debian_architecture, package, path)
+
+
 def build_agent(isa: str) -> Path:
     return _hosted(isa, "agent", [data_dir("guest") / "agent"])
 
@@ -75,7 +81,7 @@ def build_bpf(isa: str, source: Path) -> Path:
     includes = {
         "lab": data_dir("workloads") / "include",
         "libbpf": _libbpf(isa) / "usr" / "include",
-        "system": _system_headers(isa),
+        **_system_headers(isa),
     }
 
     def compile_object(folder: Path) -> None:
@@ -160,13 +166,16 @@ def _libbpf(isa: str) -> Path:
     return debian.unpacked(_TARGETS[isa].debian_architecture, *_LIBBPF)
 
 
-def _system_headers(isa: str) -> Path:
+def _system_headers(isa: str) -> dict[str, Path]:
+    """The cross toolchain's headers, or else the host's own if they are for this ISA."""
     target = _TARGETS[isa]
-    folder = Path("/usr") / target.triplet / "include"
-    if not (folder / "linux" / "bpf.h").is_file():
-        package = f"libc6-dev-{target.debian_architecture}-cross"
-        raise RunFailed(f"{folder} has no kernel headers: apt-get install {package}")
-    return folder
+    cross, native = Path("/usr") / target.triplet / "include", Path("/usr/include")
+    if (cross / "linux" / "bpf.h").is_file():
+        return {"system": cross}
+    if (native / target.triplet / "asm" / "types.h").is_file():
+        return {"system": native, "system-isa": native / target.triplet}
+    package = f"libc6-dev-{target.debian_architecture}-cross"
+    raise RunFailed(f"{cross} has no kernel headers: apt-get install {package}")
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Files from Debian's arm64 packages, downloaded and unpacked without root."""
+"""Files from Debian's packages for the guest, downloaded and unpacked without root."""
 
 import functools
 import shutil
@@ -8,14 +8,14 @@ from wrongpath import cache, progress, tools
 from wrongpath.errors import RunFailed
 
 
-def debian_arm64_file(package: str, path: str) -> Path:
-    """One file of a package, such as `debian_arm64_file("busybox-static", "bin/busybox")`."""
-    root = unpacked("arm64", package)
+def file(architecture: str, package: str, path: str) -> Path:
+    """One file of a package."""
+    root = unpacked(architecture, package)
     # Later releases keep under /usr what earlier ones keep at the top.
     for candidate in (root / path.lstrip("/"), root / "usr" / path.lstrip("/")):
         if candidate.is_file():
             return candidate
-    raise RunFailed(f"Debian's {package} for arm64 has no file {path}")
+    raise RunFailed(f"Debian's {package} for {architecture} has no file {path}")
 
 
 def unpacked(architecture: str, *packages: str) -> Path:
