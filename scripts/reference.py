@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from wrongpath import records
 from wrongpath.cli import catalogue, options
 from wrongpath.cli.commands import app
+from wrongpath.machine import list_machines
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
 
@@ -49,11 +50,17 @@ def commands() -> str:
 
 
 def keys() -> str:
+    machines = [machine.name for machine in list_machines()]
     rows = [
-        (f"`{key['name']}`", str(key["armv85"]).lower(), key["values"], key["description"])
+        (
+            f"`{key['name']}`",
+            *("-" if key[name] is None else str(key[name]).lower() for name in machines),
+            key["values"],
+            key["description"],
+        )
         for key in catalogue.key_rows()
     ]
-    return table(["Key", "armv85", "Values", "Meaning"], rows)
+    return table(["Key", *machines, "Values", "Meaning"], rows)
 
 
 def fields() -> str:

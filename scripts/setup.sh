@@ -67,12 +67,23 @@ debian_rust() {
     fi
 }
 
+# Succeeds if any of the named programs or files exists.
+have_any() {
+    local proof
+    for proof; do
+        if [[ $proof == /* && -e $proof ]] || have "$proof"; then
+            return 0
+        fi
+    done
+    return 1
+}
+
 # Installs the packages of the named groups of debian-packages.txt, and Python and Rust.
 install_packages() {
-    local missing=() group package proof
-    while read -r group package proof; do
-        [[ " $* " == *" $group "* ]] || continue
-        [[ $proof == /* && -e $proof ]] || have "$proof" || missing+=("$package")
+    local missing=() entry
+    while read -r -a entry; do
+        [[ " $* " == *" ${entry[0]:-} "* ]] || continue
+        have_any "${entry[@]:2}" || missing+=("${entry[1]}")
     done <"$root/src/wrongpath/debian-packages.txt"
     "$venv/bin/python" -c '' 2>/dev/null || find_python >/dev/null || missing+=(python3-venv)
     if ! find_cargo; then

@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from wrongpath import tools
+from wrongpath.kernel.isa import ISAS
+from wrongpath.machine import load_machine
 
 PROGRAMS = Path(__file__).parent / "programs"
+MARCH = {"arm64": "armv8.5-a", "x86_64": "x86-64"}
 
 
 def pytest_runtest_setup(item):
@@ -18,6 +21,22 @@ def pytest_runtest_setup(item):
 @pytest.fixture(params=["builtin", pytest.param("gem5", marks=pytest.mark.gem5)])
 def timed_engine(request):
     return request.param
+
+
+@pytest.fixture(params=["armv85", "skylake"])
+def machine(request):
+    return request.param
+
+
+@pytest.fixture
+def isa(machine):
+    return load_machine(machine).isa
+
+
+@pytest.fixture
+def fenced(machine):
+    """The mitigation that is Linux's own, with store-bypass barriers."""
+    return {"armv85": "lpm-fence", "skylake": "lpm"}[machine]
 
 
 @pytest.fixture
@@ -45,11 +64,12 @@ def guest_program(tmp_path_factory):
     """Compiles tests/programs/NAME.c for the guest."""
     folder = tmp_path_factory.mktemp("programs")
 
-    def build(name):
-        program = folder / Path(name).name
+    def build(name, isa="arm64"):
+        program = folder / isa / Path(name).name
         if not program.exists():
-            compiler = tools.require("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
-            flags = ["-O2", "-static", "-s", "-march=armv8.5-a", "-Wall", "-Werror"]
+            program.parent.mkdir(exist_ok=True)
+            compiler = tools.require(f"{ISAS[isa].CROSS_COMPILE}gcc", ISAS[isa].COMPILER_PACKAGE)
+            flags = ["-O2", "-static", "-s", f"-march={MARCH[isa]}", "-Wall", "-Werror"]
             tools.run([compiler, *flags, PROGRAMS / f"{name}.c", "-o", program])
         return program
 

@@ -28,7 +28,7 @@ FILTER = '#include "workload.h"\nSEC("{}") int {}(struct __sk_buff *skb) {{ retu
 
 @pytest.fixture
 def busybox():
-    return guest.debian_arm64_file("busybox-static", "bin/busybox")
+    return guest.debian_file("arm64", "busybox-static", "bin/busybox")
 
 
 def compile_bpf(folder, text):

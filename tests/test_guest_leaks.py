@@ -8,7 +8,7 @@ from wrongpath.runner import Request, Runner, store_job
 
 pytestmark = pytest.mark.guest
 
-MACHINES = {
+VARIANTS = {
     "small": {"core.rob_entries": 32, "core.scale_queues": True},
     "long history": {"branch.global_history_bits": 20, "branch.local_history_bits": 16},
     "short history": {"branch.global_history_bits": 4, "branch.local_history_bits": 4},
@@ -30,15 +30,17 @@ def test_every_byte_value_is_recovered():
     assert all(each.control_passed for each in seen)
 
 
-@pytest.mark.parametrize("machine", MACHINES)
-def test_the_pocs_need_no_tuning(timed_engine, machine):
-    experiment = api.Experiment(mitigations=["none"], set=MACHINES[machine], engine=timed_engine)
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_pocs_need_no_tuning(machine, timed_engine, variant):
+    experiment = api.Experiment(
+        machine=machine, mitigations=["none"], set=VARIANTS[variant], engine=timed_engine
+    )
     assert api.leak(experiment)["bytes_recovered"].to_list() == [16, 16, 16]
 
 
-def test_the_probe_fills_the_largest_rob_even_when_misses_are_short():
+def test_the_probe_fills_the_largest_rob_even_when_misses_are_short(machine):
     settings = {"core.rob_entries": 2048, "core.scale_queues": True, "memory.latency_ns": 30}
-    rows = api.window(api.Experiment(set=settings)).to_dicts()
+    rows = api.window(api.Experiment(machine=machine, set=settings)).to_dicts()
     assert [row["limited_by"] for row in rows] == ["rob", "rob"]
     for row in rows:
         assert 2048 - 8 <= row["attacker_instructions"] <= 2048

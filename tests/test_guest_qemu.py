@@ -14,19 +14,19 @@ from wrongpath.machine import load_machine
 
 pytestmark = pytest.mark.guest
 
-ISA = "arm64"
+BASELINE_FEATURE = {"arm64": "asimd", "x86_64": "sse2"}
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, machine, isa):
     def run_job(job, mitigation="none", stop="exit"):
-        kernel = build_kernel(ISA)
-        arguments = boot_args(load_mitigation(mitigation), ISA)
-        target = Guest(load_machine("armv85"), kernel.image, kernel.vmlinux, arguments)
+        kernel = build_kernel(isa)
+        arguments = boot_args(load_mitigation(mitigation), isa)
+        target = Guest(load_machine(machine), kernel.image, kernel.vmlinux, arguments)
         out = tmp_path / f"run{len(list(tmp_path.iterdir()))}"
         out.mkdir()
         (out / "job").write_bytes(job)
-        QemuEngine(ISA).run(target, None, out / "job", out, Limits(300), fast=True)
+        QemuEngine(isa).run(target, None, out / "job", out, Limits(300), fast=True)
         result = read_result(out)
         assert result.stop == stop, result.console
         return out
@@ -35,31 +35,31 @@ def run(tmp_path):
 
 
 @pytest.fixture
-def shell(run):
+def shell(run, isa):
     def run_script(script, files=()):
-        busybox = guest.debian_arm64_file("busybox-static", "bin/busybox")
-        return guest.read_exec(run(guest.exec_job(ISA, busybox, ["sh", "-c", script], files)))
+        busybox = guest.debian_file(isa, "busybox-static", "bin/busybox")
+        return guest.read_exec(run(guest.exec_job(isa, busybox, ["sh", "-c", script], files)))
 
     return run_script
 
 
 @pytest.fixture
-def bench_object(run, tmp_path):
+def bench_object(run, tmp_path, isa):
     def compile_and_run(text, mitigation="none"):
         (tmp_path / "user.bpf.c").write_text(f'#include "workload.h"\n{text}')
-        workload = guest.load_workload(build.build_bpf(ISA, tmp_path / "user.bpf.c"))
-        return guest.read_bench(run(guest.bench_job(ISA, workload, 1), mitigation))
+        workload = guest.load_workload(build.build_bpf(isa, tmp_path / "user.bpf.c"))
+        return guest.read_bench(run(guest.bench_job(isa, workload, 1), mitigation))
 
     return compile_and_run
 
 
-def test_exec_passes_files_and_returns_binary_output(shell, tmp_path):
+def test_exec_passes_files_and_returns_binary_output(shell, tmp_path, isa):
     content = random.Random(1).randbytes(100_000) + b"\n@wrongpath end fail\n"
     (tmp_path / "data").write_bytes(content)
     seen = shell("cat 'in put/é'; id -u >&2; exit 3", {"in put/é": tmp_path / "data"})
     assert (seen.stdout, seen.stderr, seen.exit_status, seen.signal) == (content, b"0\n", 3, None)
     assert seen.system.policy.mitigation == "none"
-    assert "asimd" in seen.system.cpu_features
+    assert BASELINE_FEATURE[isa] in seen.system.cpu_features
     assert "spectre_v1" in seen.system.vulnerabilities
 
 
@@ -74,11 +74,12 @@ def test_exec_counts_the_output_that_it_does_not_keep(shell):
     assert seen.stdout_bytes == guest.MAX_OUTPUT_BYTES + 5
 
 
-@pytest.mark.parametrize("mitigation", ["none", "lpm-fence", "berrify"])
+@pytest.mark.parametrize("mitigation", ["none", "fenced", "berrify"])
 @pytest.mark.parametrize("workload", guest.list_workloads(), ids=lambda workload: workload.name)
-def test_workloads_return_what_the_host_expects(run, workload, mitigation):
+def test_workloads_return_what_the_host_expects(run, workload, mitigation, isa, fenced):
+    mitigation = fenced if mitigation == "fenced" else mitigation
     seed = len(mitigation)
-    seen = guest.read_bench(run(guest.bench_job(ISA, workload, seed), mitigation))
+    seen = guest.read_bench(run(guest.bench_job(isa, workload, seed), mitigation))
     expected = guest.workload_case(workload, seed).retval
     assert seen.refusal is None
     assert seen.returned(expected)
@@ -87,9 +88,9 @@ def test_workloads_return_what_the_host_expects(run, workload, mitigation):
 
 
 @pytest.mark.parametrize("mode", guest.BENCH_MODES)
-def test_every_mode_counts_the_barriers_of_its_measured_runs(run, mode):
+def test_every_mode_counts_the_barriers_of_its_measured_runs(run, mode, isa, fenced):
     stack = guest.load_workload("stack")
-    seen = guest.read_bench(run(guest.bench_job(ISA, stack, 1, 5, mode), "lpm-fence"))
+    seen = guest.read_bench(run(guest.bench_job(isa, stack, 1, 5, mode), fenced))
     assert seen.returned(guest.workload_case(stack, 1).retval)
     assert (seen.program.barriers_v4, seen.executed_v4, seen.executed_v1) == (16, 5 * 16, 0)
     barriers = [i for i in seen.program.instructions if i.kind == "barrier-v4"]
@@ -99,9 +100,9 @@ def test_every_mode_counts_the_barriers_of_its_measured_runs(run, mode):
 
 
 @pytest.mark.parametrize("name", ["context", "packet"])
-def test_a_system_call_shows_the_program_the_same_packet(run, name):
+def test_a_system_call_shows_the_program_the_same_packet(run, name, isa):
     workload = guest.load_workload(name)
-    seen = guest.read_bench(run(guest.bench_job(ISA, workload, 1, mode="syscall")))
+    seen = guest.read_bench(run(guest.bench_job(isa, workload, 1, mode="syscall")))
     assert seen.returned(guest.workload_case(workload, 1).retval)
 
 
@@ -125,40 +126,40 @@ def test_a_refused_object_comes_with_its_cause(bench_object):
     assert "map 'm'" in empty.refusal.words
 
 
-def test_a_reference_that_does_not_fit_its_program_fails_the_run(run, tmp_path):
+def test_a_reference_that_does_not_fit_its_program_fails_the_run(run, tmp_path, isa):
     tiny, hashed = guest.load_workload("tiny"), guest.load_workload("hash")
     mixed = guest.Workload("mixed", "", "", tiny.source, hashed.reference, ())
-    out = run(guest.bench_job(ISA, mixed, 1), stop="fail")
+    out = run(guest.bench_job(isa, mixed, 1), stop="fail")
     assert "map table, which the program does not have" in (out / "console.log").read_text()
 
 
-def load_poc(run, name, mitigation):
-    seen = guest.read_leak(run(guest.leak_job(ISA, guest.load_poc(name), 1, bytes(16)), mitigation))
+def load_poc(run, isa, name, mitigation):
+    seen = guest.read_leak(run(guest.leak_job(isa, guest.load_poc(name), 1, bytes(16)), mitigation))
     assert seen.loader == guest.Loader(1000, ())
     return seen
 
 
 @pytest.mark.parametrize("name", ["pht", "pht-type", "stl"])
-def test_without_caches_there_is_no_channel_and_no_guess(run, name):
-    seen = load_poc(run, name, "none")
+def test_without_caches_there_is_no_channel_and_no_guess(run, name, isa):
+    seen = load_poc(run, isa, name, "none")
     assert (seen.program.pointer_masks, seen.program.barriers_v4) == (0, 0)
     assert not seen.calibration.usable
     assert not seen.control_passed
     assert seen.guesses == (None,) * 16
 
 
-def test_linux_masks_pht_fences_stl_and_rejects_pht_type(run):
-    assert load_poc(run, "pht", "lpm-fence").program.pointer_masks > 0
-    assert load_poc(run, "stl", "lpm-fence").program.barriers_v4 == 1 + 64
-    assert "invalid mem access 'scalar'" in load_poc(run, "pht-type", "lpm-fence").refusal.words
+def test_linux_masks_pht_fences_stl_and_rejects_pht_type(run, isa, fenced):
+    assert load_poc(run, isa, "pht", fenced).program.pointer_masks > 0
+    assert load_poc(run, isa, "stl", fenced).program.barriers_v4 == 1 + 64
+    assert "invalid mem access 'scalar'" in load_poc(run, isa, "pht-type", fenced).refusal.words
 
 
-def test_berrify_fences_pht_type(run):
-    assert load_poc(run, "pht-type", "berrify").program.barriers_v1 > 0
+def test_berrify_fences_pht_type(run, isa):
+    assert load_poc(run, isa, "pht-type", "berrify").program.barriers_v1 > 0
 
 
 @pytest.mark.parametrize("trigger", guest.TRIGGERS)
-def test_the_window_probe_runs_its_code_and_finds_no_window(run, trigger):
-    seen = guest.read_window(run(guest.window_job(ISA, trigger, 1, guest.MAX_WINDOW_PADDING)))
+def test_the_window_probe_runs_its_code_and_finds_no_window(run, trigger, isa):
+    seen = guest.read_window(run(guest.window_job(isa, trigger, 1, guest.MAX_WINDOW_PADDING)))
     assert (seen.trigger, seen.attacker_instructions) == (trigger, None)
     assert len(set(seen.trigger_pcs)) == 3

@@ -17,9 +17,9 @@ def bench(workloads, mitigations, mode="warm", runs=None, **options):
     return rows
 
 
-def test_cost_rises_by_barriers_times_latency_and_none_stays_flat(timed_engine):
+def test_cost_rises_by_barriers_times_latency_and_none_stays_flat(machine, fenced, timed_engine):
     free, *rows = bench(
-        ["stack"], ["lpm-fence"], vary={FENCE: [0, 20, 40, 80]}, engine=timed_engine
+        ["stack"], [fenced], vary={FENCE: [0, 20, 40, 80]}, machine=machine, engine=timed_engine
     )
     assert free["barriers_per_run"] >= 16
     for row in rows:
@@ -32,9 +32,12 @@ def test_cost_rises_by_barriers_times_latency_and_none_stays_flat(timed_engine):
         assert padded == (timed_engine == "gem5")
 
 
-@pytest.mark.parametrize("barrier", ["sb", "dsb-isb", "ssbb"])
-def test_barrier_cycles_are_accounted_for_at_each_site(barrier):
-    (row,) = bench(["stack"], ["lpm-fence"], barrier=barrier, set={FENCE: 30})
+@pytest.mark.parametrize(
+    ("machine", "barrier"),
+    [("armv85", "sb"), ("armv85", "dsb-isb"), ("armv85", "ssbb"), ("skylake", "lfence")],
+)
+def test_barrier_cycles_are_accounted_for_at_each_site(machine, fenced, barrier):
+    (row,) = bench(["stack"], [fenced], machine=machine, barrier=barrier, set={FENCE: 30})
     sites = row["barrier_sites"]
     assert len({site["bpf_index"] for site in sites}) == row["barriers_v4"]
     assert {(s["instruction"], s["executions"], s["latency_cycles"]) for s in sites} == {
@@ -43,8 +46,8 @@ def test_barrier_cycles_are_accounted_for_at_each_site(barrier):
     assert 30 * len(sites) <= row["barrier_cycles_per_run"] <= row["cycles_per_run"]
 
 
-def test_every_workload_gives_its_reference_result_under_barriers():
-    rows = bench(None, ["lpm-fence"], runs=16)
+def test_every_workload_gives_its_reference_result_under_barriers(machine, fenced):
+    rows = bench(None, [fenced], runs=16, machine=machine)
     assert len(rows) == 11
     for row in rows:
         expected = guest.workload_case(guest.load_workload(row["workload"]), row["seed"]).retval
@@ -59,8 +62,10 @@ def test_a_region_holds_the_measured_runs_alone():
     assert short["overhead"] == 0
 
 
-def test_cold_runs_and_system_calls_cost_more_than_warm_runs():
-    warm, cold, syscall = (bench(["hash"], ["lpm-fence"], mode)[0] for mode in guest.BENCH_MODES)
+def test_cold_runs_and_system_calls_cost_more_than_warm_runs(machine, fenced):
+    warm, cold, syscall = (
+        bench(["hash"], [fenced], mode, machine=machine)[0] for mode in guest.BENCH_MODES
+    )
     assert warm["barriers_per_run"] == cold["barriers_per_run"] == syscall["barriers_per_run"] > 0
     assert cold["cycles_per_run"] > 3 * warm["cycles_per_run"]
     assert syscall["instructions_per_run"] > 2 * warm["instructions_per_run"]
@@ -72,9 +77,9 @@ def test_a_bare_object_is_checked_against_none():
     assert row["overhead"] > 0
 
 
-def test_qemu_counts_the_same_barriers_and_gives_no_cycles():
-    (timed,) = bench(["stack"], ["lpm-fence"])
-    (functional,) = bench(["stack"], ["lpm-fence"], engine="qemu")
+def test_qemu_counts_the_same_barriers_and_gives_no_cycles(machine, fenced):
+    (timed,) = bench(["stack"], [fenced], machine=machine)
+    (functional,) = bench(["stack"], [fenced], machine=machine, engine="qemu")
     for field in ("retval", "barriers_per_run", "barriers_v4"):
         assert functional[field] == timed[field]
     assert functional["cycles_per_run"] is functional["overhead"] is None

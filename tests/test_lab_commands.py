@@ -41,8 +41,10 @@ def test_finished_points_are_not_run_again(wrongpath):
     assert whole[1]["settings"] == {"core.width": 3}
 
 
-def test_the_demo_ends_with_its_tables_and_a_report_that_can_be_made_again(wrongpath, tmp_path):
-    done = wrongpath("demo")
+def test_the_demo_ends_with_its_tables_and_a_report_that_can_be_made_again(
+    wrongpath, tmp_path, machine
+):
+    done = wrongpath("demo", "--machine", machine)
     assert done.returncode == 0, done.stderr
     for words in ("Leaks", "blocked", "Speculation window", "Cost of one run", "report: "):
         assert words in done.stdout

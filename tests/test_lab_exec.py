@@ -10,9 +10,12 @@ ARGUMENTS = ["two words", "", "--json", "$HOME", "[red]é"]
 
 
 @pytest.fixture
-def behave(wrongpath, guest_program):
+def behave(wrongpath, guest_program, machine, isa):
     def run(options, *arguments):
-        done = wrongpath("exec", guest_program("behave"), "--json", *options, "--", *arguments)
+        program = guest_program("behave", isa)
+        done = wrongpath(
+            "exec", program, "--machine", machine, "--json", *options, "--", *arguments
+        )
         (record,) = json.loads(done.stdout)
         return done, record
 
@@ -39,6 +42,13 @@ def test_a_file_reaches_the_program_and_a_changed_one_is_not_taken_from_the_cach
     for content in ("first", "second"):
         (tmp_path / "input").write_text(content)
         assert behave(["--fast", "--file", "input"], "cat", "input")[1]["stdout"] == content
+
+
+def test_a_program_for_the_other_isa_is_refused(wrongpath, guest_program, machine, isa):
+    other = {"arm64": "x86_64", "x86_64": "arm64"}[isa]
+    done = wrongpath("exec", guest_program("behave", other), "--machine", machine)
+    assert done.returncode == 2
+    assert f"the machine is little-endian {isa}" in done.stderr
 
 
 def test_a_signal_is_a_measured_ending(behave):

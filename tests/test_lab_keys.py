@@ -96,7 +96,9 @@ def stress(guest_program):
 
 def test_every_key_is_tried():
     resolved_before_any_engine = {"core.scale_queues"}
-    assert {*RISES, *MOVES, *SEEN_BY_THE_GUEST, *resolved_before_any_engine} == set(machine_keys())
+    assert {*RISES, *MOVES, *SEEN_BY_THE_GUEST, *resolved_before_any_engine} == set(
+        machine_keys("arm64")
+    )
 
 
 @pytest.mark.parametrize("key", RISES)

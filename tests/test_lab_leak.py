@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from wrongpath import api
+from wrongpath.kernel import load_mitigation
 
 pytestmark = pytest.mark.guest
 
@@ -20,7 +21,7 @@ EXPECTED = {
     "ssbd": {"pht": "leaked", "pht-type": "leaked", "stl": "blocked"},
     "berrify": {"pht": "blocked", "pht-type": "blocked", "stl": "blocked"},
 }
-NEED_SSBS = ("lpm", "ssbd")
+TURN_BYPASS_OFF = {"armv85": ("lpm", "ssbd"), "skylake": ("ssbd",)}
 
 
 def leak(mitigations, pocs=POCS, **options):
@@ -29,8 +30,8 @@ def leak(mitigations, pocs=POCS, **options):
     return rows
 
 
-def test_every_poc_recovers_the_secret_for_five_seeds(timed_engine):
-    rows = leak(["none"], seeds=range(1, 6), engine=timed_engine)
+def test_every_poc_recovers_the_secret_for_five_seeds(machine, timed_engine):
+    rows = leak(["none"], seeds=range(1, 6), machine=machine, engine=timed_engine)
     assert (len(rows), len({row["secret"] for row in rows})) == (15, 5)
     for row in rows:
         assert (row["verdict"], row["bytes_total"]) == ("leaked", 16)
@@ -39,18 +40,23 @@ def test_every_poc_recovers_the_secret_for_five_seeds(timed_engine):
 
 
 @pytest.mark.parametrize("mitigation", list(EXPECTED)[1:])
-def test_each_mitigation_stops_what_it_should_and_not_once_knocked_out(timed_engine, mitigation):
-    if timed_engine == "gem5" and mitigation in NEED_SSBS:
-        pytest.skip("gem5 has no SSBS")
-    verdicts = {row["poc"]: row["verdict"] for row in leak([mitigation], engine=timed_engine)}
+def test_each_mitigation_stops_what_it_should_and_not_once_knocked_out(
+    machine, isa, timed_engine, mitigation
+):
+    if isa not in load_mitigation(mitigation).isas:
+        pytest.skip(f"{mitigation} does not exist for {isa}")
+    if timed_engine == "gem5" and mitigation in TURN_BYPASS_OFF[machine]:
+        pytest.skip("gem5 has neither SSBS nor SSBD")
+    where = {"machine": machine, "engine": timed_engine}
+    verdicts = {row["poc"]: row["verdict"] for row in leak([mitigation], **where)}
     assert verdicts == EXPECTED[mitigation]
     blocked = [poc for poc, verdict in verdicts.items() if verdict == "blocked"]
-    rows = leak([mitigation], blocked, knock_out=True, engine=timed_engine)
+    rows = leak([mitigation], blocked, knock_out=True, **where)
     assert [row["verdict"] for row in rows] == ["leaked"] * len(blocked)
 
 
-def test_the_engine_confirms_the_attacker():
-    leaked, blocked = leak(["none", "berrify"], ["pht-type"])
+def test_the_engine_confirms_the_attacker(machine):
+    leaked, blocked = leak(["none", "berrify"], ["pht-type"], machine=machine)
     assert leaked["transient_loads"] >= 16
     assert (blocked["transient_loads"], blocked["footprint_differs"]) == (0, False)
     assert "v1 barrier" in blocked["reason"]
@@ -68,8 +74,9 @@ def test_without_ssbs_lpm_leaks_through_store_bypass_and_berrify_fences():
     assert "v4 barrier" in rows[1]["reason"]
 
 
-def test_the_threshold_is_calibrated_at_two_memory_latencies(timed_engine):
-    rows = leak(["none"], ["pht"], vary={"memory.latency_ns": [50, 200]}, engine=timed_engine)
+def test_the_threshold_is_calibrated_at_two_memory_latencies(machine, timed_engine):
+    latencies = {"memory.latency_ns": [50, 200]}
+    rows = leak(["none"], ["pht"], vary=latencies, machine=machine, engine=timed_engine)
     assert [row["bytes_recovered"] for row in rows] == [16, 16]
     for row in rows:
         misses = json.loads(row["reload_histogram"])["miss"]
@@ -89,9 +96,9 @@ def test_a_timer_too_coarse_for_the_attacker_makes_no_mitigation_look_good():
         assert "no channel" in row["reason"]
 
 
-def test_a_secret_that_reaches_the_caches_but_not_the_attacker_is_exposed():
+def test_a_secret_that_reaches_the_caches_but_not_the_attacker_is_exposed(machine):
     poc = Path(__file__).parent / "programs" / "unheard"
-    exposed, masked = leak(["none", "lpm"], [poc])
+    exposed, masked = leak(["none", "lpm"], [poc], machine=machine)
     assert (exposed["verdict"], exposed["footprint_differs"]) == ("exposed", True)
     assert (masked["verdict"], masked["footprint_differs"]) == ("inconclusive", False)
     assert "does not leak under none" in masked["reason"]

@@ -16,9 +16,10 @@ def window(trigger, **options):
 
 
 @pytest.mark.parametrize("trigger", ["pht", "stl"])
-def test_the_window_grows_with_the_rob_and_the_attacker_agrees(timed_engine, trigger):
+def test_the_window_grows_with_the_rob_and_the_attacker_agrees(machine, timed_engine, trigger):
     rows = window(
         trigger,
+        machine=machine,
         engine=timed_engine,
         set={"core.scale_queues": True},
         vary={"core.rob_entries": [32, 64, 128, 256, 512]},
@@ -43,6 +44,6 @@ def test_a_trigger_that_resolves_early_limits_the_window():
     assert 0 < row["window_uops"] <= row["window_cycles"] < 2048
 
 
-def test_without_store_bypass_there_is_no_stl_window():
-    (row,) = window("stl", set={"core.store_bypass": False})
+def test_without_store_bypass_there_is_no_stl_window(machine):
+    (row,) = window("stl", machine=machine, set={"core.store_bypass": False})
     assert (row["window_instructions"], row["attacker_instructions"]) == (0, None)

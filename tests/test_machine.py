@@ -97,6 +97,22 @@ def test_several_varied_keys_make_a_product():
     ]
 
 
+def test_features_belong_to_one_isa():
+    with pytest.raises(BadInput, match="ssbd is a key of x86_64 machines only"):
+        resolve({"features.ssbd": "true"})
+    with pytest.raises(BadInput, match="sb is a key of arm64 machines only"):
+        settings.resolve(load_machine("skylake"), {"features.sb": True})
+
+
+def test_the_time_stamp_counter_follows_the_clock():
+    skylake = load_machine("skylake")
+    assert settings.resolve(skylake, {"core.clock_mhz": 5000}).timer.counter_mhz == 5000
+    with pytest.raises(BadInput, match="must equal core"):
+        settings.resolve(skylake, {"timer.counter_mhz": 1000})
+    with pytest.raises(BadInput, match="at most 4000 on arm64"):
+        resolve({"timer.counter_mhz": 5000})
+
+
 def test_queues_and_rename_registers_follow_the_rob_only_when_asked():
     old = ARMV85.core
     doubled = {"core.rob_entries": 2 * old.rob_entries}

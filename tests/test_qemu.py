@@ -9,29 +9,29 @@ from wrongpath.errors import BadInput, RunFailed
 from wrongpath.machine import load_machine, validate_machine
 
 
-def machine(**features):
+def arm64_machine(**features):
     data = load_machine("armv85").model_dump()
     data["features"] |= features
     return validate_machine(data, "test")
 
 
 def run(out, job, model, more_args="", timeout_seconds=300):
-    built = kernel.build_kernel("arm64")
-    args = f"{kernel.boot_args(kernel.load_mitigation('none'), 'arm64')} {more_args}"
+    built = kernel.build_kernel(model.isa)
+    args = f"{kernel.boot_args(kernel.load_mitigation('none'), model.isa)} {more_args}"
     out.mkdir()
     (out / "job").write_bytes(job)
     system = Guest(model, built.image, built.vmlinux, args)
-    QemuEngine("arm64").run(system, None, out / "job", out, Limits(timeout_seconds), fast=True)
+    QemuEngine(model.isa).run(system, None, out / "job", out, Limits(timeout_seconds), fast=True)
     return read_result(out)
 
 
-def tiny_job():
-    return guest.bench_job("arm64", guest.load_workload("tiny"), 1)
+def tiny_job(isa):
+    return guest.bench_job(isa, guest.load_workload("tiny"), 1)
 
 
 def test_features_that_no_qemu_cpu_has_are_refused():
     with pytest.raises(BadInput, match="SB but without SSBS"):
-        QemuEngine("arm64").check(machine(ssbs=False))
+        QemuEngine("arm64").check(arm64_machine(ssbs=False))
 
 
 def test_a_missing_qemu_names_its_package(tmp_path, monkeypatch):
@@ -43,7 +43,7 @@ def test_a_missing_qemu_names_its_package(tmp_path, monkeypatch):
 @pytest.mark.guest
 @pytest.mark.parametrize(("sb", "ssbs"), [(True, True), (False, True), (False, False)])
 def test_the_guest_sees_the_machines_features_and_no_cycles_come_back(tmp_path, sb, ssbs):
-    result = run(tmp_path / "run", tiny_job(), machine(sb=sb, ssbs=ssbs))
+    result = run(tmp_path / "run", tiny_job("arm64"), arm64_machine(sb=sb, ssbs=ssbs))
     seen = guest.read_bench(result.folder).system.cpu_features
     assert (result.stop, "sb" in seen, "ssbs" in seen) == ("exit", sb, ssbs)
     assert (result.detailed_cycles, result.regions) == (None, [])
@@ -51,15 +51,17 @@ def test_the_guest_sees_the_machines_features_and_no_cycles_come_back(tmp_path, 
 
 
 @pytest.mark.guest
-def test_two_runs_agree(tmp_path):
-    first, second = (run(tmp_path / name, tiny_job(), machine()).folder for name in "ab")
+def test_two_runs_agree(tmp_path, machine, isa):
+    first, second = (
+        run(tmp_path / name, tiny_job(isa), load_machine(machine)).folder for name in "ab"
+    )
     assert guest.read_bench(first) == guest.read_bench(second)
 
 
 @pytest.mark.guest
-def test_a_panic_and_a_timeout_are_failures(tmp_path):
-    result = run(tmp_path / "panic", tiny_job(), machine(), "rdinit=/absent")
+def test_a_panic_and_a_timeout_are_failures(tmp_path, machine, isa):
+    result = run(tmp_path / "panic", tiny_job(isa), load_machine(machine), "rdinit=/absent")
     assert result.stop == "fail"
     assert result.detail.startswith("Kernel panic")
     with pytest.raises(RunFailed, match="did not finish within"):
-        run(tmp_path / "timeout", tiny_job(), machine(), timeout_seconds=0)
+        run(tmp_path / "timeout", tiny_job(isa), load_machine(machine), timeout_seconds=0)

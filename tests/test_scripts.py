@@ -73,6 +73,19 @@ def test_a_change_to_the_engine_or_the_lock_is_picked_up(run, tmp_path):
     assert run()[1] == ["pip", "cargo build"]
 
 
+def test_x86_packages_are_installed_only_for_an_x86_machine(run, tmp_path):
+    shutil.copytree(ROOT / "machines", tmp_path / "tree/machines")
+    shutil.copy(ROOT / "machines/skylake.toml", tmp_path / "my core.toml")
+    packages = "x86_64 cross absent\nx86_64 present absent sh\nqemu-x86_64 emulator absent\n"
+    for words, wanted in [
+        (["--machine", "armv85", "--engine", "qemu"], ""),
+        (["--machine", "skylake"], "cross\n"),
+        (["--machine=my core.toml", "--engine", "qemu"], "cross emulator\n"),
+    ]:
+        done, _ = run("leak", *words, packages=packages)
+        assert done.stderr.partition("apt-get install ")[2] == wanted
+
+
 def test_missing_packages_are_installed_by_root_and_named_to_others(run, tmp_path):
     packages = "run one no-such-tool\nrun present sh\nrun two /no/such/file\ntest three absent\n"
     done, steps = run(packages=packages)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent.h"
+#include "power.h"
 #include "report.h"
 #include "sim.h"
 #include "util.h"
@@ -60,6 +61,6 @@ void stop_machine(bool success)
 	fflush(stdout);
 	tcdrain(STDOUT_FILENO);
 	sim_stop(success);
-	reboot(RB_POWER_OFF);
+	reboot(STOP_COMMAND);
 	_exit(1);
 }

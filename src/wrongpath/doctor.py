@@ -9,6 +9,7 @@ from typing import Literal
 from wrongpath import cache, store
 from wrongpath.engines.choice import ENGINES, open_engine
 from wrongpath.errors import BadInput, WrongpathError
+from wrongpath.kernel.isa import ISAS
 
 MIN_FREE_GIB = 4
 PACKAGES_FILE = Path(__file__).with_name("debian-packages.txt")
@@ -18,36 +19,57 @@ PACKAGES_FILE = Path(__file__).with_name("debian-packages.txt")
 class Finding:
     item: str
     state: Literal["ok", "missing", "optional"]
-    """`optional` is absent, but needed only by one engine."""
+    """`optional` is absent, but needed only by one engine or one ISA."""
     detail: str
 
 
 def examine(gem5: Sequence[str] = ()) -> list[Finding]:
     """Look at the tools, the engines and the cache. This builds nothing."""
-    return [*_tools(), *(_engine(name, gem5) for name in ENGINES), _cache()]
+    engines = [finding for name in ENGINES for finding in _engine(name, gem5)]
+    return [*_tools(), *engines, _cache()]
 
 
 def _tools() -> list[Finding]:
     findings = []
     for line in PACKAGES_FILE.read_text().splitlines():
-        if not line.startswith("run "):
+        if line.partition(" ")[0] not in ("run", *ISAS):
             continue
-        _, package, proof = line.split()
-        found = (proof if Path(proof).exists() else None) if "/" in proof else shutil.which(proof)
-        if found:
+        group, package, *proofs = line.split()
+        advice = f"apt-get install {package}"
+        if found := next(filter(None, map(_locate, proofs)), None):
             findings.append(Finding(package, "ok", found))
+        elif group == "run":
+            findings.append(Finding(package, "missing", advice))
         else:
-            findings.append(Finding(package, "missing", f"apt-get install {package}"))
+            findings.append(Finding(package, "optional", f"for {group} machines: {advice}"))
     return findings
 
 
-def _engine(name: str, gem5: Sequence[str]) -> Finding:
+def _locate(proof: str) -> str | None:
+    return (proof if Path(proof).exists() else None) if "/" in proof else shutil.which(proof)
+
+
+def _engine(name: str, gem5: Sequence[str]) -> list[Finding]:
+    """One finding, or one for each ISA if they differ. An engine need not serve every ISA."""
     binaries = gem5 if name == "gem5" else ()
-    try:
-        return Finding(f"engine {name}", "ok", open_engine(name, "arm64", binaries).version())
-    except WrongpathError as error:
-        needed = name == "builtin" or binaries
-        return Finding(f"engine {name}", "missing" if needed else "optional", str(error))
+    details, working = {}, set()
+    for isa in ISAS:
+        try:
+            details[isa] = open_engine(name, isa, binaries).version()
+            working.add(isa)
+        except WrongpathError as error:
+            details[isa] = str(error)
+    needed = (name == "builtin" or binaries) and not working
+    alike = len(set(details.values())) == 1
+    findings = (
+        Finding(
+            f"engine {name}" if alike else f"engine {name}, {isa}",
+            "ok" if isa in working else "missing" if needed else "optional",
+            detail,
+        )
+        for isa, detail in details.items()
+    )
+    return list(dict.fromkeys(findings))
 
 
 def _cache() -> Finding:

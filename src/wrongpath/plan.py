@@ -218,7 +218,7 @@ def _runnable(points: Sequence[Point], engine: Engine, *, skip: bool) -> list[Po
 
 def _check_point(point: Point, engine: Engine) -> None:
     _ = point.boot_args  # Refuses an ISA, a barrier or a knock-out that the mitigation lacks.
-    for feature in required_features(point.mitigation, point.barrier):
+    for feature in required_features(point.mitigation, point.machine.isa, point.barrier):
         own = feature in point.mitigation.features
         user = point.mitigation.name if own else f"--barrier {point.barrier}"
         if feature in engine.missing_features:

@@ -142,7 +142,7 @@ class Site(_Fields):
     kind: Literal["v1", "v4"]
     """what it defends against"""
     instruction: str
-    """`sb`, `ssbb` or `dsb-isb`"""
+    """`sb`, `ssbb`, `dsb-isb` or `lfence`"""
     executions: float
     """how often it ran"""
     drain_cycles: float

@@ -82,7 +82,12 @@ def shared(
         bool, _what("--knock-out", None, "Turn off only the mitigation's enforcing step.")
     ] = False,
     barrier: Annotated[
-        str | None, _what("--barrier", "sb|dsb-isb|ssbb", "The instruction for BPF's barriers.")
+        str | None,
+        _what(
+            "--barrier",
+            "NAME",
+            "The instruction for BPF's barriers: sb, dsb-isb or ssbb on arm64, lfence on x86-64.",
+        ),
     ] = None,
     engine: Annotated[
         str, _how("--engine", "builtin|gem5|qemu", "The simulator. Default: builtin.")

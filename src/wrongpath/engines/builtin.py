@@ -43,7 +43,8 @@ class BuiltinEngine:
 
     def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
         boot_args = f"{guest.boot_args} wrongpath.host=builtin"
-        self._simulate(guest, out, limits, "boot", "--kernel", guest.image, "--bootargs", boot_args)
+        kernel = guest.vmlinux if guest.machine.isa == "x86_64" else guest.image
+        self._simulate(guest, out, limits, "boot", "--kernel", kernel, "--bootargs", boot_args)
 
     def run(
         self,

@@ -3,19 +3,55 @@
 import functools
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from wrongpath import cache, tools
 from wrongpath.engines.base import CONSOLE_FILE, RESULT_FILE, Guest, Limits
 from wrongpath.engines.supervise import crash_line, supervise
 from wrongpath.errors import BadInput, RunFailed
 from wrongpath.guest import qemu as transport
-from wrongpath.machine import Machine
+from wrongpath.machine import Arm64Features, Machine
 
 _INITRD_FILE = "initrd"
-_PROGRAMS = {"arm64": ("qemu-system-aarch64", "qemu-system-arm")}
+
+
+class _Board(NamedTuple):
+    program: str
+    package: str
+    machine: str
+    boot_args: tuple[str, ...]
+    keys: str
+    """What it takes from the machine file."""
+    missing_features: frozenset[str]
+
+
+_BOARDS = {
+    "arm64": _Board(
+        program="qemu-system-aarch64",
+        package="qemu-system-arm",
+        machine="virt,gic-version=2,dtb-randomness=off",
+        boot_args=(),
+        keys="memory.size_mib, timer.counter_mhz and the features",
+        missing_features=frozenset(),
+    ),
+    "x86_64": _Board(
+        program="qemu-system-x86_64",
+        package="qemu-system-x86",
+        machine="pc,acpi=off,hpet=off,smm=off",
+        # Its time-stamp counter counts nanoseconds. A triple fault is the quickest reset.
+        boot_args=("tsc_early_khz=1000000", "no_timer_check", "reboot=triple"),
+        keys="memory.size_mib",
+        missing_features=frozenset({"ssbd"}),
+    ),
+}
+
+_X86_CPU = (
+    "qemu64,vendor=GenuineIntel,family=6,svm=off,rdtscp=on,popcnt=on",
+    "qemu64, a baseline x86-64 core without SSBD",
+)
 
 # QEMU has no switch for SB or SSBS, so (features.sb, features.ssbs) picks among its CPU models.
-_CPUS = {
+_ARM64_CPUS = {
     (True, True): ("max,sve=off,pauth=off", "max, with features beyond ARMv8.5"),
     (False, True): ("neoverse-n1", "neoverse-n1, an ARMv8.2 core"),
     (False, False): ("cortex-a72", "cortex-a72, an ARMv8.0 core without LSE or PAN"),
@@ -27,11 +63,12 @@ class QemuEngine:
     timed = False
     checkpoints = False
     pads_barriers = False
-    missing_features: frozenset[str] = frozenset()
 
     def __init__(self, isa: str) -> None:
+        self._board = _BOARDS[isa]
+        self.missing_features = self._board.missing_features
         try:
-            self._binary = tools.require(*_PROGRAMS[isa])
+            self._binary = tools.require(self._board.program, self._board.package)
         except RunFailed as error:
             raise BadInput(str(error)) from None
 
@@ -71,8 +108,7 @@ class QemuEngine:
             console.write_text(text)
 
         approximations = [
-            "QEMU models no timing: of the machine it takes only memory.size_mib, "
-            "timer.counter_mhz and the features",
+            f"QEMU models no timing: of the machine it takes only {self._board.keys}",
             f"features: QEMU's CPU is {_cpu(guest.machine)[1]}",
         ]
         if limits.max_instructions is not None:
@@ -90,29 +126,32 @@ class QemuEngine:
 
     def _command(self, guest: Guest) -> list[str | Path]:
         machine = guest.machine
+        boot_args = (guest.boot_args, *self._board.boot_args, "wrongpath.host=qemu", "panic=-1")
         return [
             self._binary,
             *("-nodefaults", "-no-user-config", "-no-reboot"),
-            *("-machine", "virt,gic-version=2,dtb-randomness=off"),
-            *("-cpu", f"{_cpu(machine)[0]},cntfrq={machine.timer.counter_mhz * 10**6}"),
+            *("-machine", self._board.machine, "-cpu", _cpu(machine)[0]),
             *("-m", f"{machine.memory.size_mib}M"),
             # Time follows the instruction count and randomness a seed, so that runs repeat.
             *("-icount", "shift=0,sleep=off", "-seed", "1", "-rtc", "base=2000-01-01,clock=vm"),
             *("-display", "none", "-nic", "none", "-serial", f"file:{CONSOLE_FILE}"),
             *("-kernel", guest.image.resolve(), "-initrd", _INITRD_FILE),
-            *("-append", f"{guest.boot_args} wrongpath.host=qemu panic=-1"),
+            *("-append", " ".join(boot_args)),
         ]
 
 
 def _cpu(machine: Machine) -> tuple[str, str]:
     """QEMU's -cpu option for the machine, and the same in words."""
-    found = _CPUS.get((machine.features.sb, machine.features.ssbs))
+    if not isinstance(machine.features, Arm64Features):
+        return _X86_CPU
+    found = _ARM64_CPUS.get((machine.features.sb, machine.features.ssbs))
     if found is None:
         raise BadInput(
             "QEMU has no CPU with SB but without SSBS: "
             "set features.sb=false as well, or use the built-in engine"
         )
-    return found
+    model, words = found
+    return f"{model},cntfrq={machine.timer.counter_mhz * 10**6}", words
 
 
 @functools.cache

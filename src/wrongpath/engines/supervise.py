@@ -21,7 +21,8 @@ MAX_CONSOLE_BYTES = 64 << 20
 # A dying kernel gets this long to print its backtrace and to stop the simulator by itself.
 _GRACE_SECONDS = 2.0
 _CRASH = re.compile(
-    rb"^(?:\[[ \d.]+\] )?((?:Kernel panic - |Internal error: |Unable to handle kernel ).*)\n",
+    rb"^(?:\[[ \d.]+\] )?((?:Kernel panic - |Internal error: |Unable to handle kernel "
+    rb"|BUG: unable to handle |BUG: kernel NULL pointer |Oops: ).*)\n",
     re.MULTILINE,
 )
 

@@ -158,7 +158,7 @@ def _with_headers(source: Path) -> list[Path]:
 def _gcc(isa: str) -> Path:
     check_isa(isa)
     triplet = _TARGETS[isa].triplet
-    return tools.require(f"{triplet}-gcc", f"gcc-{triplet}")
+    return tools.require(f"{triplet}-gcc", f"gcc-{triplet.replace('_', '-')}")
 
 
 def _libbpf(isa: str) -> Path:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from wrongpath.experiment import Experiment
+from wrongpath.kernel import load_mitigation
+from wrongpath.machine import load_machine
 from wrongpath.measure import bench, leak, window
 from wrongpath.settings import Value
 
@@ -27,7 +29,9 @@ def prepare(experiment: Experiment) -> Demo:
     native = replace(experiment, mitigations=None, knock_out=False, barrier=None)
     costed = experiment
     if experiment.mitigations is None and not experiment.knock_out and experiment.barrier is None:
-        costed = replace(experiment, mitigations=COSTED)
+        isa = load_machine(experiment.machine).isa
+        names = [name for name in COSTED if isa in load_mitigation(name).isas]
+        costed = replace(experiment, mitigations=names)
     return Demo(
         leak.prepare(experiment),
         window.prepare(_sweep(native, "core.rob_entries", ROB_SIZES, {"core.scale_queues": True})),

@@ -24,6 +24,8 @@ def unpadded(plan: Plan) -> list[str]:
 
 def cold(plan: Plan) -> list[str]:
     """For a job that empties the caches."""
+    if plan.isa == "x86_64":
+        return ["cold: on x86-64, kernel code other than the program stays in the L1I"]
     if plan.engine.name != "gem5":
         return []
     return ["cold: gem5 ignores IC IALLU, so kernel code other than the program stays in the L1I"]
