@@ -8,6 +8,8 @@ import errno
 import functools
 import json
 import os
+import re
+import struct
 
 import pytest
 
@@ -16,6 +18,7 @@ from wrongpath.engines.base import Guest, Limits, read_result
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.experiment import Experiment
 from wrongpath.kernel import boot_args, build_kernel, load_mitigation
+from wrongpath.kernel.isa import ISAS
 from wrongpath.machine import load_machine
 from wrongpath.measure import execute
 from wrongpath.paths import data_dir
@@ -23,7 +26,15 @@ from wrongpath.paths import data_dir
 pytestmark = pytest.mark.guest
 
 RUNS = 5
-SB, SSBB, DSB, ISB = 0xD50330FF, 0xD503309F, 0xD503379F, 0xD5033FDF
+SB, SSBB, DSB, ISB = (
+    struct.pack("<I", word) for word in (0xD50330FF, 0xD503309F, 0xD503379F, 0xD5033FDF)
+)
+LFENCE = bytes.fromhex("0faee8")
+X86 = {"isa": "x86_64"}
+MACHINES = {"arm64": "armv85", "x86_64": "skylake"}
+# The mitigation with masks and v4 barriers.
+FENCING = {"arm64": "lpm-fence", "x86_64": "lpm"}
+both_isas = pytest.mark.parametrize("isa", ISAS)
 OLD_CORE = {"features.sb": False, "features.ssbs": False}
 
 # What lpm says, where Berrify puts its v1 barriers, and what the program returns.
@@ -62,11 +73,16 @@ UNSAFE = {
 @pytest.fixture(scope="module")
 def selftest(tmp_path_factory):
     kernels = data_dir("kernels")
-    program = tmp_path_factory.mktemp("selftest") / "selftest"
     sources = sorted((kernels / "selftest").glob("*.c"))
     flags = ["-O1", "-Wall", "-Werror", "-static", "-s", f"-I{kernels}/common/include/uapi"]
-    tools.run(["aarch64-linux-gnu-gcc", *flags, *sources, "-o", program])
-    return program
+
+    @functools.cache
+    def build(isa):
+        program = tmp_path_factory.mktemp("selftest") / "selftest"
+        tools.run([f"{ISAS[isa].CROSS_COMPILE}gcc", *flags, *sources, "-o", program])
+        return program
+
+    return build
 
 
 def parse(stdout):
@@ -78,40 +94,44 @@ def lab(selftest, tmp_path_factory):
     """The selftest's reports by name, and the guest's policy, from the `exec` command."""
 
     @functools.cache
-    def run(mitigation, words="quick", old_core=False, **options):
+    def run(mitigation, words, isa, old_core, **options):
         out = tmp_path_factory.mktemp("out")
         experiment = Experiment(
             engine="qemu",
+            machine=MACHINES[isa],
             mitigations=[mitigation],
             set=OLD_CORE if old_core else {},
             out=out,
             fresh=True,
             **options,
         )
-        [record] = execute.prepare(experiment, selftest, words.split(), fast=True).run()
+        [record] = execute.prepare(experiment, selftest(isa), words.split(), fast=True).run()
         assert record["status"] == "ok", record["error"]
         assert record["exit_status"] == 0, record["stderr"]
         folder = out / "runs" / record["run"]
         assert "WARNING" not in read_result(folder).console
         return parse(record["stdout"]) | {"policy": guest.read_exec(folder).system.policy}
 
-    return run
+    def reports(mitigation, words="quick", isa="arm64", old_core=False, **options):
+        return run(mitigation, words, isa, old_core, **options)
+
+    return reports
 
 
 @pytest.fixture
 def boot(selftest, tmp_path):
     """Boot with any command line, past the checks that the lab makes first."""
 
-    def run(arguments, words=(), files=(), variant="lab", old_core=False):
-        kernel = build_kernel("arm64", variant=variant)
-        machine = load_machine("armv85")
+    def run(arguments, words=(), files=(), variant="lab", isa="arm64", old_core=False):
+        kernel = build_kernel(isa, variant=variant)
+        machine = load_machine(MACHINES[isa])
         if old_core:
             features = machine.features.model_copy(update={"sb": False, "ssbs": False})
             machine = machine.model_copy(update={"features": features})
         job = tmp_path / "job"
-        job.write_bytes(guest.exec_job("arm64", selftest, words, files))
+        job.write_bytes(guest.exec_job(isa, selftest(isa), words, files))
         system = Guest(machine, kernel.image, kernel.vmlinux, arguments)
-        QemuEngine("arm64").run(system, None, job, tmp_path, Limits(600), fast=True)
+        QemuEngine(isa).run(system, None, job, tmp_path, Limits(600), fast=True)
         return read_result(tmp_path)
 
     return run
@@ -123,7 +143,7 @@ def offsets(report, kind):
 
 
 def native(report, kind):
-    return [barrier["native"] for barrier in report["barriers"] if barrier["kind"] == kind]
+    return [bytes.fromhex(each["native"]) for each in report["barriers"] if each["kind"] == kind]
 
 
 def retvals(report, key="runs"):
@@ -137,33 +157,39 @@ def loaded(reports):
     return {name: each for name, each in reports.items() if name != "policy" and not each["errno"]}
 
 
+@both_isas
 @pytest.mark.parametrize("name", FENCED)
-def test_berrify_fences_what_lpm_rejects(lab, name):
+def test_berrify_fences_what_lpm_rejects(lab, isa, name):
+    lab = functools.partial(lab, isa=isa)
     complaint, barriers, results = FENCED[name]
-    for mitigation in ("lpm", "lpm-fence"):
+    if (isa, name) == ("x86_64", "fenced_store"):
+        barriers = []  # The store's own LFENCE ends the path.
+    for mitigation in ("lpm", FENCING[isa]):
         assert lab(mitigation)[name]["errno"] != 0
         assert complaint in lab(mitigation)[name]["log"]
     report = lab("berrify")[name]
     assert offsets(report, "v1") == barriers
-    assert native(report, "v1") == [[SB]] * len(barriers)
+    assert native(report, "v1") == [SB if isa == "arm64" else LFENCE] * len(barriers)
     assert retvals(report) == retvals(lab("none")[name]) == results
 
 
+@both_isas
 @pytest.mark.parametrize("name", HARMLESS)
-def test_berrify_adds_nothing_to_what_lpm_accepts(lab, name):
-    report, stock = lab("berrify")[name], lab("lpm")[name]
-    assert report["emitted"] == [0, 0]
+def test_berrify_adds_nothing_to_what_lpm_accepts(lab, isa, name):
+    report, stock = lab("berrify", isa=isa)[name], lab("lpm", isa=isa)[name]
     assert offsets(report, "v1") == []
-    for key in ("pointer_masks", "index_masks"):
+    for key in ("emitted", "pointer_masks", "index_masks"):
         assert report[key] == stock[key]
     assert retvals(report) == retvals(stock) == HARMLESS[name]
 
 
+@both_isas
 @pytest.mark.parametrize("name", UNSAFE)
 @pytest.mark.parametrize("mitigation", ["none", "berrify"])
-def test_architecturally_unsafe_programs_stay_rejected(lab, mitigation, name):
-    assert lab(mitigation)[name]["errno"] != 0
-    assert UNSAFE[name] in lab(mitigation)[name]["log"]
+def test_architecturally_unsafe_programs_stay_rejected(lab, isa, mitigation, name):
+    report = lab(mitigation, isa=isa)[name]
+    assert report["errno"] != 0
+    assert UNSAFE[name] in report["log"]
 
 
 def test_variable_stack_access_stays_rejected(lab):
@@ -195,10 +221,11 @@ def test_berrify_fences_early_near_the_limits(lab):
 @pytest.mark.parametrize(
     ("options", "v4_code", "v1_offsets"),
     [
-        ({}, [], [9]),
-        ({"barrier": "dsb-isb"}, [], [9]),
-        ({"old_core": True}, [SSBB], [9]),
-        ({"old_core": True, "barrier": "dsb-isb"}, [DSB, ISB], []),
+        ({}, b"", [9]),
+        ({"barrier": "dsb-isb"}, b"", [9]),
+        ({"old_core": True}, SSBB, [9]),
+        ({"old_core": True, "barrier": "dsb-isb"}, DSB + ISB, []),
+        (X86, LFENCE, []),
     ],
 )
 def test_a_path_ends_at_a_v4_barrier_only_if_that_stops_speculation(
@@ -219,12 +246,16 @@ def test_a_path_ends_at_a_v4_barrier_only_if_that_stops_speculation(
         ("ssbd", {}, True, 0, 0, None),
         ("lpm", {}, True, 0, 0, None),
         ("lpm", {"old_core": True}, False, 0, 0, None),
-        ("lpm-stl", {}, False, 3, 0, [SSBB]),
-        ("lpm-fence", {}, False, 3, 0, [SSBB]),
-        ("lpm-fence", {"barrier": "sb"}, False, 3, 0, [SB]),
-        ("lpm-fence", {"barrier": "dsb-isb"}, False, 3, 0, [DSB, ISB]),
-        ("berrify", {}, True, 0, 3, []),
-        ("berrify", {"old_core": True}, False, 3, 0, [SSBB]),
+        ("lpm-stl", {}, False, 3, 0, SSBB),
+        ("lpm-fence", {}, False, 3, 0, SSBB),
+        ("lpm-fence", {"barrier": "sb"}, False, 3, 0, SB),
+        ("lpm-fence", {"barrier": "dsb-isb"}, False, 3, 0, DSB + ISB),
+        ("berrify", {}, True, 0, 3, b""),
+        ("berrify", {"old_core": True}, False, 3, 0, SSBB),
+        ("none", X86, False, 0, 0, None),
+        ("lpm", X86, False, 3, 0, LFENCE),
+        ("lpm-stl", X86, False, 3, 0, LFENCE),
+        ("berrify", X86, False, 3, 0, LFENCE),
     ],
 )
 def test_v4_defences(lab, mitigation, options, ssbs, emitted, dropped, code):
@@ -237,15 +268,20 @@ def test_v4_defences(lab, mitigation, options, ssbs, emitted, dropped, code):
 
 
 def test_a_core_without_sb_gets_dsb_and_isb(lab):
-    assert native(lab("berrify", old_core=True)["type_confusion"], "v1") == [[DSB, ISB]]
+    assert native(lab("berrify", old_core=True)["type_confusion"], "v1") == [DSB + ISB]
 
 
 @pytest.mark.parametrize(
-    ("mitigation", "masks"),
-    [("none", 0), ("ssbd", 0), ("lpm-stl", 0), ("lpm", 1), ("lpm-fence", 1), ("berrify", 1)],
+    ("isa", "mitigation", "masks"),
+    [
+        *((isa, name, 0) for isa in ISAS for name in ("none", "lpm-stl")),
+        *((isa, name, 1) for isa in ISAS for name in ("lpm", "berrify")),
+        ("arm64", "ssbd", 0),
+        ("arm64", "lpm-fence", 1),
+    ],
 )
-def test_masks_follow_the_v1_defence(lab, mitigation, masks):
-    reports = lab(mitigation)
+def test_masks_follow_the_v1_defence(lab, isa, mitigation, masks):
+    reports = lab(mitigation, isa=isa)
     assert reports["maskable"]["pointer_masks"] == masks
     assert reports["array_lookup"]["index_masks"] == masks
     assert len(reports["maskable"]["rewritten"]) == 8 + 6 * masks
@@ -272,6 +308,8 @@ def test_a_stack_has_the_defences_of_both_parts(lab, tmp_path):
         ("ssbd", {}),
         ("berrify", {}),
         ("berrify", {"old_core": True, "barrier": "dsb-isb"}),
+        ("lpm", X86),
+        ("berrify", X86),
     ],
 )
 def test_a_knock_out_enforces_nothing_and_verifies_the_same(lab, mitigation, options):
@@ -284,35 +322,48 @@ def test_a_knock_out_enforces_nothing_and_verifies_the_same(lab, mitigation, opt
         for kind in ("v1", "v4"):
             assert offsets(report, kind) == offsets(whole[name], kind)
         assert retvals(report) == retvals(whole[name])
-    assert knocked["maskable"]["rewritten"] == lab("none")["maskable"]["rewritten"]
+    unprotected = lab("none", isa=options.get("isa", "arm64"))
+    assert knocked["maskable"]["rewritten"] == unprotected["maskable"]["rewritten"]
 
 
-def test_a_counting_copy_counts_the_barriers_that_run(lab):
+@both_isas
+def test_the_address_map_covers_all_but_the_prologue_and_epilogue(lab, isa):
+    reports = lab("berrify", isa=isa)
+    for name in HARMLESS:
+        assert 0 < reports[name]["native_bytes"] - reports[name]["mapped_bytes"] < 128
+
+
+@both_isas
+def test_a_counting_copy_counts_the_barriers_that_run(lab, isa):
+    lab = functools.partial(lab, isa=isa)
+
     def counts(report, key="counted"):
         assert retvals(report, key) == retvals(report)
         return [run["counts"] for run in report[key]]
 
-    assert counts(lab("lpm-fence")["spills"]) == [[0, 2 * RUNS], [0, 3 * RUNS]]
-    assert counts(lab("lpm-fence")["spills"], "runs") == [[0, 0], [0, 0]]
-    assert counts(lab("berrify")["spills"]) == [[0, 0], [0, 0]]
+    assert counts(lab(FENCING[isa])["spills"]) == [[0, 2 * RUNS], [0, 3 * RUNS]]
+    assert counts(lab(FENCING[isa])["spills"], "runs") == [[0, 0], [0, 0]]
+    assert counts(lab("berrify")["spills"]) == counts(lab("lpm")["spills"])
+    assert counts(lab("none")["spills"]) == [[0, 0], [0, 0]]
     assert counts(lab("berrify")["in_subprogram"]) == [[0, 0], [RUNS, 0]]
     assert counts(lab("berrify")["few_branches"]) == [[10 * RUNS, 0]] * 2
 
-    socket = lab("lpm-fence", "driver")["socket"]
+    socket = lab(FENCING[isa], "driver")["socket"]
     assert (socket["counts"], socket["again"]) == ([0, 4 * 3], [0, 0])
 
 
-def test_barriers_are_counted_when_constants_are_blinded(lab):
-    report = lab("lpm-fence", "harden spills")["spills"]
+@both_isas
+def test_barriers_are_counted_when_constants_are_blinded(lab, isa):
+    report = lab(FENCING[isa], "harden spills", isa)["spills"]
     assert report["emitted"] == [0, 3]
     assert offsets(report, "v4") == [-1] * 3
     assert report["counted"][1]["counts"] == [0, 3 * RUNS]
 
 
-def chain_length(words):
+def arm64_chain_length(code):
     """The longest run of register dependences through MOVZ and ADD, the padding's instructions."""
     ready = {}
-    for word in words:
+    for [word] in struct.iter_unpack("<I", code):
         is_add = word >> 21 == 0b10001011000
         assert is_add or word >> 5 == 0xD2800000 >> 5
         sources = [word >> 5 & 31, word >> 16 & 31] if is_add else []
@@ -321,21 +372,43 @@ def chain_length(words):
 
 
 @pytest.mark.parametrize("cycles", [1, 2, 40, 1024])
-def test_padding_is_a_chain_of_that_many_cycles(lab, cycles):
+def test_arm64_padding_is_a_chain_of_that_many_cycles(lab, cycles):
     reports = lab("berrify", f"padding={cycles} fenced_store", old_core=True)
-    [[first, *between, last]] = native(reports["fenced_store"], "v1")
-    [[ssbb, *after]] = native(reports["fenced_store"], "v4")
-    assert (first, last, ssbb) == (DSB, ISB, SSBB)
-    assert chain_length(between) == chain_length(after) == cycles
+    [v1], [v4] = (native(reports["fenced_store"], kind) for kind in ("v1", "v4"))
+    assert (v1[:4], v1[-4:], v4[:4]) == (DSB, ISB, SSBB)
+    assert arm64_chain_length(v1[4:-4]) == arm64_chain_length(v4[4:]) == cycles
     assert retvals(reports["fenced_store"]) == FENCED["fenced_store"][2]
 
 
+def x86_64_chain_length(code):
+    """The same through `mov r11d, 0` and `add REGISTER, r11`."""
+    assert re.fullmatch(rb"\x41\xbb\0{4}([\x4c\x4d]\x01[\xd8-\xdf])*", code)
+    ready = {11: 1}
+    for rex, _, modrm in struct.iter_unpack("3B", code[6:]):
+        register = (rex & 1) << 3 | modrm & 7
+        ready[register] = 1 + max(ready[11], ready.get(register, 0))
+    return max(ready.values())
+
+
+@pytest.mark.parametrize("cycles", [1, 2, 40, 1024])
+def test_x86_64_padding_is_a_chain_that_every_jump_clears(lab, cycles):
+    plain, padded = (lab("berrify", words, **X86) for words in ("quick", f"padding={cycles} quick"))
+    assert loaded(padded).keys() == loaded(plain).keys()
+    for name, report in loaded(padded).items():
+        assert report["emitted"] == plain[name]["emitted"]
+        assert retvals(report) == retvals(plain[name])
+        assert report["counted"] == plain[name]["counted"]
+        for code in native(report, "v1") + native(report, "v4"):
+            assert (code[:3], x86_64_chain_length(code[3:])) == (LFENCE, cycles)
+
+
 def test_a_dropped_barrier_is_not_padded(lab):
-    assert native(lab("berrify", "padding=40 spills")["spills"], "v4") == [[]] * 3
+    assert native(lab("berrify", "padding=40 spills")["spills"], "v4") == [b""] * 3
 
 
-def test_where_secrets_go(lab):
-    reports = lab("lpm-fence", "driver")
+@both_isas
+def test_where_secrets_go(lab, isa):
+    reports = lab(FENCING[isa], "driver", isa)
     distances = {}
     for name in ("slack", "no_slack", "mappable", "large", "no_map"):
         report = reports[name]
@@ -350,12 +423,14 @@ def test_where_secrets_go(lab):
     assert reports["no_map"]["values"] == 0
 
 
-def test_a_cold_run(lab):
-    assert lab("lpm-fence", "driver")["cold"] == {"name": "cold", "sum": 3 * 120, "runs": 3}
+@both_isas
+def test_a_cold_run(lab, isa):
+    assert lab(FENCING[isa], "driver", isa)["cold"] == {"name": "cold", "sum": 3 * 120, "runs": 3}
 
 
-def test_the_driver_refuses_bad_requests(lab):
-    assert lab("lpm-fence", "driver")["errors"] == {
+@both_isas
+def test_the_driver_refuses_bad_requests(lab, isa):
+    assert lab(FENCING[isa], "driver", isa)["errors"] == {
         "name": "errors",
         "open": errno.EACCES,
         "no_secret": errno.ENOENT,
@@ -372,26 +447,35 @@ def test_the_driver_refuses_bad_requests(lab):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "old_core", "words"),
+    ("arguments", "options", "words"),
     [
-        ("", False, "unknown mitigation"),
-        ("mitigation=berify", False, "unknown mitigation"),
-        ("mitigation=x v1=reject", False, "go together"),
-        ("mitigation=x v1=berify v4=off", False, "unknown v1 defence"),
-        ("mitigation=x v1=off v4=fence", False, "unknown v4 defence"),
-        ("mitigation=lpm knock_out=maybe", False, "must be 0 or 1"),
-        ("mitigation=lpm-fence barrier=none", False, "unknown barrier"),
-        ("mitigation=berrify barrier=ssbb", False, "no barrier against Spectre v1"),
-        ("mitigation=lpm-fence barrier=sb", True, "has no SB"),
-        ("mitigation=ssbd", True, "has no SSBS"),
+        ("", {}, "unknown mitigation"),
+        ("mitigation=berify", {}, "unknown mitigation"),
+        ("mitigation=x v1=reject", {}, "go together"),
+        ("mitigation=x v1=berify v4=off", {}, "unknown v1 defence"),
+        ("mitigation=x v1=off v4=fence", {}, "unknown v4 defence"),
+        ("mitigation=lpm knock_out=maybe", {}, "must be 0 or 1"),
+        ("mitigation=lpm-fence barrier=none", {}, "unknown barrier"),
+        ("mitigation=berrify barrier=ssbb", {}, "no barrier against Spectre v1"),
+        ("mitigation=lpm-fence barrier=sb", {"old_core": True}, "has no SB"),
+        ("mitigation=ssbd", {"old_core": True}, "has no SSBS"),
+        ("mitigation=lpm-fence", X86, "unknown mitigation"),
+        ("mitigation=lpm barrier=ssbb", X86, "unknown barrier"),
+        ("mitigation=ssbd", X86, "has no SSBD"),
     ],
 )
-def test_the_kernel_does_not_boot_unprotected(boot, arguments, old_core, words):
+def test_the_kernel_does_not_boot_unprotected(boot, arguments, options, words):
     line = " ".join(f"wrongpath.{argument}" for argument in arguments.split())
-    result = boot(f"console=ttyAMA0 quiet {line}", old_core=old_core)
+    usual = " ".join(ISAS[options.get("isa", "arm64")].BOOT_ARGS)
+    result = boot(f"{usual} quiet {line}", **options)
     assert result.stop == "fail"
     assert "Kernel panic" in result.detail
     assert words in result.detail
+
+
+def test_no_cpu_mitigation_is_built_into_the_x86_64_kernel():
+    config = build_kernel("x86_64").config.read_text()
+    assert re.findall(r"^CONFIG_(\w*MITIGATION\w*)=", config, re.M) == ["CPU_MITIGATIONS"]
 
 
 def test_mitigations_off_contradicts_a_defence(boot):
@@ -400,11 +484,12 @@ def test_mitigations_off_contradicts_a_defence(boot):
     assert "mitigations=off contradicts it" in result.detail
 
 
-def test_linuxs_own_jit_tests_pass(boot):
-    module = build_kernel("arm64").modules["test_bpf"]
-    arguments = boot_args(load_mitigation("berrify"), "arm64") + " loglevel=7"
+@both_isas
+def test_linuxs_own_jit_tests_pass(boot, isa):
+    module = build_kernel(isa).modules["test_bpf"]
+    arguments = boot_args(load_mitigation("berrify"), isa) + " loglevel=7"
     words = ["module=test_bpf.ko test_suite=test_bpf test_range=0,300"]
-    result = boot(arguments, words, [module])
+    result = boot(arguments, words, [module], isa=isa)
     assert "Summary: 301 PASSED, 0 FAILED" in result.console
     assert parse(guest.read_exec(result.folder).stdout)["module"]["errno"] == 0
 
@@ -413,13 +498,14 @@ def test_linuxs_own_jit_tests_pass(boot):
     not os.environ.get("WRONGPATH_TEST_UNPATCHED"),
     reason="builds a second kernel; set WRONGPATH_TEST_UNPATCHED=1",
 )
-def test_lpm_is_what_unpatched_linux_does_to_unprivileged_programs(lab, boot):
-    result = boot(boot_args(load_mitigation("lpm"), "arm64"), ["quick"], variant="unpatched")
+@both_isas
+def test_lpm_is_what_unpatched_linux_does_to_unprivileged_programs(lab, boot, isa):
+    result = boot(boot_args(load_mitigation("lpm"), isa), ["quick"], variant="unpatched", isa=isa)
     observed = guest.read_exec(result.folder)
     assert observed.system.policy is None
     privileged = {"type_confusion_privileged", "in_subprogram", "variable_stack", "few_branches"}
     stock = parse(observed.stdout)
     assert loaded(stock).keys() == HARMLESS.keys() | privileged
     for name, report in stock.items():
-        ours = lab("none" if name in privileged else "lpm")[name]
+        ours = lab("none" if name in privileged else "lpm", isa=isa)[name]
         assert (report["errno"], report.get("rewritten")) == (ours["errno"], ours.get("rewritten"))

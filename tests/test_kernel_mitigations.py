@@ -42,13 +42,17 @@ def test_the_shipped_mitigations():
     ]
 
 
-def test_only_the_mitigation_differs_between_command_lines():
+@pytest.mark.parametrize(
+    ("isa", "words"), [("arm64", {"kpti=0", "nospectre_bhb"}), ("x86_64", {"console=ttyS0"})]
+)
+def test_only_the_mitigation_differs_between_command_lines(isa, words):
     lines = {
-        boot_args(each, "arm64").replace(f"wrongpath.mitigation={each.name}", "")
+        boot_args(each, isa).replace(f"wrongpath.mitigation={each.name}", "")
         for each in list_mitigations()
+        if isa in each.isas
     }
     assert len(lines) == 1
-    assert {"kpti=0", "nospectre_bhb"} <= set(lines.pop().split())
+    assert words <= set(lines.pop().split())
 
 
 def test_options_reach_the_command_line():
@@ -68,15 +72,22 @@ def test_a_users_mitigation_spells_out_its_defences(manifest):
 def test_a_stack_takes_each_defence_from_the_part_that_has_one(manifest):
     stack = f"{manifest()}+ssbd"
     assert lab_args(stack) == ["mitigation=masks+ssbd", "v1=reject", "v4=ssbd"]
-    assert load_mitigation(stack).features == ("ssbs",)
-    assert load_mitigation(stack).knock_out == "the masks; SSBS"
+    assert required_features(load_mitigation(stack), "arm64") == ("ssbs",)
+    assert load_mitigation(stack).knock_out == "the masks; SSBS or SSBD"
     assert lab_args("lpm-stl+lpm-fence")[1:] == ["v1=reject", "v4=barrier"]
 
 
 def test_required_features():
-    assert required_features(load_mitigation("lpm")) == ()
-    assert required_features(load_mitigation("lpm-fence"), "sb") == ("sb",)
-    assert required_features(load_mitigation("ssbd"), "dsb-isb") == ("ssbs",)
+    assert required_features(load_mitigation("lpm"), "arm64") == ()
+    assert required_features(load_mitigation("lpm-fence"), "arm64", "sb") == ("sb",)
+    assert required_features(load_mitigation("ssbd"), "arm64", "dsb-isb") == ("ssbs",)
+    assert required_features(load_mitigation("ssbd"), "x86_64", "lfence") == ("ssbd",)
+
+
+def test_a_stack_needs_an_isa_in_common(manifest):
+    path = manifest(MASKS.replace("arm64", "x86_64"))
+    with pytest.raises(BadInput, match="no ISA in common"):
+        load_mitigation(f"{path}+lpm-fence")
 
 
 @pytest.mark.parametrize(
@@ -118,6 +129,7 @@ def test_bad_names_are_refused(name, words):
         ('v1 = "reject"', 'v1 = "off"', "knock_out"),
         ('knock_out = "the masks"', "", "knock_out"),
         ("format = 1", 'format = 1\nfeatures = ["mte"]', "unknown feature"),
+        ("format = 1", 'format = 1\nfeatures = ["ssbd"]', "unknown feature"),
         ("format = 1", 'format = 1\nsources = ["a.c"]', "move the folder"),
         ("format = 1", 'format = 1\nsources = ["../a.c"]', "sources"),
     ],
@@ -136,7 +148,9 @@ def test_bad_manifests_are_refused(manifest, old, new, words):
         ("none", "arm64", {"knock_out": True}, "no enforcing step"),
         ("lpm-fence", "arm64", {"barrier": "dsb"}, "unknown barrier"),
         ("berrify", "arm64", {"barrier": "ssbb"}, "does not stop branch speculation"),
-        ("lpm", "x86_64", {}, "not for x86_64"),
+        ("lpm-fence", "x86_64", {}, "lpm-fence exists for arm64, not for x86_64"),
+        ("lpm", "x86_64", {"barrier": "sb"}, "x86_64 has no barrier sb; it has lfence"),
+        ("lpm", "arm64", {"barrier": "lfence"}, "arm64 has no barrier lfence"),
     ],
 )
 def test_bad_options_are_refused(name, isa, options, words):

@@ -99,8 +99,17 @@ def test_an_object_newer_than_its_record_is_dropped(tree):
     assert [path.name for path in tree.objects.glob("*.o")] == ["whole.o"]
 
 
-def test_the_unpatched_variant_shares_the_config_and_nothing_else():
-    lab, unpatched = read_overlay("arm64", "lab"), read_overlay("arm64", "unpatched")
+@pytest.mark.parametrize(("isa", "other"), [("arm64", "x86_64"), ("x86_64", "arm64")])
+def test_an_overlay_holds_nothing_of_another_isa(isa, other):
+    overlay = read_overlay(isa, "lab")
+    for names in (overlay.files, overlay.patches):
+        assert any(isa in name for name in names)
+        assert not any(other in name for name in names)
+
+
+@pytest.mark.parametrize("isa", ["arm64", "x86_64"])
+def test_the_unpatched_variant_shares_the_config_and_nothing_else(isa):
+    lab, unpatched = read_overlay(isa, "lab"), read_overlay(isa, "unpatched")
     assert lab.config == unpatched.config + "CONFIG_WRONGPATH_BERRIFY=y\n"
     assert lab.patches
     assert not unpatched.patches

@@ -10,7 +10,7 @@
 
 #define UNPRIVILEGED_UID	1000
 #define MAX_INSNS		2048
-#define MAX_NATIVE_WORDS	8192
+#define MAX_NATIVE_BYTES	32768
 #define LOG_TAIL_BYTES		400
 #define RUNS			5
 
@@ -149,12 +149,12 @@ static void print_rewritten(int fd)
 /* The dump holds the functions one after another, wherever they lie. */
 static void print_native(int fd, const struct wrongpath_insn *insn)
 {
-	static __u32 words[MAX_NATIVE_WORDS];
+	static __u8 code[MAX_NATIVE_BYTES];
 	__u64 starts[4];
 	__u32 lengths[4];
 	struct bpf_prog_info info = {
-		.jited_prog_insns = POINTER(words),
-		.jited_prog_len = sizeof(words),
+		.jited_prog_insns = POINTER(code),
+		.jited_prog_len = sizeof(code),
 		.jited_ksyms = POINTER(starts),
 		.nr_jited_ksyms = COUNT(starts),
 		.jited_func_lens = POINTER(lengths),
@@ -163,16 +163,16 @@ static void print_native(int fd, const struct wrongpath_insn *insn)
 	size_t before = 0;
 
 	get_info(fd, &info);
-	printf("[");
+	printf("\"");
 	for (__u32 func = 0; func < info.nr_jited_ksyms; before += lengths[func++]) {
 		__u64 offset = insn->native_address - starts[func];
 
 		if (offset >= lengths[func])
 			continue;
-		for (__u32 i = 0; i < insn->native_bytes / 4; i++)
-			printf("%s%u", i ? ", " : "", words[(before + offset) / 4 + i]);
+		for (__u32 i = 0; i < insn->native_bytes; i++)
+			printf("%02x", code[before + offset + i]);
 	}
-	printf("]");
+	printf("\"");
 }
 
 static void print_defences(int fd)
@@ -184,8 +184,12 @@ static void print_defences(int fd)
 		.insns = POINTER(insns),
 	};
 	const char *separator = "";
+	__u64 mapped_bytes = 0;
 
 	must(ioctl(lab, WRONGPATH_PROG_INFO, &info), "describe a program");
+	for (__u32 i = 0; i < info.insn_count; i++)
+		mapped_bytes += insns[i].native_bytes;
+	printf(", \"mapped_bytes\": %llu, \"native_bytes\": %llu", mapped_bytes, info.native_bytes);
 	printf(", \"emitted\": [%u, %u], \"dropped\": [%u, %u]", info.v1_barriers,
 	       info.v4_barriers, info.v1_dropped, info.v4_dropped);
 	printf(", \"pointer_masks\": %u, \"index_masks\": %u, \"barriers\": [", info.pointer_masks,

@@ -6,9 +6,10 @@ COMPILER_PACKAGE = "gcc-aarch64-linux-gnu"
 IMAGE = "arch/arm64/boot/Image"
 
 # Linux would choose these defences from the CPU's identity, which differs between engines.
-BOOT_ARGS = ("console=ttyAMA0", "kpti=0", "nospectre_v2", "nospectre_bhb")
+BOOT_ARGS: tuple[str, ...] = ("console=ttyAMA0", "kpti=0", "nospectre_v2", "nospectre_bhb")
 
 # Each barrier instruction, and the features that it needs.
 BARRIERS: dict[str, tuple[str, ...]] = {"sb": ("sb",), "dsb-isb": (), "ssbb": ()}
-STORE_BYPASS_BARRIER = "ssbb"
-FEATURES = ("sb", "ssbs")
+STORE_BYPASS_BARRIERS: tuple[str, ...] = ("ssbb",)
+FEATURES: tuple[str, ...] = ("sb", "ssbs")
+SSBD_FEATURE = "ssbs"

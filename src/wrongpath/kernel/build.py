@@ -12,8 +12,9 @@ from filelock import FileLock, Timeout
 from wrongpath import cache, processes, progress
 from wrongpath.errors import RunFailed, unknown
 from wrongpath.guest import build_init
-from wrongpath.kernel import arm64, kbuild
+from wrongpath.kernel import kbuild
 from wrongpath.kernel.base import Base, find_base, version
+from wrongpath.kernel.isa import ISAS, find_isa
 from wrongpath.kernel.overlay import Overlay, read_overlay
 from wrongpath.kernel.tree import WorkTree
 
@@ -37,8 +38,7 @@ class Kernel:
 
 def build_kernel(isa: str, *, source: str | Path | None = None, variant: str = "lab") -> Kernel:
     """The kernel, built unless it is in the cache. `source` is a tarball or tree of Linux 6.12."""
-    if isa != arm64.ARCH:
-        raise unknown("ISA", isa, [arm64.ARCH])
+    find_isa(isa)
     if variant not in VARIANTS:
         raise unknown("kernel variant", variant, VARIANTS)
     base = find_base(source)
@@ -48,7 +48,7 @@ def build_kernel(isa: str, *, source: str | Path | None = None, variant: str = "
 
     def build(folder: Path) -> None:
         with work_tree(isa, variant, base) as tree:
-            _build(tree, base, overlay, init, folder)
+            _build(tree, isa, base, overlay, init, folder)
 
     recipe = (str(_FORMAT), json.dumps(kbuild.STAMPS), kbuild.INITRAMFS_LIST)
     folder = cache.cached("kernels", cache.digest(tree_key, init, *recipe, *overlay.parts()), build)
@@ -82,7 +82,7 @@ def work_tree(isa: str, variant: str, base: Base) -> Iterator[WorkTree]:
 
 
 def _tree_key(isa: str, variant: str, base: Base) -> str:
-    return cache.digest(isa, variant, base.digest, kbuild.toolchain())[:16]
+    return cache.digest(isa, variant, base.digest, kbuild.toolchain(isa))[:16]
 
 
 def _acquire(lock: FileLock) -> None:
@@ -96,13 +96,15 @@ def _acquire(lock: FileLock) -> None:
                     lock.acquire(timeout=0.5)
 
 
-def _build(tree: WorkTree, base: Base, overlay: Overlay, init: bytes, folder: Path) -> None:
+def _build(
+    tree: WorkTree, isa: str, base: Base, overlay: Overlay, init: bytes, folder: Path
+) -> None:
     (tree.root / "build.log").unlink(missing_ok=True)
     tree.apply(overlay)
-    kbuild.configure(tree, overlay.config)
-    kbuild.compile_kernel(tree, init)
+    kbuild.configure(tree, isa, overlay.config)
+    kbuild.compile_kernel(tree, isa, init)
 
-    outputs = {"Image": arm64.IMAGE, "vmlinux": "vmlinux", "config": ".config"}
+    outputs = {"Image": ISAS[isa].IMAGE, "vmlinux": "vmlinux", "config": ".config"}
     outputs |= {f"{name}.ko": path for name, path in kbuild.MODULES.items()}
     for name, path in outputs.items():
         shutil.copyfile(tree.objects / path, folder / name)

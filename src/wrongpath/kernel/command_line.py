@@ -1,10 +1,10 @@
 """The kernel's command line."""
 
 from wrongpath.errors import BadInput, unknown
-from wrongpath.kernel import arm64
+from wrongpath.kernel.isa import ISAS, find_isa
 from wrongpath.kernel.mitigation import COMMON_V1_DEFENCES, Mitigation, list_mitigations
 
-BARRIERS = tuple(arm64.BARRIERS)
+BARRIERS = tuple(name for isa in ISAS.values() for name in isa.BARRIERS)
 
 # Warnings and worse reach the console, and user space has the same layout in every run.
 _COMMON_ARGS = ("loglevel=5", "norandmaps")
@@ -17,7 +17,7 @@ def boot_args(
     if isa not in mitigation.isas:
         raise BadInput(f"{mitigation.name} exists for {', '.join(mitigation.isas)}, not for {isa}")
 
-    args = [*arm64.BOOT_ARGS, *_COMMON_ARGS, f"wrongpath.mitigation={mitigation.name}"]
+    args = [*ISAS[isa].BOOT_ARGS, *_COMMON_ARGS, f"wrongpath.mitigation={mitigation.name}"]
     if mitigation not in list_mitigations():
         args += [f"wrongpath.v1={mitigation.v1}", f"wrongpath.v4={mitigation.v4}"]
     if knock_out:
@@ -25,23 +25,29 @@ def boot_args(
             raise BadInput(f"{mitigation.name} has no enforcing step to knock out")
         args.append("wrongpath.knock_out=1")
     if barrier is not None:
-        _check_barrier(mitigation, barrier)
+        _check_barrier(mitigation, isa, barrier)
         args.append(f"wrongpath.barrier={barrier}")
     return " ".join(args)
 
 
-def required_features(mitigation: Mitigation, barrier: str | None = None) -> tuple[str, ...]:
+def required_features(
+    mitigation: Mitigation, isa: str, barrier: str | None = None
+) -> tuple[str, ...]:
     """The machine's `features.*` without which the kernel refuses to boot this choice."""
+    own = tuple(name for name in mitigation.features if name in find_isa(isa).FEATURES)
     if barrier is None:
-        return mitigation.features
-    _check_barrier(mitigation, barrier)
-    return tuple(dict.fromkeys(mitigation.features + arm64.BARRIERS[barrier]))
+        return own
+    _check_barrier(mitigation, isa, barrier)
+    return tuple(dict.fromkeys(own + ISAS[isa].BARRIERS[barrier]))
 
 
-def _check_barrier(mitigation: Mitigation, barrier: str) -> None:
+def _check_barrier(mitigation: Mitigation, isa: str, barrier: str) -> None:
+    known = find_isa(isa).BARRIERS
     if barrier not in BARRIERS:
-        raise unknown("barrier", barrier, BARRIERS)
-    if barrier == arm64.STORE_BYPASS_BARRIER and mitigation.v1 not in COMMON_V1_DEFENCES:
+        raise unknown("barrier", barrier, known)
+    if barrier not in known:
+        raise BadInput(f"{isa} has no barrier {barrier}; it has {', '.join(known)}")
+    if barrier in ISAS[isa].STORE_BYPASS_BARRIERS and mitigation.v1 not in COMMON_V1_DEFENCES:
         raise BadInput(
             f"{barrier} does not stop branch speculation, so it cannot be {mitigation.name}'s "
             "v1 barrier; its v4 barriers are that by default"

@@ -3,16 +3,16 @@
 import functools
 import os
 import re
+from pathlib import Path
 
 from wrongpath import cache, progress, tools
 from wrongpath.errors import RunFailed
-from wrongpath.kernel import arm64
+from wrongpath.kernel.isa import ISAS
 from wrongpath.kernel.tree import WorkTree, write_if_changed
 
 MODULES = {"test_bpf": "lib/test_bpf.ko"}
 
 _TOOLS = {
-    f"{arm64.CROSS_COMPILE}gcc": arm64.COMPILER_PACKAGE,
     "gcc": "gcc",
     "make": "make",
     "flex": "flex",
@@ -42,19 +42,20 @@ file /init stub-init 755 0 0
 
 
 @functools.cache
-def toolchain() -> str:
+def toolchain(isa: str) -> str:
     """The versions of the compiler and the linker. Fails if a build tool is missing."""
-    for program, package in _TOOLS.items():
+    prefix = ISAS[isa].CROSS_COMPILE
+    for program, package in ({f"{prefix}gcc": ISAS[isa].COMPILER_PACKAGE} | _TOOLS).items():
         tools.require(program, package)
-    versions = (tools.run([f"{arm64.CROSS_COMPILE}{tool}", "--version"]) for tool in ("gcc", "ld"))
+    versions = (tools.run([f"{prefix}{tool}", "--version"]) for tool in ("gcc", "ld"))
     return "\n".join(text.splitlines()[0] for text in versions)
 
 
-def configure(tree: WorkTree, config: str) -> None:
+def configure(tree: WorkTree, isa: str, config: str) -> None:
     """Make `.config` from allnoconfig and `config`, and check that each line took effect."""
     fragment = tree.objects / "wanted.config"
     write_if_changed(fragment, config.encode())
-    _make(tree, f"KCONFIG_ALLCONFIG={fragment.name}", "allnoconfig")
+    _make(tree, isa, f"KCONFIG_ALLCONFIG={fragment.name}", "allnoconfig")
 
     result = (tree.objects / ".config").read_text()
     lines = set(result.splitlines())
@@ -66,7 +67,7 @@ def configure(tree: WorkTree, config: str) -> None:
         raise RunFailed(f"this Linux does not take the options {', '.join(lost)}")
 
 
-def compile_kernel(tree: WorkTree, init: bytes) -> None:
+def compile_kernel(tree: WorkTree, isa: str, init: bytes) -> None:
     """Build the image and the modules, with `init` as the only program in the initramfs."""
     write_if_changed(tree.objects / "initramfs.list", INITRAMFS_LIST.encode())
     write_if_changed(tree.objects / "stub-init", init)
@@ -78,11 +79,11 @@ def compile_kernel(tree: WorkTree, init: bytes) -> None:
     unfinished.touch()
     what = "Building Linux (once; several minutes)" if first else "Updating the kernel"
     with progress.step(what):
-        _make(tree, f"-j{tools.cpu_count()}", "Image", "modules")
+        _make(tree, isa, f"-j{tools.cpu_count()}", Path(ISAS[isa].IMAGE).name, "modules")
     unfinished.unlink()
 
 
-def _make(tree: WorkTree, *arguments: str) -> None:
+def _make(tree: WorkTree, isa: str, *arguments: str) -> None:
     # kbuild reads dozens of variables (KCFLAGS, LLVM, MAKEFLAGS), and none is in the cache's key.
     kept = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
     log = tree.root / "build.log"
@@ -93,8 +94,8 @@ def _make(tree: WorkTree, *arguments: str) -> None:
         )
     argv = [
         *("env", "-i", *(f"{name}={value}" for name, value in (kept | STAMPS).items())),
-        *("make", f"O={tree.objects.name}", f"ARCH={arm64.ARCH}"),
-        *(f"CROSS_COMPILE={arm64.CROSS_COMPILE}", "LOCALVERSION=", *arguments),
+        *("make", f"O={tree.objects.name}", f"ARCH={ISAS[isa].ARCH}"),
+        *(f"CROSS_COMPILE={ISAS[isa].CROSS_COMPILE}", "LOCALVERSION=", *arguments),
     ]
     try:
         tools.run(argv, cwd=tree.source, log=log)

@@ -1,6 +1,7 @@
 """Mitigations: their manifests, and stacks of them."""
 
 import functools
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from wrongpath import files
 from wrongpath.errors import BadInput, unknown
-from wrongpath.kernel import arm64
+from wrongpath.kernel.isa import ISAS
 from wrongpath.paths import data_dir
 
 MANIFEST = "mitigation.toml"
@@ -32,7 +33,7 @@ class Mitigation(BaseModel):
     format: Literal[1]
     name: _Name
     description: str
-    isas: tuple[Literal["arm64"], ...] = Field(min_length=1)
+    isas: tuple[Literal["arm64", "x86_64"], ...] = Field(min_length=1)
     v1: _Name = OFF
     v4: _Name = OFF
     features: tuple[str, ...] = ()
@@ -110,16 +111,18 @@ def _read(path: Path) -> Mitigation:
 
 def _check_choices(path: Path, mitigation: Mitigation, built_in: list[Mitigation]) -> None:
     v1_defences = [*COMMON_V1_DEFENCES, *(other.name for other in built_in if other.sources)]
+    isas = [ISAS[name] for name in mitigation.isas]
     for what, chosen, known in (
         ("v1 defence", [mitigation.v1], v1_defences),
         ("v4 defence", [mitigation.v4], list(V4_DEFENCES)),
-        ("feature", list(mitigation.features), list(arm64.FEATURES)),
+        ("feature", list(mitigation.features), [name for isa in isas for name in isa.FEATURES]),
     ):
         for choice in chosen:
             if choice not in known:
                 raise BadInput(f"{path}: {unknown(what, choice, known)}")
-    if mitigation.v4 == "ssbd" and "ssbs" not in mitigation.features:
-        raise BadInput(f'{path}: v4 = "ssbd" needs features = ["ssbs"]')
+    controls = [isa.SSBD_FEATURE for isa in isas]
+    if mitigation.v4 == "ssbd" and not set(controls) <= set(mitigation.features):
+        raise BadInput(f'{path}: v4 = "ssbd" needs features = {json.dumps(controls)}')
     if (mitigation.v1 == mitigation.v4 == OFF) != (mitigation.knock_out is None):
         raise BadInput(f"{path}: knock_out is required with a defence, and refused without one")
 
@@ -136,12 +139,15 @@ def _stack(first: Mitigation, second: Mitigation) -> Mitigation:
             )
         return other if one == OFF else one
 
+    isas = tuple(isa for isa in first.isas if isa in second.isas)
+    if not isas:
+        raise BadInput(f"cannot stack {name}: they have no ISA in common")
     removed = dict.fromkeys(part.knock_out for part in (first, second) if part.knock_out)
     return Mitigation(
         format=1,
         name=name,
         description=f"{first.description}; {second.description}",
-        isas=tuple(isa for isa in first.isas if isa in second.isas),
+        isas=isas,
         v1=choose("v1", first.v1, second.v1),
         v4=choose("v4", first.v4, second.v4),
         features=tuple(dict.fromkeys(first.features + second.features)),

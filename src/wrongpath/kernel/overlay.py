@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wrongpath.kernel.isa import ISAS
 from wrongpath.kernel.mitigation import Mitigation, list_mitigations
 from wrongpath.paths import data_dir
 
-_MITIGATIONS = "kernel/bpf/wrongpath/mitigations"
+_LAB = "kernel/bpf/wrongpath"
+_MITIGATIONS = f"{_LAB}/mitigations"
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,12 @@ def read_overlay(isa: str, variant: str) -> Overlay:
     common = kernels / "common"
     patch_folder = common / "patches"
     patches = [*sorted(patch_folder.glob("*.patch")), *sorted(patch_folder.glob(f"{isa}/*.patch"))]
+    lab = common / _LAB
+    left_out = [patch_folder, *(lab / other for other in ISAS if other != isa)]
     files = {
         path.relative_to(common).as_posix(): path.read_bytes()
         for path in common.rglob("*")
-        if path.is_file() and not path.is_relative_to(patch_folder)
+        if path.is_file() and not any(map(path.is_relative_to, left_out))
     }
     mitigations = [mitigation for mitigation in list_mitigations() if isa in mitigation.isas]
     files |= _mitigation_files(kernels, mitigations)

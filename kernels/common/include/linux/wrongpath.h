@@ -37,4 +37,7 @@ void wrongpath_free_record(struct wrongpath_record *record);
 int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_regs,
 				 u8 tmp, u8 tmp2, __le32 *image);
 
+int wrongpath_x86_64_emit_barrier(const struct bpf_insn *insn, u8 *image);
+void wrongpath_x86_64_set_ssbd(void);
+
 #endif /* _LINUX_WRONGPATH_H */

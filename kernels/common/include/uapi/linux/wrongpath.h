@@ -31,10 +31,13 @@ enum wrongpath_host {
 	WRONGPATH_HOST_BUILTIN,
 };
 
+/* arm64 */
 #define WRONGPATH_FEATURE_SB		(1 << 0)
 #define WRONGPATH_FEATURE_SSBS		(1 << 1)
 #define WRONGPATH_FEATURE_LSE		(1 << 2)
 #define WRONGPATH_FEATURE_PAN		(1 << 3)
+/* x86-64 */
+#define WRONGPATH_FEATURE_SSBD		(1 << 4)
 
 /* What the kernel booted with. The strings end in NUL. */
 struct wrongpath_status {
@@ -42,12 +45,12 @@ struct wrongpath_status {
 	__u32 host;			/* enum wrongpath_host */
 	__u32 features;			/* WRONGPATH_FEATURE_* */
 	__u32 knock_out;
-	__u32 store_bypass_disabled;	/* read from the core (PSTATE.SSBS), in the kernel */
+	__u32 store_bypass_disabled;	/* read from the core (SSBS or SSBD), in the kernel */
 	__u32 padding_cycles;
 	char mitigation[WRONGPATH_NAME_BYTES];
 	char v1_defence[WRONGPATH_NAME_BYTES];	/* as in the manifest */
 	char v4_defence[WRONGPATH_NAME_BYTES];
-	/* What each kind of barrier becomes: "sb", "dsb-isb", "ssbb", or "none". */
+	/* What each kind of barrier becomes: "sb", "dsb-isb", "ssbb", "lfence" or "none". */
 	char v1_barrier[WRONGPATH_NAME_BYTES];
 	char v4_barrier[WRONGPATH_NAME_BYTES];
 };
@@ -130,7 +133,7 @@ struct wrongpath_prog {
 	__u32 v4_dropped;
 	__u32 pointer_masks;		/* masked pointer arithmetic */
 	__u32 index_masks;		/* masked array lookups and tail calls */
-	__u32 store_bypass_disabled;	/* the core protects it (SSBS) */
+	__u32 store_bypass_disabled;	/* the core protects it (SSBS or SSBD) */
 	__u32 padding_cycles;
 	__u32 counting;
 	__u64 native_address;		/* the main function, with prologue and epilogue */

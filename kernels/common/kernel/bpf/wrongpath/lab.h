@@ -8,14 +8,10 @@
 #include <linux/wrongpath.h>
 #include <uapi/linux/wrongpath.h>
 
-/* policy.c */
+/* From the ISA's folder. */
+#include "arch.h"
 
-enum lab_lowering {
-	LAB_DROPPED,
-	LAB_SB,
-	LAB_DSB_ISB,
-	LAB_SSBB,
-};
+/* policy.c */
 
 /* Where the core is told not to let loads bypass stores. */
 enum lab_ssbd {

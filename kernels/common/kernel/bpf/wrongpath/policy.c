@@ -57,17 +57,17 @@ static const char * const v4_names[] = {
 
 static const enum lab_ssbd v4_ssbd[] __initconst = {
 	[V4_OFF]		= LAB_SSBD_NOWHERE,
-	[V4_STOCK]		= LAB_SSBD_KERNEL,
+	[V4_STOCK]		= LAB_SSBD_STOCK,
 	[V4_SSBD]		= LAB_SSBD_EVERYWHERE,
 	[V4_BARRIER]		= LAB_SSBD_NOWHERE,
-	[V4_SSBS_OR_BARRIER]	= LAB_SSBD_KERNEL,
+	[V4_SSBS_OR_BARRIER]	= LAB_SSBD_STOCK,
 };
 
+/* As in wrongpath.barrier and in the driver's status. */
 static const char * const lowering_names[] = {
-	[LAB_DROPPED]	= "none",
-	[LAB_SB]	= "sb",
-	[LAB_DSB_ISB]	= "dsb-isb",
-	[LAB_SSBB]	= "ssbb",
+	[LAB_DROPPED] = "none",
+	/* The ISA's instructions. */
+	LAB_BARRIER_NAMES
 };
 
 DEFINE_STATIC_KEY_FALSE(wrongpath_v1_off);
@@ -98,7 +98,7 @@ enum lab_lowering lab_lowering(bool v1)
 
 bool wrongpath_v4_barrier_is_full(void)
 {
-	return v4_lowering == LAB_SB || v4_lowering == LAB_DSB_ISB;
+	return lab_stops_speculation(v4_lowering);
 }
 
 void lab_describe_policy(struct wrongpath_status *status)
@@ -179,37 +179,37 @@ static const char * __init set_up_v1(void)
 
 static const char * __init set_up_v4(bool *needs_barriers)
 {
-	bool has_ssbs = lab_arch_features() & WRONGPATH_FEATURE_SSBS;
-	bool wants_ssbs = v4_ssbd[v4] != LAB_SSBD_NOWHERE;
+	bool has_ssbd = lab_arch_features() & LAB_SSBD_FEATURE;
+	bool wants_ssbd = v4_ssbd[v4] != LAB_SSBD_NOWHERE;
 	bool marks = v4 == V4_BARRIER || v4 == V4_SSBS_OR_BARRIER ||
 		     (v4 == V4_STOCK && !bpf_jit_bypass_spec_v4());
 
-	if (v4 == V4_SSBD && !has_ssbs)
-		return "the core has no SSBS";
-	if (lab_arch_store_bypass_disabled() != (has_ssbs && wants_ssbs && !knock_out))
+	if (v4 == V4_SSBD && !has_ssbd)
+		return "the core has no " LAB_SSBD_NAME;
+	if (lab_arch_store_bypass_disabled() != (has_ssbd && wants_ssbd && !knock_out))
 		return "the core's store-bypass control is not as it was set";
 
 	if (!marks)
 		static_branch_enable(&wrongpath_v4_unmarked);
-	*needs_barriers = marks && !(has_ssbs && wants_ssbs);
+	*needs_barriers = marks && !(has_ssbd && wants_ssbd);
 	return NULL;
 }
 
 static const char * __init choose_barriers(bool for_v1, bool for_v4)
 {
-	bool has_sb = lab_arch_features() & WRONGPATH_FEATURE_SB;
-	int v1_choice = has_sb ? LAB_SB : LAB_DSB_ISB;
-	int v4_choice = LAB_SSBB;
+	u32 features = lab_arch_features();
+	int v1_choice = lab_default_barrier(features, true);
+	int v4_choice = lab_default_barrier(features, false);
+	const char *error;
 
 	if (barrier_name) {
 		v1_choice = match_string(lowering_names, ARRAY_SIZE(lowering_names), barrier_name);
 		v4_choice = v1_choice;
 		if (v1_choice <= LAB_DROPPED)
 			return "unknown barrier instruction";
-		if (v1_choice == LAB_SB && !has_sb)
-			return "the core has no SB";
-		if (v1_choice == LAB_SSBB && for_v1)
-			return "SSBB is no barrier against Spectre v1";
+		error = lab_barrier_refusal(features, v1_choice, for_v1);
+		if (error)
+			return error;
 	}
 	v1_lowering = for_v1 ? v1_choice : LAB_DROPPED;
 	v4_lowering = for_v4 ? v4_choice : LAB_DROPPED;

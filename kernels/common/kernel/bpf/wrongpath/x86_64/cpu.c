@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the lab needs of an x86-64 core. */
+#include <linux/cacheflush.h>
+#include <linux/init.h>
+
+#include <asm/cpufeature.h>
+#include <asm/msr.h>
+#include <asm/tlbflush.h>
+
+#include "../lab.h"
+
+static bool has_ssbd(void)
+{
+	return boot_cpu_has(X86_FEATURE_SPEC_CTRL_SSBD) || boot_cpu_has(X86_FEATURE_AMD_SSBD);
+}
+
+u32 lab_arch_features(void)
+{
+	return has_ssbd() ? WRONGPATH_FEATURE_SSBD : 0;
+}
+
+/* Linux is built to leave SSBD clear, and has no mode that sets it for the kernel alone. */
+void __init lab_arch_set_ssbd(enum lab_ssbd where)
+{
+	if (where == LAB_SSBD_EVERYWHERE && has_ssbd())
+		wrongpath_x86_64_set_ssbd();
+}
+
+bool lab_arch_store_bypass_disabled(void)
+{
+	return has_ssbd() && (native_read_msr(MSR_IA32_SPEC_CTRL) & SPEC_CTRL_SSBD);
+}
+
+/* An m5op does not wait for older instructions, nor hold back younger ones. */
+static __always_inline void m5op(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2)
+{
+	asm volatile("mfence; lfence; .byte 0x0f, 0x04; .word %c3; lfence"
+		     : : "D" (arg0), "S" (arg1), "d" (arg2), "i" (op) : "rax", "memory");
+}
+
+void lab_arch_m5op(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2)
+{
+	switch (op) {
+	case LAB_M5_FAIL:
+		m5op(LAB_M5_FAIL, arg0, arg1, arg2);
+		break;
+	case LAB_M5_SWITCH_CPU:
+		m5op(LAB_M5_SWITCH_CPU, arg0, arg1, arg2);
+		break;
+	case LAB_M5_OBSERVE:
+		m5op(LAB_M5_OBSERVE, arg0, arg1, arg2);
+		break;
+	case LAB_M5_WORK_BEGIN:
+		m5op(LAB_M5_WORK_BEGIN, arg0, arg1, arg2);
+		break;
+	case LAB_M5_WORK_END:
+		m5op(LAB_M5_WORK_END, arg0, arg1, arg2);
+		break;
+	}
+}
+
+void lab_arch_flush(const void *start, size_t bytes)
+{
+	if (bytes)
+		clflush_cache_range((void *)start, bytes);
+}
+
+/* Nothing empties the instruction cache alone. CLFLUSH has taken the program out of it. */
+void lab_arch_flush_icache_and_tlbs(void)
+{
+	__flush_tlb_all();
+}
