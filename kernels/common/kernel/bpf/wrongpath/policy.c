@@ -197,19 +197,19 @@ static const char * __init set_up_v4(bool *needs_barriers)
 
 static const char * __init choose_barriers(bool for_v1, bool for_v4)
 {
-	u32 features = lab_arch_features();
-	int v1_choice = lab_default_barrier(features, true);
-	int v4_choice = lab_default_barrier(features, false);
-	const char *error;
+	bool has_optional = lab_arch_features() & LAB_OPTIONAL_FEATURE;
+	int v1_choice = has_optional ? LAB_OPTIONAL_BARRIER : LAB_BASE_BARRIER;
+	int v4_choice = LAB_WEAK_BARRIER ?: LAB_BASE_BARRIER;
 
 	if (barrier_name) {
 		v1_choice = match_string(lowering_names, ARRAY_SIZE(lowering_names), barrier_name);
 		v4_choice = v1_choice;
 		if (v1_choice <= LAB_DROPPED)
 			return "unknown barrier instruction";
-		error = lab_barrier_refusal(features, v1_choice, for_v1);
-		if (error)
-			return error;
+		if (v1_choice == LAB_OPTIONAL_BARRIER && !has_optional)
+			return "the core has no " LAB_OPTIONAL_NAME;
+		if (v1_choice == LAB_WEAK_BARRIER && for_v1)
+			return LAB_WEAK_NAME " is no barrier against Spectre v1";
 	}
 	v1_lowering = for_v1 ? v1_choice : LAB_DROPPED;
 	v4_lowering = for_v4 ? v4_choice : LAB_DROPPED;

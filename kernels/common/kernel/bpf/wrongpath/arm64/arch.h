@@ -22,20 +22,16 @@ static inline bool lab_stops_speculation(enum lab_lowering lowering)
 	return lowering == LAB_SB || lowering == LAB_DSB_ISB;
 }
 
-static inline enum lab_lowering lab_default_barrier(u32 features, bool v1)
-{
-	if (!v1)
-		return LAB_SSBB;
-	return features & WRONGPATH_FEATURE_SB ? LAB_SB : LAB_DSB_ISB;
-}
+/* Every core has this one. */
+#define LAB_BASE_BARRIER	LAB_DSB_ISB
 
-static inline const char *lab_barrier_refusal(u32 features, enum lab_lowering choice, bool v1)
-{
-	if (choice == LAB_SB && !(features & WRONGPATH_FEATURE_SB))
-		return "the core has no SB";
-	if (choice == LAB_SSBB && v1)
-		return "SSBB is no barrier against Spectre v1";
-	return NULL;
-}
+/* The default against v1, on a core with the feature. */
+#define LAB_OPTIONAL_BARRIER	LAB_SB
+#define LAB_OPTIONAL_NAME	"SB"
+#define LAB_OPTIONAL_FEATURE	WRONGPATH_FEATURE_SB
+
+/* The default against v4. It stops store bypass only. */
+#define LAB_WEAK_BARRIER	LAB_SSBB
+#define LAB_WEAK_NAME		"SSBB"
 
 #endif /* _WRONGPATH_ARCH_H */

@@ -20,14 +20,16 @@ static inline bool lab_stops_speculation(enum lab_lowering lowering)
 	return lowering == LAB_LFENCE;
 }
 
-static inline enum lab_lowering lab_default_barrier(u32 features, bool v1)
-{
-	return LAB_LFENCE;
-}
+/* Every core has this one. */
+#define LAB_BASE_BARRIER	LAB_LFENCE
 
-static inline const char *lab_barrier_refusal(u32 features, enum lab_lowering choice, bool v1)
-{
-	return NULL;
-}
+/* No barrier depends on a feature. */
+#define LAB_OPTIONAL_BARRIER	LAB_DROPPED
+#define LAB_OPTIONAL_NAME	""
+#define LAB_OPTIONAL_FEATURE	0
+
+/* None stops store bypass only. */
+#define LAB_WEAK_BARRIER	LAB_DROPPED
+#define LAB_WEAK_NAME		""
 
 #endif /* _WRONGPATH_ARCH_H */
