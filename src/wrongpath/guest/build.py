@@ -17,7 +17,10 @@ class _Target(NamedTuple):
     stub_flags: tuple[str, ...]
 
 
-_TARGETS = {"arm64": _Target("aarch64-linux-gnu", "arm64", ("-mgeneral-regs-only",))}
+_TARGETS = {
+    "arm64": _Target("aarch64-linux-gnu", "arm64", ("-mgeneral-regs-only",)),
+    "x86_64": _Target("x86_64-linux-gnu", "amd64", ("-mgeneral-regs-only",)),
+}
 _COMMON = ("-std=gnu11", "-Wall", "-Wextra", "-static", "-no-pie", "-fno-pie", "-s")
 _LIBBPF = ("libbpf-dev", "libelf-dev", "zlib1g-dev", "libzstd-dev")
 
@@ -40,6 +43,12 @@ def build_init(isa: str) -> Path:
         *_TARGETS[isa].stub_flags,
     ]
     return _link(isa, "init", [folder], flags)
+
+
+def debian_file(isa: str, package: str, path: str) -> Path:
+    """One file of a package, such as `debian_file("arm64", "busybox-static", "bin/busybox")`."""
+    check_isa(isa)
+    return debian.file(_TARGETS[isa].debian_architecture, package, path)
 
 
 def build_agent(isa: str) -> Path:
@@ -72,7 +81,7 @@ def build_bpf(isa: str, source: Path) -> Path:
     includes = {
         "lab": data_dir("workloads") / "include",
         "libbpf": _libbpf(isa) / "usr" / "include",
-        "system": _system_headers(isa),
+        **_system_headers(isa),
     }
 
     def compile_object(folder: Path) -> None:
@@ -131,7 +140,7 @@ def _link(
             else:
                 tools.run(command)
 
-    key = cache.digest(name, _version(gcc), *flags, *folders, *includes, *archives, *users)
+    key = cache.digest(name, isa, _version(gcc), *flags, *folders, *includes, *archives, *users)
     return cache.cached("guest", key, link) / name
 
 
@@ -149,7 +158,7 @@ def _with_headers(source: Path) -> list[Path]:
 def _gcc(isa: str) -> Path:
     check_isa(isa)
     triplet = _TARGETS[isa].triplet
-    return tools.require(f"{triplet}-gcc", f"gcc-{triplet}")
+    return tools.require(f"{triplet}-gcc", f"gcc-{triplet.replace('_', '-')}")
 
 
 def _libbpf(isa: str) -> Path:
@@ -157,13 +166,16 @@ def _libbpf(isa: str) -> Path:
     return debian.unpacked(_TARGETS[isa].debian_architecture, *_LIBBPF)
 
 
-def _system_headers(isa: str) -> Path:
+def _system_headers(isa: str) -> dict[str, Path]:
+    """The cross toolchain's headers, or else the host's own if they are for this ISA."""
     target = _TARGETS[isa]
-    folder = Path("/usr") / target.triplet / "include"
-    if not (folder / "linux" / "bpf.h").is_file():
-        package = f"libc6-dev-{target.debian_architecture}-cross"
-        raise RunFailed(f"{folder} has no kernel headers: apt-get install {package}")
-    return folder
+    cross, native = Path("/usr") / target.triplet / "include", Path("/usr/include")
+    if (cross / "linux" / "bpf.h").is_file():
+        return {"system": cross}
+    if (native / target.triplet / "asm" / "types.h").is_file():
+        return {"system": native, "system-isa": native / target.triplet}
+    package = f"libc6-dev-{target.debian_architecture}-cross"
+    raise RunFailed(f"{cross} has no kernel headers: apt-get install {package}")
 
 
 @functools.cache
