@@ -16,9 +16,10 @@ _MIN_FRONTEND_CYCLES = 4
 _WRITEBACK_BURST = 48
 
 
-def configure(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+def configure(cpu: Any, machine: Machine, parameters: Parameters, divide_cycles: int) -> None:
+    """`divide_cycles` is for one micro-op, which need not be a whole integer division."""
     _pipeline(cpu, machine, parameters)
-    _queues(cpu, machine, parameters)
+    _queues(cpu, machine, parameters, _units(machine, parameters, divide_cycles))
     _store_sets(cpu, machine, parameters)
     _branch_predictor(cpu, machine, parameters)
     if machine.count("core.fence_latency_cycles", least=0):
@@ -52,7 +53,7 @@ def _pipeline(cpu: Any, machine: Machine, parameters: Parameters) -> None:
     )
 
 
-def _queues(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+def _queues(cpu: Any, machine: Machine, parameters: Parameters, units: list[Any]) -> None:
     rob = machine.count("core.rob_entries", most=_MAX_ROB_ENTRIES)
     parameters.set(
         cpu,
@@ -63,7 +64,7 @@ def _queues(cpu: Any, machine: Machine, parameters: Parameters) -> None:
         SQEntries=machine.count("core.sq_entries"),
     )
     entries = machine.count("core.iq_entries")
-    pool = gem5.FUPool(FUList=_units(machine, parameters))
+    pool = gem5.FUPool(FUList=units)
     if has_parameter(cpu, "instQueues"):
         cpu.instQueues = [parameters.set(gem5.IQUnit(fuPool=pool), numEntries=entries)]
     else:
@@ -71,7 +72,7 @@ def _queues(cpu: Any, machine: Machine, parameters: Parameters) -> None:
         parameters.set(cpu, numIQEntries=entries)
 
 
-def _units(machine: Machine, parameters: Parameters) -> list[Any]:
+def _units(machine: Machine, parameters: Parameters, divide_cycles: int) -> list[Any]:
     def operations(names: list[str], latency: int, pipelined: bool = True) -> list[Any]:
         return [
             parameters.set(gem5.OpDesc(), opClass=name, opLat=latency, pipelined=pipelined)
@@ -103,7 +104,7 @@ def _units(machine: Machine, parameters: Parameters) -> list[Any]:
         unit(
             "units.multiply_count",
             operations(["IntMult"], cycles("multiply"))
-            + operations(["IntDiv"], cycles("divide"), pipelined=False),
+            + operations(["IntDiv"], divide_cycles, pipelined=False),
         ),
         unit(
             "units.vector_count",

@@ -7,7 +7,7 @@ from typing import Any
 import m5
 
 # A counter is the sum of its statistics, which are named from `system`. One that this gem5 or
-# this machine lacks is left out.
+# this machine lacks is left out. Each ISA adds its own.
 _SOURCES = {
     "uops": ["cpu.commitStats0.numOps"],
     "branch_mispredictions": ["cpu.commit.branchMispredicts"],
@@ -22,24 +22,22 @@ _SOURCES = {
     "l2_misses": ["l2.demandMshrMisses"],
     "l3_misses": ["l3.demandMshrMisses"],
     "prefetches": ["l1d.prefetcher.pfIssued"],
-    "itlb_misses": ["cpu.mmu.itb.misses"],
-    "dtlb_misses": ["cpu.mmu.dtb.misses"],
-    "page_walks": ["cpu.mmu.itb_walker.walks", "cpu.mmu.dtb_walker.walks"],
 }
 
 
 class Statistics:
     """Reads gem5's statistics in stretches: `take` returns what has happened since the last."""
 
-    def __init__(self, system: Any) -> None:
+    def __init__(self, system: Any, isa_sources: dict[str, list[str]]) -> None:
         self._system = system
         self._instructions = [
             system.resolveStat(f"{cpu}.commitStats0.numInsts") for cpu in ("fast", "cpu")
         ]
+        self._uops = [system.resolveStat(f"{cpu}.commitStats0.numOps") for cpu in ("fast", "cpu")]
         self._cycles = [system.resolveStat(f"{cpu}.numCycles") for cpu in ("fast", "cpu")]
         self._control = system.resolveStat("cpu.commitStats0.committedControl")
         self._sources = {}
-        for name, paths in _SOURCES.items():
+        for name, paths in (_SOURCES | isa_sources).items():
             with contextlib.suppress(KeyError):
                 self._sources[name] = [system.resolveStat(path) for path in paths]
 
@@ -47,6 +45,10 @@ class Statistics:
         """Instructions of the fast and of the detailed CPU in this stretch."""
         fast, detailed = (int(stat.total) for stat in self._instructions)
         return fast, detailed
+
+    def uops(self) -> int:
+        """Micro-ops of both CPUs in this stretch."""
+        return sum(int(stat.total) for stat in self._uops)
 
     def busy_cycles(self) -> int:
         """Cycles in this stretch in which a CPU was awake."""

@@ -24,7 +24,7 @@ class Parameters:
         self._asked: list[tuple[Any, str, Any]] = []
 
     def set(self, owner: Any, **values: Any) -> Any:
-        """Set parameters. Sizes are in bytes, and times in ticks."""
+        """Set parameters. Sizes are in bytes, and times in ticks. The last value counts."""
         for name, value in values.items():
             if not has_parameter(owner, name):
                 raise Refused(f"this gem5's {type(owner).__name__} has no parameter {name}")
@@ -62,7 +62,8 @@ class Parameters:
         """Where gem5's config.json differs from what was asked for."""
         built = dict(_objects(config))
         found = []
-        for owner, name, value in self._asked:
+        latest = {(id(owner), name): (owner, name, value) for owner, name, value in self._asked}
+        for owner, name, value in latest.values():
             got = built.get(owner.path(), {}).get(name)
             if got not in (value, [value]):
                 found.append(f"{owner.path()}.{name} is {got!r}, not {value!r}")

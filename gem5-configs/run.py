@@ -15,12 +15,14 @@ import m5.objects
 
 import checkpoints
 import machine as machines
+from counters import Statistics
 from machine import Machine, Refused
 from parameters import Parameters
 from simulation import Simulation
 
-# Each ISA's folder, and the class by which a gem5 binary shows that it has that ISA.
-_ISAS = {"arm64": "ArmSystem"}
+# Each ISA's folder, and the class by which a gem5 binary shows that it has that ISA. The folder's
+# system.py has build(), load_kernel(), CONSOLE (its terminal's path) and COUNTERS.
+_ISAS = {"arm64": "ArmSystem", "x86_64": "X86FsLinux"}
 
 
 def _arguments() -> argparse.Namespace:
@@ -87,25 +89,26 @@ def _use_folder(out: Path) -> None:
 def _simulate(
     options: argparse.Namespace, machine: Machine, system: Any, parameters: Parameters
 ) -> None:
-    booting, out = options.command == "boot", options.out
+    booting, out, isa = options.command == "boot", options.out, _isa_module(machine)
     _check_files(options)
     stamp = checkpoints.stamp(machine, options.kernel, _m5.core.gem5Version)
     if not booting:
         checkpoints.check_stamp(options.checkpoint, stamp)
         system.readfile = str(options.job)
     _use_folder(out)
-    _isa_module(machine).load_kernel(system, options.kernel, options.bootargs, out)
+    isa.load_kernel(system, options.kernel, options.bootargs, out)
     system.exit_on_work_items = True
     m5.disableAllListeners()
     # Or the log would gain a line for each slice of the simulation.
     _m5.core.setLogLevel(_m5.core.LogLevel.WARN)
     m5.instantiate(None if booting else str(options.checkpoint))
-    (out / "system.terminal").replace(out / "console.log")
+    (out / isa.CONSOLE).replace(out / "console.log")
     mismatches = parameters.mismatches(json.loads((out / "config.json").read_bytes()))
     if mismatches:
         raise Refused(f"gem5 did not build what was asked for: {'; '.join(mismatches)}")
 
-    simulation = Simulation(system, out, booting=booting, fast_only=options.fast)
+    statistics = Statistics(system, isa.COUNTERS)
+    simulation = Simulation(system, statistics, out, booting=booting, fast_only=options.fast)
     result = simulation.run(options.max_instructions)
     # The last stretch is in stats.txt already.
     atexit.unregister(m5.stats.dump)

@@ -34,13 +34,15 @@ class _OpenRegion:
 
 
 class Simulation:
-    def __init__(self, system: Any, out: Path, *, booting: bool, fast_only: bool) -> None:
+    def __init__(
+        self, system: Any, statistics: Statistics, out: Path, *, booting: bool, fast_only: bool
+    ) -> None:
         self._system = system
         self._out = out
         self._booting = booting
         self._fast_only = fast_only
         self._period = system.clk_domain.clock[0].getValue()
-        self._statistics = Statistics(system)
+        self._statistics = statistics
         self._windows = WindowTrace(out, self._period)
         self._console = (out / "console.log").open("rb")
         self._console_tail = b""
@@ -85,6 +87,8 @@ class Simulation:
 
     def _step(self, max_instructions: int | None) -> None:
         executed, busy = self._executed(), self._statistics.busy_cycles()
+        # Progress is in micro-ops: one string instruction can outlast a slice.
+        uops = self._statistics.uops()
         cycles = _SLICE_CYCLES
         if max_instructions is not None:
             if executed >= max_instructions:
@@ -102,7 +106,7 @@ class Simulation:
 
         if event.getCause() != "simulate() limit reached":
             self._handle(event.getCause(), event.getCode())
-        elif self._executed() > executed:
+        elif self._statistics.uops() > uops:
             self._idle_ticks = 0
             self._watch_console()
             self._windows.check_size()

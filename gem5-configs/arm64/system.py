@@ -11,6 +11,13 @@ from arm64 import boot_stub, device_tree
 from machine import Machine
 from parameters import Parameters, has_parameter
 
+CONSOLE = "system.terminal"
+COUNTERS = {
+    "itlb_misses": ["cpu.mmu.itb.misses"],
+    "dtlb_misses": ["cpu.mmu.dtb.misses"],
+    "page_walks": ["cpu.mmu.itb_walker.walks", "cpu.mmu.dtb_walker.walks"],
+}
+
 _RAM_START = 0x8000_0000
 _DEVICE_TREE_OFFSET = 0x800_0000
 
@@ -54,7 +61,7 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     # gem5 searches a TLB entry by entry, and the fast CPU has no timing to get right.
     system.fast.mmu.l2_shared.size = 160
     system.fast.mmu.l2_shared.partial_levels = []
-    core.configure(system.cpu, machine, parameters)
+    core.configure(system.cpu, machine, parameters, machine.count("units.divide_latency_cycles"))
     _registers(system.cpu, machine, parameters)
     _tlbs(system.cpu.mmu, machine, parameters)
     parameters.set(system.cpu.branchPred, instShiftAmt=2)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath import cache
-from wrongpath.engines.base import Guest, Limits
+from wrongpath.engines.base import RESULT_FILE, Guest, Limits
 from wrongpath.engines.supervise import LOG_FILE, supervise
 from wrongpath.errors import BadInput, RunFailed
 from wrongpath.machine import Machine
@@ -21,6 +22,7 @@ _ON_PATH = ("gem5.opt", "gem5.fast", "gem5")
 _MACHINE_FILE = "machine.json"
 _ASK_SECONDS = 120
 _ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
+_UNIMPLEMENTED = re.compile(r"warn: \s*instruction '([^']+)' unimplemented")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Gem5Engine:
     timed = True
     checkpoints = True
     pads_barriers = True
-    missing_features = frozenset({"sb", "ssbs"})
+    missing_features = frozenset({"sb", "ssbs", "ssbd"})
 
     def __init__(
         self, isa: str, binaries: Sequence[str | Path] = (), params: Sequence[str] = ()
@@ -44,6 +46,7 @@ class Gem5Engine:
 
         `params` are assignments such as `system.cpu.trapLatency=20`.
         """
+        self._isa = isa
         self._binary = _pick(_candidates(binaries), isa)
         self._parameters = tuple(params)
         self._checked: set[str] = set()
@@ -52,7 +55,8 @@ class Gem5Engine:
         return f"gem5 {self._binary.version}"
 
     def digest(self) -> str:
-        scripts = sorted(data_dir("gem5-configs").rglob("*.py"))
+        configs = data_dir("gem5-configs")
+        scripts = [*sorted(configs.glob("*.py")), *sorted((configs / self._isa).rglob("*.py"))]
         return cache.digest(self._binary.path, *scripts, Path(__file__), *self._parameters)
 
     def check(self, machine: Machine) -> None:
@@ -89,6 +93,7 @@ class Gem5Engine:
         if fast:
             arguments.append("--fast")
         self._simulate("run", guest, out, limits, arguments)
+        _note_skipped_instructions(out)
 
     def _simulate(
         self, command: str, guest: Guest, out: Path, limits: Limits, arguments: list[str]
@@ -127,6 +132,17 @@ def abort_cause(log: str) -> str | None:
                 )
             return "gem5 aborted:\n" + tail("\n".join(lines[: index + 1]), 5)
     return None
+
+
+def _note_skipped_instructions(out: Path) -> None:
+    """gem5 skips an instruction that it lacks, and only its log says so."""
+    names = set(_UNIMPLEMENTED.findall((out / LOG_FILE).read_text(errors="replace")))
+    path = out / RESULT_FILE
+    if names and path.is_file():
+        result = json.loads(path.read_bytes())
+        note = f"instructions: gem5 lacks {', '.join(sorted(names))}, and ran each as a NOP"
+        result["approximations"].append(note)
+        path.write_text(json.dumps(result, indent=1) + "\n")
 
 
 def _options(parameters: Sequence[str]) -> list[str]:
