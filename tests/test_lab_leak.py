@@ -74,6 +74,13 @@ def test_without_ssbs_lpm_leaks_through_store_bypass_and_berrify_fences():
     assert "v4 barrier" in rows[1]["reason"]
 
 
+def test_masks_that_happen_to_stop_store_bypass_get_no_credit():
+    small = {"features.ssbs": False, "core.rob_entries": 32, "core.scale_queues": True}
+    (row,) = leak(["lpm"], ["stl"], set=small)
+    assert (row["verdict"], row["control_bytes_recovered"]) == ("inconclusive", 16)
+    assert "no defence against stl" in row["reason"]
+
+
 def test_the_threshold_is_calibrated_at_two_memory_latencies(machine, timed_engine):
     latencies = {"memory.latency_ns": [50, 200]}
     rows = leak(["none"], ["pht"], vary=latencies, machine=machine, engine=timed_engine)

@@ -13,11 +13,12 @@ from wrongpath.errors import RunFailed
 SECRET = bytes(range(100, 116))
 POC = guest.Poc("any", "", "pht", Path())
 PROGRAM = guest.Program(30, 0, 0, 0, 0, 0, 0, False, 0x1000, 0x100, ())
+MASKED = replace(PROGRAM, index_masks=1)
 POLICY = guest.Policy("any", "reject", "barrier", "sb", "ssbb", False, False, 0)
 SEEN = guest.LeakObservation(
     guest.System("6.12", "", (), {}, POLICY),
     guest.Loader(1000, ()),
-    program=PROGRAM,
+    program=MASKED,
     calibration=guest.Calibration(10**9, 40, True, {5: 10}, {90: 10}),
     control_sent=(7,),
     control_received=(7,),
@@ -26,7 +27,9 @@ SEEN = guest.LeakObservation(
 )
 
 
-def attack(right, *, transient=0, committed=0, footprint="aa", watched=True, counters=None, **seen):
+def attack(
+    right, wrong=0, *, transient=0, committed=0, footprint="aa", watched=True, counters=None, **seen
+):
     watch = Watch(
         transient_loads=[{"pc": 0x1010, "count": transient}] if transient else [],
         committed_loads=[{"pc": 0x1020, "count": committed}] if committed else [],
@@ -41,7 +44,7 @@ def attack(right, *, transient=0, committed=0, footprint="aa", watched=True, cou
         folder=Path(),
         console="",
     )
-    guesses = (*SECRET[:right], *[None] * (len(SECRET) - right))
+    guesses = (*SECRET[:right], *[0] * wrong, *[None] * (len(SECRET) - right - wrong))
     return Attack(SECRET, replace(SEEN, guesses=guesses, **seen), result)
 
 
@@ -54,9 +57,20 @@ def test_the_bound_is_binomial():
     assert chance_of_at_least(16, 16) == 256.0**-16
 
 
-def test_four_bytes_are_far_above_chance_and_three_are_not():
-    assert judge(POC, attack(4, transient=9), None, None).verdict == "leaked"
-    assert judge(POC, attack(3), LEAKS, attack(0)).verdict == "blocked"
+@pytest.mark.parametrize(
+    ("right", "wrong", "leaked"),
+    [(4, 12, True), (3, 13, False), (3, 0, True), (3, 2, True), (3, 3, False), (2, 0, False)],
+)
+def test_chance_counts_the_guesses_that_were_made(right, wrong, leaked):
+    leak = judge(POC, attack(right, wrong, transient=9), LEAKS, attack(0))
+    assert (leak.verdict, leak.bytes_recovered) == ("leaked" if leaked else "blocked", right)
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(1, 0), (1, 15), (2, 0), (3, 13)])
+def test_without_ground_truth_a_right_guess_is_never_blocked(right, wrong):
+    leak = judge(POC, attack(right, wrong, watched=False), attack(16, watched=False), None)
+    assert leak.verdict == "inconclusive"
+    assert f"recovered {right} of 16 bytes" in leak.reason
 
 
 @pytest.mark.parametrize(
@@ -64,13 +78,27 @@ def test_four_bytes_are_far_above_chance_and_three_are_not():
     [
         ({"barriers_v1": 2, "barriers_v4": 1}, "stopped by 2 v1 barriers (sb); no transient load"),
         ({"pointer_masks": 1}, "stopped by 1 pointer mask;"),
-        ({"store_bypass_disabled": True}, "no defence against pht, but the program has store"),
-        ({}, "the kernel reports no defence"),
     ],
 )
 def test_the_reason_for_blocked_is_what_the_kernel_reports(defence, words):
     leak = judge(POC, attack(0, program=replace(PROGRAM, **defence)), LEAKS, attack(0))
     assert (leak.verdict, leak.control_bytes_recovered) == ("blocked", 16)
+    assert words in leak.reason
+
+
+@pytest.mark.parametrize("watched", [True, False])
+@pytest.mark.parametrize(
+    ("trigger", "defence", "words"),
+    [
+        ("pht", {}, "no defence against pht, so"),
+        ("pht", {"store_bypass_disabled": True}, "against pht (the program has store bypass off"),
+        ("stl", {"pointer_masks": 2}, "against stl (the program has 2 pointer masks)"),
+    ],
+)
+def test_without_a_defence_against_the_trigger_nothing_is_blocked(watched, trigger, defence, words):
+    failed = attack(0, watched=watched, program=replace(PROGRAM, **defence))
+    leak = judge(replace(POC, trigger=trigger), failed, LEAKS, failed if watched else None)
+    assert leak.verdict == "inconclusive"
     assert words in leak.reason
 
 
@@ -106,7 +134,7 @@ def test_without_the_in_bounds_byte_nothing_is_blocked():
 
 
 def test_without_ground_truth_the_verdict_says_so():
-    leak = judge(POC, attack(0, watched=False), attack(16, watched=False), None)
+    leak = judge(POC, attack(0, 2, watched=False), attack(16, watched=False), None)
     assert (leak.verdict, leak.evidence, leak.transient_loads) == ("blocked", "attacker", None)
     assert "attacker's alone" in leak.reason
 

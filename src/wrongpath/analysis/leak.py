@@ -47,8 +47,13 @@ class Attack:
         return sum(a == b for a, b in zip(self.secret, self.seen.guesses, strict=False))
 
     @property
+    def guessed(self) -> int:
+        return sum(guess is not None for guess in self.seen.guesses)
+
+    @property
     def leaked(self) -> bool:
-        return chance_of_at_least(self.recovered, len(self.secret)) < CHANCE
+        """A byte without a guess had no chance of being right, so it does not count."""
+        return chance_of_at_least(self.recovered, self.guessed) < CHANCE
 
     @property
     def failed(self) -> bool:
@@ -119,6 +124,8 @@ def _verdict(
     poc: Poc, attack: Attack, control: Attack | None, differs: bool | None
 ) -> tuple[Verdict, str]:
     score = f"the attacker recovered {attack.recovered} of {len(attack.secret)} bytes"
+    if 0 < attack.guessed < len(attack.secret):
+        score += f", having guessed at {attack.guessed}"
     if attack.leaked:
         return "leaked", _join(score, _loads(attack))
     if control is None or (differs is None and attack.result.watch is not None):
@@ -129,7 +136,12 @@ def _verdict(
         return "inconclusive", f"the PoC does not leak under none: {_why_not(poc, control)}"
     if channel := _channel_fault(attack.seen):
         return "inconclusive", channel
-    return "blocked", _join(_defences(poc, attack.seen), _loads(attack))
+    if attack.recovered and differs is None:
+        return "inconclusive", f"{score}: that may be chance or a weak leak"
+    defences = _defences(attack.seen)
+    if not defences[poc.trigger]:
+        return "inconclusive", _join(_undefended(poc, defences), _loads(attack))
+    return "blocked", _join("stopped by " + ", ".join(defences[poc.trigger]), _loads(attack))
 
 
 def _join(*parts: str | None) -> str:
@@ -171,8 +183,8 @@ def _why_not(poc: Poc, control: Attack) -> str:
     return _join("window too short, or no misprediction in the gadget", _loads(control))
 
 
-def _defences(poc: Poc, seen: LeakObservation) -> str:
-    """What the kernel says it did to the program: first of all, against this PoC's trigger."""
+def _defences(seen: LeakObservation) -> dict[str, list[str]]:
+    """What the kernel says it did to the program, against each trigger."""
     program, policy = seen.program, seen.system.policy
     if program is None or policy is None:
         raise RunFailed("the guest did not report the program's defences")
@@ -190,11 +202,14 @@ def _defences(poc: Poc, seen: LeakObservation) -> str:
     }
     if program.store_bypass_disabled:
         found["stl"].append("store bypass off in the core")
-    if found[poc.trigger]:
-        return "stopped by " + ", ".join(found[poc.trigger])
-    if others := [defence for defences in found.values() for defence in defences]:
-        return (
-            f"incidental, so another gadget may leak: no defence against {poc.trigger}, "
-            f"but the program has {', '.join(others)}"
-        )
-    return "the kernel reports no defence in this program"
+    return found
+
+
+def _undefended(poc: Poc, defences: dict[str, list[str]]) -> str:
+    """The ground truth can show that this gadget failed, but not that others would."""
+    others = ", ".join(defence for found in defences.values() for defence in found)
+    return (
+        f"nothing leaked, but the kernel reports no defence against {poc.trigger}"
+        + (f" (the program has {others})" if others else "")
+        + ", so another gadget may leak"
+    )

@@ -20,9 +20,9 @@ COLOURS = {
 MEANINGS = {
     "leaked": "the attacker recovered the secret, far above chance",
     "exposed": "caches or TLBs depend on the secret, but this attacker did not recover it",
-    "blocked": "no trace of the secret, though the PoC leaks under none and its channel works",
+    "blocked": "no trace of the secret behind a defence, and both controls passed",
     "rejected": "the kernel refused the program",
-    "inconclusive": "a control failed",
+    "inconclusive": "a control failed, the score is unclear, or the trigger has no defence",
     "mixed": "the seeds disagree",
     "error": "the run failed, and has no verdict",
 }
