@@ -97,6 +97,12 @@ def test_several_varied_keys_make_a_product():
     ]
 
 
+def test_the_l3_can_be_set_wherever_it_has_a_size():
+    assert resolve({"l3.ways": 8, "l3.size_kib": 4096}).l3.ways == 8
+    assert settings.resolve(load_machine("skylake"), {"l3.mshrs": 4}).l3.mshrs == 4
+    assert settings.resolve(load_machine("skylake"), {"l3.size_kib": 0}).l3.size_kib == 0
+
+
 def test_features_belong_to_one_isa():
     with pytest.raises(BadInput, match="ssbd is a key of x86_64 machines only"):
         resolve({"features.ssbd": "true"})

@@ -75,11 +75,18 @@ def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
     if machine.isa == "x86_64" and "timer.counter_mhz" not in settings:
         data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
     changed = validate_machine(data, source)
+    _check_l3(changed, settings, source)
     if not changed.core.scale_queues:
         return changed
     scaled = _scaled(machine.core.model_dump(), changed.core.rob_entries)
     data["core"] |= {key: size for key, size in scaled.items() if f"core.{key}" not in settings}
     return validate_machine(data, f"{source}, once scaled")
+
+
+def _check_l3(machine: Machine, settings: Mapping[str, Value], source: str) -> None:
+    for key in settings:
+        if key.startswith("l3.") and key != "l3.size_kib" and not machine.l3.size_kib:
+            raise BadInput(f"{source}: {key} has no effect while l3.size_kib is 0; give it a size")
 
 
 def _scaled(core: Mapping[str, Any], rob_entries: int) -> dict[str, int]:
