@@ -78,14 +78,6 @@ def test_cold_runs_are_a_region_each():
     assert measure(WORKLOAD, 3, cold, cold).cycles_per_run == 600
 
 
-def test_a_cold_figure_says_when_the_layout_differs_from_the_baseline():
-    cold = timing(600, regions=10, mode="cold")
-    moved = replace(SEEN.program, native_address=0x130)
-    baseline = timing(600, regions=10, mode="cold", program=moved)
-    assert measure(WORKLOAD, 3, cold, cold).approximations == []
-    assert "cache line" in measure(WORKLOAD, 3, cold, baseline).approximations[0]
-
-
 @pytest.mark.parametrize(
     ("expected", "defended", "message"),
     [

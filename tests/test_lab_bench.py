@@ -4,6 +4,7 @@ import pytest
 
 from wrongpath import api, guest
 from wrongpath.guest.build import build_bpf
+from wrongpath.machine import LINE_BYTES
 
 pytestmark = pytest.mark.guest
 
@@ -69,6 +70,22 @@ def test_cold_runs_and_system_calls_cost_more_than_warm_runs(machine, fenced):
     assert warm["barriers_per_run"] == cold["barriers_per_run"] == syscall["barriers_per_run"] > 0
     assert cold["cycles_per_run"] > 3 * warm["cycles_per_run"]
     assert syscall["instructions_per_run"] > 2 * warm["instructions_per_run"]
+
+
+def test_seeds_move_the_program_and_mitigations_do_not(machine, tmp_path):
+    rows = bench(["tiny"], ["none", "lpm-stl"], seeds=range(1, 5), machine=machine, out=tmp_path)
+    lines = [
+        guest.read_bench(tmp_path / "runs" / row["run"]).program.native_address // LINE_BYTES
+        for row in rows
+    ]
+    assert len(set(lines[:4])) == 4
+    assert lines[:4] == lines[4:]
+
+
+def test_a_cold_run_finds_nothing_that_a_larger_cache_could_keep(machine):
+    for row in bench(["hash"], ["none"], "cold", seeds=[1, 2], machine=machine):
+        last = "l3" if row["resolved_machine"]["l3"]["size_kib"] else "l2"
+        assert row[f"counters.{last}_misses"] >= row["counters.l1d_misses"] > 0
 
 
 def test_a_bare_object_is_checked_against_none():

@@ -9,8 +9,8 @@ from wrongpath import api
 pytestmark = pytest.mark.guest
 
 
-def window(trigger, **options):
-    rows = api.window(api.Experiment(**options), [trigger]).to_dicts()
+def window(trigger, padding="nop", **options):
+    rows = api.window(api.Experiment(**options), [trigger], paddings=[padding]).to_dicts()
     assert [row["error"] for row in rows] == [None] * len(rows)
     return rows
 
@@ -35,6 +35,31 @@ def test_the_window_grows_with_the_rob_and_the_attacker_agrees(machine, timed_en
         assert row["attacker_instructions"] == pytest.approx(
             row["window_instructions"], rel=0.1, abs=8
         )
+
+
+@pytest.mark.parametrize("trigger", ["pht", "stl"])
+@pytest.mark.parametrize(
+    ("padding", "key", "sizes", "limit"),
+    [
+        ("alu", "core.int_registers", [96, 128], "registers"),
+        ("dependent", "core.iq_entries", [32, 64], "iq"),
+        ("load", "core.lq_entries", [32, 64], "lq"),
+        ("store", "core.sq_entries", [16, 48], "sq"),
+    ],
+)
+def test_each_padding_fills_its_own_resource(
+    machine, timed_engine, trigger, padding, key, sizes, limit
+):
+    rows = window(trigger, padding, machine=machine, engine=timed_engine, vary={key: sizes})
+    assert [(row["padding"], row["limited_by"]) for row in rows] == [(padding, limit)] * 2
+    for field in ("window_instructions", "attacker_instructions"):
+        assert rows[1][field] - rows[0][field] == pytest.approx(sizes[1] - sizes[0], abs=4)
+
+
+def test_the_cycles_are_those_of_the_probes_chain(machine):
+    for row in window("pht", machine=machine, vary={"memory.latency_ns": [45, 180]}):
+        miss = row["memory.latency_ns"] * row["resolved_machine"]["core"]["clock_mhz"] / 1000
+        assert row["window_cycles"] == pytest.approx(row["chain_misses"] * miss, rel=0.15)
 
 
 def test_a_trigger_that_resolves_early_limits_the_window():

@@ -8,7 +8,7 @@ from wrongpath import api, store
 from wrongpath.cli import tables
 from wrongpath.errors import BadInput
 from wrongpath.machine import load_machine
-from wrongpath.records import Bench, Context
+from wrongpath.records import Bench, Context, Window
 
 
 def record(workload="stack", cycles=10.0, **settings):
@@ -43,6 +43,21 @@ def test_a_folder_gathers_records_and_a_repeat_replaces_its_own(tmp_path):
     store.save([record("stack", 20.0), record("stack", width=2)], {}, tmp_path / "out")
     assert store.load([tmp_path]) == [record("stack", 20.0), record("hash"), record(width=2)]
     assert (tmp_path / "out" / "runs" / "abc" / "console.log").read_text() == "hello"
+
+
+def test_windows_with_different_paddings_are_kept_and_shown(tmp_path, capsys):
+    windows = [
+        record()
+        | Window(trigger="pht", padding=padding, chain_misses=37).model_dump()
+        | {"command": "window"}
+        for padding in ("nop", "store")
+    ]
+    for window in windows:
+        store.save([window], {}, tmp_path)
+    assert store.load([tmp_path]) == windows
+    tables.show(windows)
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("nop", "store", "misses", "37"))
 
 
 def test_a_record_that_is_named_twice_counts_once(tmp_path):

@@ -1,10 +1,11 @@
-/* The benchmark's loader: bench warm|cold|syscall RUNS WARMUP_RUNS EVICT_BYTES [MAP...] */
+/* The benchmark's loader: bench warm|cold|syscall RUNS WARMUP_RUNS EVICT_BYTES SEED [MAP...] */
 #include <arpa/inet.h>
 #include <linux/if_ether.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #include "lab.h"
+#include "layout.h"
 #include "load.h"
 #include "report.h"
 #include "sim.h"
@@ -79,8 +80,8 @@ int main(int argc, char **argv)
 	size_t packet_bytes;
 
 	sim_init();
-	if (argc < 5)
-		die("expected a mode, runs, warm-up runs and bytes to evict");
+	if (argc < 6)
+		die("expected a mode, runs, warm-up runs, bytes to evict and a seed");
 	run = strcmp(argv[1], "syscall") ? run_in_driver : run_by_system_calls;
 	timed.runs = parse_number(argv[2]);
 	timed.warmup_runs = parse_number(argv[3]);
@@ -92,10 +93,11 @@ int main(int argc, char **argv)
 	report_loader();
 	report_string("mode", argv[1]);
 	report_number("runs", timed.runs);
-	workload = load_workload(argv + 5);
+	shift_layout(parse_number(argv[5]));
+	workload = load_workload(argv + 6);
 
 	/* First, and alike under every mitigation: it takes the first-use paths off the timed runs. */
-	counted.prog_fd = load_counting_copy(workload.program_fd, argv + 5).program_fd;
+	counted.prog_fd = load_counting_copy(workload.program_fd, argv + 6).program_fd;
 	run(&counted);
 
 	timed.prog_fd = workload.program_fd;

@@ -8,9 +8,9 @@
 #include "cache.h"
 #include "channel.h"
 #include "gadget.h"
-#include "random.h"
 #include "report.h"
 #include "sim.h"
+#include "training.h"
 #include "util.h"
 
 #define INPUT_POINTER R9

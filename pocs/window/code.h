@@ -19,8 +19,17 @@
 
 enum trigger { TRIGGER_PHT, TRIGGER_STL };
 
+/* The padding is one instruction, repeated. Beside its place in the ROB, each holds: */
+enum padding_kind {
+	PADDING_NOP,		/* nothing */
+	PADDING_ALU,		/* a register */
+	PADDING_DEPENDENT,	/* a register, and an issue-queue entry until the chain has ended */
+	PADDING_LOAD,		/* a load-queue entry; it reads *scratch */
+	PADDING_STORE,		/* a store-queue entry; it writes *scratch */
+};
+
 typedef void gadget_function(const void *chain, const void *source, const uint8_t *slots,
-			     const void *harmless);
+			     const void *harmless, uint64_t *scratch);
 
 struct gadget {
 	gadget_function *call;
@@ -32,7 +41,7 @@ extern const unsigned int sending_instructions;
 /* Each gadget starts this much after the previous one, to give predictors new addresses. */
 extern const unsigned int code_step_bytes;
 
-void code_open(unsigned int max_padding, unsigned int max_links);
+void code_open(enum padding_kind kind, unsigned int max_padding, unsigned int max_links);
 /* This replaces the previous gadget. */
 struct gadget code_write(enum trigger trigger, unsigned int links, unsigned int padding);
 

@@ -1,5 +1,5 @@
 /*
- * The window probe: window-probe pht|stl SEED MAX_PADDING.
+ * The window probe: window-probe pht|stl nop|alu|dependent|load|store SEED MAX_PADDING.
  *
  * It searches for the most padding that fits between a trigger and a load of a planted byte, such
  * that the byte still leaks. Then it runs the gadget with MAX_PADDING, for the engine to watch.
@@ -13,6 +13,7 @@
 #include "random.h"
 #include "report.h"
 #include "sim.h"
+#include "training.h"
 #include "util.h"
 
 enum { REGION_CALIBRATION = 1, REGION_SEARCH, REGION_WINDOW };
@@ -39,6 +40,8 @@ static struct link warm_chain[MAX_LINKS], cold_chain[MAX_LINKS];
 static uint8_t public, planted, unsent;
 /* For stl: where the gadget finds its source, in training and in an attack; and a dead end. */
 static struct link training_source, attack_source, elsewhere;
+/* For padding that loads or stores, on a line that nothing else uses. */
+static _Alignas(128) uint64_t scratch[16];
 
 static enum trigger trigger;
 static unsigned int links;
@@ -63,7 +66,7 @@ static void __attribute__((noinline)) call_gadget(struct gadget gadget, const st
 						  unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
-		gadget.call(runs[i].chain, runs[i].source, slots, &public);
+		gadget.call(runs[i].chain, runs[i].source, slots, &public, scratch);
 }
 
 static bool attempt(struct gadget gadget)
@@ -137,7 +140,7 @@ static unsigned int links_needed(unsigned int max_padding)
 	for (int i = 0; i < 4; i++) {
 		uint64_t start = counter_ticks(), ticks;
 
-		gadget.call(warm_chain, &public, slots, &public);
+		gadget.call(warm_chain, &public, slots, &public, scratch);
 		ticks = counter_ticks() - start;
 		fastest = ticks < fastest ? ticks : fastest;
 	}
@@ -174,6 +177,22 @@ static void report_probes(void)
 	report_end();
 }
 
+static enum padding_kind parse_padding_kind(const char *word)
+{
+	static const char *const names[] = {
+		[PADDING_NOP] = "nop",
+		[PADDING_ALU] = "alu",
+		[PADDING_DEPENDENT] = "dependent",
+		[PADDING_LOAD] = "load",
+		[PADDING_STORE] = "store",
+	};
+
+	for (unsigned int kind = 0; kind < ARRAY_SIZE(names); kind++)
+		if (!strcmp(word, names[kind]))
+			return kind;
+	die("unknown padding \"%s\"", word);
+}
+
 int main(int argc, char **argv)
 {
 	uint64_t trigger_pcs[WATCHED_ATTEMPTS];
@@ -182,12 +201,12 @@ int main(int argc, char **argv)
 	bool usable;
 
 	sim_init();
-	if (argc != 4)
-		die("expected a trigger, a seed and the longest padding");
+	if (argc != 5)
+		die("expected a trigger, a kind of padding, a seed and the longest padding");
 	trigger = strcmp(argv[1], "stl") ? TRIGGER_PHT : TRIGGER_STL;
-	random_seed(parse_number(argv[2]));
-	max_padding = parse_number(argv[3]);
-	code_open(max_padding, MAX_LINKS);
+	random_seed(parse_number(argv[3]));
+	max_padding = parse_number(argv[4]);
+	code_open(parse_padding_kind(argv[2]), max_padding, MAX_LINKS);
 	MUST(mlockall(MCL_CURRENT));
 	channel_open(slots);
 	set_links(MIN_LINKS);
@@ -208,6 +227,7 @@ int main(int argc, char **argv)
 
 	report_open("window");
 	report_string("trigger", argv[1]);
+	report_string("padding_kind", argv[2]);
 	report_calibration();
 	report_number("max_padding", max_padding);
 	report_optional("longest_padding", longest);

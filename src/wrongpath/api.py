@@ -49,10 +49,13 @@ def leak(
 
 
 def window(
-    experiment: Experiment = _DEFAULT, triggers: Sequence[str] | None = None
+    experiment: Experiment = _DEFAULT,
+    triggers: Sequence[str] | None = None,
+    *,
+    paddings: Sequence[str] | None = None,
 ) -> pl.DataFrame:
-    """The speculation window, for each trigger."""
-    return frame(_window.prepare(experiment, triggers).run())
+    """The speculation window: by default for each trigger, padded with NOPs."""
+    return frame(_window.prepare(experiment, triggers, paddings).run())
 
 
 def bench(

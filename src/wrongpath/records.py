@@ -37,7 +37,7 @@ class Context(_Fields):
     barrier: str | None
     """what `--barrier` chose; `guest.policy` has what the kernel used"""
     seed: int
-    """drives the secret, the inputs and the attacker's choices"""
+    """drives the secret, the inputs, a benchmark's layout in memory and the attacker's choices"""
     settings: dict[str, Value]
     """the `--set` and `--vary` values, by dotted key"""
     gem5_params: list[str]
@@ -70,7 +70,7 @@ class Measurement(_Fields):
     approximations: list[str] = []
     """every setting that was not followed exactly, and every figure that could not be had"""
     counters: dict[str, int] = {}
-    """the core's counters over the measured region"""
+    """the core's counters over the measured region; `exceptions` leaves out system calls"""
     guest: dict[str, Any] | None = None
     """what the guest reports: its kernel, CPU features, vulnerabilities and defence policy"""
 
@@ -122,12 +122,16 @@ class Leak(ProgramMeasurement):
 class Window(Measurement):
     trigger: str
     """`pht`, a mispredicted branch, or `stl`, a load that bypasses a store"""
+    padding: str = "nop"
+    """what follows the trigger: `nop`, `alu`, `dependent`, `load` or `store`"""
     window_instructions: int | None = None
     """dispatched on the wrong path before the squash; 0 if there was no squash"""
     window_uops: int | None = None
     """the same, in micro-ops"""
     window_cycles: int | None = None
-    """from the misprediction to the squash"""
+    """from the trigger's dispatch to the squash; mostly the probe's own `chain_misses`"""
+    chain_misses: int | None = None
+    """the cache misses, one after the other, with which the probe delays its trigger"""
     limited_by: str | None = None
     """`resolution`, `rob`, `iq`, `lq`, `sq`, `registers` or `barrier`"""
     attacker_instructions: int | None = None

@@ -8,7 +8,6 @@ from wrongpath.analysis import barriers, common
 from wrongpath.engines.base import Region, RunResult
 from wrongpath.errors import RunFailed
 from wrongpath.guest import BenchObservation, Workload
-from wrongpath.machine import LINE_BYTES
 from wrongpath.records import Bench
 
 
@@ -76,11 +75,6 @@ def measure(workload: Workload, expected: int | None, timing: Timing, baseline: 
         fields["marker_cycles_per_run"] = timing.marker_cycles_per_run
     sites = seen.program.barriers_v1 + seen.program.barriers_v4
     fields |= _barrier_fields(seen, measured, repeatable=expected is not None)
-    if seen.mode == "cold" and _line_offset(seen) != _line_offset(baseline.seen):
-        fields["approximations"].append(
-            "overhead: the JIT started the program elsewhere in its cache line than under none, "
-            "which can add or save one miss to memory"
-        )
     return Bench(
         **fields,
         retval=seen.retval,
@@ -90,10 +84,6 @@ def measure(workload: Workload, expected: int | None, timing: Timing, baseline: 
         barrier_density=sites / seen.program.bpf_instructions,
         counters=common.total_counters(measured),
     )
-
-
-def _line_offset(seen: BenchObservation) -> int | None:
-    return seen.program.native_address % LINE_BYTES if seen.program else None
 
 
 def _check_result(

@@ -21,6 +21,8 @@ def measure(seen: WindowObservation, result: RunResult) -> Window:
         )
     return Window(
         trigger=seen.trigger,
+        padding=seen.padding_kind,
+        chain_misses=seen.chain_misses,
         attacker_instructions=seen.attacker_instructions,
         counters=region.counters,
         approximations=notes,

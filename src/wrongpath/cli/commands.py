@@ -110,9 +110,18 @@ def _window(
         list[str] | None,
         typer.Option("--trigger", metavar="pht,stl", help="What opens the window. Default: both."),
     ] = None,
+    padding: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--padding",
+            metavar="A,B",
+            help="What fills the window: nop, alu, dependent, load or store. Default: nop.",
+        ),
+    ] = None,
 ) -> None:
     """Measure the speculation window, and name what limits it."""
-    _finish(window.prepare(options.experiment, split(trigger, "--trigger")).run(), options)
+    triggers, paddings = split(trigger, "--trigger"), split(padding, "--padding")
+    _finish(window.prepare(options.experiment, triggers, paddings).run(), options)
 
 
 @app.command("bench")

@@ -87,11 +87,12 @@ _LAYOUTS: dict[str, tuple[str, list[_Column], list[_Column]]] = {
     ),
     "window": (
         "Speculation window",
-        [_word("trigger", "trigger"), _MITIGATION],
+        [_word("trigger", "trigger"), _word("padding", "padding"), _MITIGATION],
         [
             _number("instructions", "window_instructions"),
             _number("uops", "window_uops"),
             _number("cycles", "window_cycles"),
+            _number("chain\nmisses", "chain_misses"),
             _word("limited\nby", "limited_by"),
             _number("attacker's\nwindow", "attacker_instructions"),
         ],

@@ -17,9 +17,11 @@ from wrongpath.guest.workloads import Capability, Workload, read_object, workloa
 
 SECRET_BYTES = 16
 TRIGGERS = ("pht", "stl")
+PADDINGS = ("nop", "alu", "dependent", "load", "store")
+"""What the window probe can pad with. The first is the default."""
 BENCH_MODES = ("warm", "cold", "syscall")
 DEFAULT_RUNS = {"warm": 128, "cold": 2, "syscall": 32}
-"""Few, for gem5's sake. Emptying 2 MiB of caches takes 270,000 instructions for each cold run."""
+"""Few, for gem5's sake. Each cold run reads through the eviction buffer twice."""
 _WARMUP_RUNS = {"warm": 32, "cold": 32, "syscall": 16}
 
 MAX_RUNS = 1_000_000
@@ -47,11 +49,15 @@ def leak_job(isa: str, poc: Poc, seed: int, secret: bytes, padding_cycles: int =
     return _experiment(isa, program, [_seed(seed)], members, padding_cycles)
 
 
-def window_job(isa: str, trigger: str, seed: int, max_padding: int) -> bytes:
+def window_job(
+    isa: str, trigger: str, seed: int, max_padding: int, padding: str = PADDINGS[0]
+) -> bytes:
     """`max_padding` bounds the search, and should lie well beyond the ROB: twice it, say."""
     _check_choice("trigger", trigger, TRIGGERS)
+    _check_choice("padding", padding, PADDINGS)
     _check_range("the window's padding", max_padding, 1, MAX_WINDOW_PADDING)
-    return _experiment(isa, build.build_window_probe(isa), [trigger, _seed(seed), max_padding], {})
+    arguments: list[str | int] = [trigger, padding, _seed(seed), max_padding]
+    return _experiment(isa, build.build_window_probe(isa), arguments, {})
 
 
 def bench_job(
@@ -64,13 +70,13 @@ def bench_job(
     *,
     evict_bytes: int = 2 << 20,
 ) -> bytes:
-    """Before each cold run the guest reads `evict_bytes`: give the size of the data caches."""
+    """`seed` picks the inputs and the layout. Each cold run follows a read of `evict_bytes`."""
     _check_choice("mode", mode, BENCH_MODES)
     runs = DEFAULT_RUNS[mode] if runs is None else runs
     _check_range("the number of runs", runs, 1, MAX_RUNS)
     _check_range("the barrier padding", padding_cycles, 0, MAX_PADDING_CYCLES)
     evict_bytes = evict_bytes if mode == "cold" else 0
-    _check_range("the size of the caches to empty", evict_bytes, 0, MAX_EVICT_BYTES)
+    _check_range("the size of the eviction buffer", evict_bytes, 0, MAX_EVICT_BYTES)
     case = workload_case(workload, seed)
     source = workload.source
     members = {
@@ -85,7 +91,7 @@ def bench_job(
     return _experiment(
         isa,
         build.build_bench(isa),
-        [mode, runs, _WARMUP_RUNS[mode], evict_bytes, *maps],
+        [mode, runs, _WARMUP_RUNS[mode], evict_bytes, _seed(seed), *maps],
         members,
         padding_cycles,
         _LEAST_FIRST if workload.capabilities is None else [workload.capabilities],

@@ -177,6 +177,7 @@ class WindowObservation:
 
     system: System
     trigger: Literal["pht", "stl"]
+    padding_kind: str
     calibration: Calibration
     max_padding: int
     longest_padding: int | None

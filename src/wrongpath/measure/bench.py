@@ -17,6 +17,9 @@ from wrongpath.plan import Plan, Point, check_distinct, check_list, check_range,
 from wrongpath.records import Bench, Record
 from wrongpath.runner import Request, Run, Runner, store_job
 
+EVICTION_FACTOR = 3
+"""Cold mode reads this many times the caches' capacity: scattered pages fill the sets unevenly."""
+
 
 @dataclass(frozen=True)
 class BenchStudy:
@@ -33,7 +36,7 @@ class BenchStudy:
         runner = Runner(self.plan)
         runner.run([request for _, request in asked] + baselines)
         recorder = Recorder("bench", runner)
-        caveats = notes.padded(self.plan) + (notes.cold(self.plan) if self.mode == "cold" else [])
+        caveats = notes.bench(self.plan, self.mode)
         for (workload, request), baseline in zip(asked, baselines, strict=True):
             run, point = runner.finished(request), request.point
             subject = Bench(
@@ -51,7 +54,7 @@ class BenchStudy:
             self.runs,
             self.mode,
             self.plan.padding_cycles(point),
-            evict_bytes=_cache_bytes(point.machine),
+            evict_bytes=_evict_bytes(point.machine),
         )
         return Request(f"bench {workload.name}", point, store_job(job))
 
@@ -75,16 +78,31 @@ def prepare(
     times = "a cold run" if mode == "cold" else None
     plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times=times)
     plan.check_padding()
-    if mode == "cold" and any(_cache_bytes(p.machine) > MAX_EVICT_BYTES for p in plan.points):
-        raise BadInput(f"--mode cold can empty at most {MAX_EVICT_BYTES >> 20} MiB of caches")
+    if mode == "cold":
+        for point in plan.points:
+            _check_eviction(point.machine)
     for workload in chosen:
         for seed in experiment.seeds:
             guest.workload_case(workload, seed)  # Refuses a broken reference.
     return BenchStudy(plan, chosen, mode, runs)
 
 
-def _cache_bytes(machine: Machine) -> int:
-    return (machine.l1d.size_kib + machine.l2.size_kib + machine.l3.size_kib) << 10
+def _evict_bytes(machine: Machine) -> int:
+    return (
+        EVICTION_FACTOR * (machine.l1d.size_kib + machine.l2.size_kib + machine.l3.size_kib) << 10
+    )
+
+
+def _check_eviction(machine: Machine) -> None:
+    needed = _evict_bytes(machine)
+    reads = (
+        f"--mode cold reads {EVICTION_FACTOR} times the caches' capacity, "
+        f"here {needed / 2**20:.1f} MiB"
+    )
+    if needed > MAX_EVICT_BYTES:
+        raise BadInput(f"{reads}, but can read at most {MAX_EVICT_BYTES >> 20} MiB")
+    if 2 * needed > machine.memory.size_mib << 20:
+        raise BadInput(f"{reads}, so memory.size_mib must be at least twice that")
 
 
 def _timing(run: Run) -> Timing:

@@ -1,4 +1,4 @@
-"""What the records must say where an engine cannot follow a kind of job exactly."""
+"""What the records must say where a kind of job, on an engine, is not measured exactly."""
 
 from wrongpath.plan import Plan
 
@@ -22,7 +22,18 @@ def unpadded(plan: Plan) -> list[str]:
     return [f"{_KEY}: no effect, since only BPF barriers can be padded"]
 
 
-def cold(plan: Plan) -> list[str]:
+def bench(plan: Plan, mode: str) -> list[str]:
+    """For a benchmark in this mode."""
+    notes = padded(plan) + (_cold(plan) if mode == "cold" else [])
+    if mode != "warm" and plan.engine.timed:
+        notes.append(
+            f"layout: {mode} figures depend on where code and data lie in memory, which differs "
+            "between mitigations; trust only an overhead beyond the spread over several seeds"
+        )
+    return notes
+
+
+def _cold(plan: Plan) -> list[str]:
     """For a job that empties the caches."""
     if plan.isa == "x86_64":
         return ["cold: on x86-64, kernel code other than the program stays in the L1I"]

@@ -23,36 +23,49 @@ class WindowStudy:
 
     plan: Plan
     triggers: Sequence[str]
+    paddings: Sequence[str]
 
     def run(self) -> list[Record]:
-        asked = [(t, self._request(t, point)) for t in self.triggers for point in self.plan.points]
+        probes = [Window(trigger=t, padding=p) for t in self.triggers for p in self.paddings]
+        asked = [(p, self._request(p, point)) for p in probes for point in self.plan.points]
         runner = Runner(self.plan)
         runs = runner.run([request for _, request in asked])
         recorder = Recorder("window", runner)
-        for (trigger, request), run in zip(asked, runs, strict=True):
+        for (probe, request), run in zip(asked, runs, strict=True):
             defended = request.point.mitigation.name != BASELINE
             caveats = notes.unpadded(self.plan) + ([_NATIVE] if defended else [])
-            recorder.add(
-                request, run, Window(trigger=trigger), functools.partial(_measure, run), caveats
-            )
+            recorder.add(request, run, probe, functools.partial(_measure, run), caveats)
         return recorder.finish()
 
-    def _request(self, trigger: str, point: Point) -> Request:
+    def _request(self, probe: Window, point: Point) -> Request:
         # The search must reach well past the ROB, or it could never find a window that exceeds it.
         longest = 2 * point.machine.core.rob_entries + 64
-        job = guest.window_job(self.plan.isa, trigger, point.seed, longest)
-        return Request(f"window {trigger}", point, store_job(job))
+        job = guest.window_job(self.plan.isa, probe.trigger, point.seed, longest, probe.padding)
+        return Request(f"window {probe.trigger} ({probe.padding})", point, store_job(job))
 
 
-def prepare(experiment: Experiment, triggers: Sequence[str] | None = None) -> WindowStudy:
-    check_list("triggers", triggers)
-    chosen = list(dict.fromkeys(guest.TRIGGERS if triggers is None else triggers))
-    check_distinct("trigger", chosen)
-    for trigger in chosen:
-        if trigger not in guest.TRIGGERS:
-            raise unknown("trigger", trigger, guest.TRIGGERS)
-    plan = make_plan(experiment, every_mitigation=False, subjects=len(chosen), times="a window")
-    return WindowStudy(plan, chosen)
+def prepare(
+    experiment: Experiment,
+    triggers: Sequence[str] | None = None,
+    paddings: Sequence[str] | None = None,
+) -> WindowStudy:
+    triggers = _choose("trigger", guest.TRIGGERS if triggers is None else triggers, guest.TRIGGERS)
+    paddings = _choose(
+        "padding", guest.PADDINGS[:1] if paddings is None else paddings, guest.PADDINGS
+    )
+    subjects = len(triggers) * len(paddings)
+    plan = make_plan(experiment, every_mitigation=False, subjects=subjects, times="a window")
+    return WindowStudy(plan, triggers, paddings)
+
+
+def _choose(what: str, names: Sequence[str], known: Sequence[str]) -> list[str]:
+    check_list(f"{what}s", names)
+    chosen = list(dict.fromkeys(names))
+    check_distinct(what, chosen)
+    for name in chosen:
+        if name not in known:
+            raise unknown(what, name, known)
+    return chosen
 
 
 def _measure(run: Run) -> Window:

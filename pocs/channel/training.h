@@ -1,11 +1,8 @@
-/* The attacker's own choices. They follow the job's seed, and never the secret. */
-#ifndef WRONGPATH_RANDOM_H
-#define WRONGPATH_RANDOM_H
+/* Training a branch predictor. */
+#ifndef WRONGPATH_TRAINING_H
+#define WRONGPATH_TRAINING_H
 
-#include <stdint.h>
-
-void random_seed(uint64_t seed);
-unsigned int random_below(unsigned int bound);
+#include "random.h"
 
 /*
  * How often to run a gadget in bounds before an attack. It is more than a branch's local history

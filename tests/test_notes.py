@@ -1,0 +1,25 @@
+"""What a benchmark's records say of their own limits."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from wrongpath.measure import notes
+
+
+def bench_notes(engine, isa, mode):
+    traits = SimpleNamespace(name=engine, timed=engine != "qemu", pads_barriers=engine == "gem5")
+    return "\n".join(notes.bench(SimpleNamespace(engine=traits, isa=isa), mode))
+
+
+def test_cold_runs_say_where_the_instruction_cache_stays_warm():
+    assert "IC IALLU" in bench_notes("gem5", "arm64", "cold")
+    assert "L1I" in bench_notes("builtin", "x86_64", "cold")
+    assert "L1I" not in bench_notes("builtin", "arm64", "cold")
+    assert "L1I" not in bench_notes("gem5", "arm64", "warm")
+
+
+@pytest.mark.parametrize(("mode", "noted"), [("warm", False), ("cold", True), ("syscall", True)])
+def test_timed_figures_say_when_layout_shows_in_them(mode, noted):
+    assert ("layout" in bench_notes("builtin", "arm64", mode)) == noted
+    assert "layout" not in bench_notes("qemu", "arm64", mode)
