@@ -52,7 +52,8 @@ def timed(fence, cycles, settings=None, **fields):
 
 
 def windowed(rob, instructions, **fields):
-    usual = {"trigger": "pht", "window_instructions": instructions, "limited_by": "rob"}
+    usual = {"trigger": "pht", "padding": "nop", "limited_by": "rob"}
+    usual["window_instructions"] = instructions
     return record("window", {"core.rob_entries": rob}, **usual | fields)
 
 
@@ -181,6 +182,42 @@ def test_the_window_figure_plots_both_windows_and_names_the_limit(draw):
     (axes,) = draw(window.against_rob, records).axes
     assert curves(axes) == [[[0, 0], [256, 256]], [[32, 30], [256, 150]], [[32, 28]]]
     assert [text.get_text() for text in axes.texts] == ["rob", "iq"]
+
+
+def test_each_padding_is_a_series_of_its_own(draw):
+    stores = {"padding": "store", "limited_by": "sq"}
+    records = [
+        windowed(32, 30),
+        windowed(64, 62),
+        windowed(32, 8, **stores),
+        windowed(64, 16, **stores),
+    ]
+    figure = draw(window.against_rob, records)
+    (axes,) = figure.axes
+    assert curves(axes)[1:] == [[[32, 30], [64, 62]], [[32, 8], [64, 16]]]
+    assert [text.get_text() for text in axes.texts] == ["rob", "sq"]
+    assert figure.legends[0].texts[-1].get_text() == " store: dispatched"
+
+
+def test_machines_and_engines_get_a_panel_each(draw):
+    setups = [
+        {"engine": engine, "machine": machine, "isa": isa, "hashes": {"kernel": isa}}
+        for engine in ("builtin", "gem5")
+        for machine, isa in (("armv85", "arm64"), ("skylake", "x86_64"))
+    ]
+    makers = {
+        window.against_rob: lambda n, **setup: [windowed(32, n, **setup), windowed(64, n, **setup)],
+        cost.against_fence_latency: lambda n, **setup: [timed(0, n, **setup), timed(9, n, **setup)],
+    }
+    for maker, make in makers.items():
+        figure = draw(maker, [r for n, setup in enumerate(setups) for r in make(n, **setup)])
+        for n, (axes, setup) in enumerate(zip(figure.axes, setups, strict=True)):
+            assert [y for _, y in curves(axes)[-1]] == [n, n]
+            assert axes.get_title(loc="left").endswith(
+                "{engine}, {machine}, isa={isa}".format(**setup)
+            )
+    bars = draw(cost.cycles, [timed(0, n + 1, **setup) for n, setup in enumerate(setups)])
+    assert [[bar.get_width() for bar in axes.patches] for axes in bars.axes] == [[1], [2], [3], [4]]
 
 
 def test_a_histogram_loses_no_reload(draw):

@@ -15,7 +15,7 @@ from wrongpath.report.page import Chart
 from wrongpath.report.points import Point, as_number, group, text, varying
 
 _MAX_MATRICES, _MAX_ROWS, _MAX_COLUMNS = 6, 24, 8
-_BINS = 60
+_MAX_HISTOGRAMS, _BINS = 24, 60
 
 
 def matrix(points: Sequence[Point]) -> Chart:
@@ -68,7 +68,7 @@ def reload_times(points: Sequence[Point]) -> Chart | None:
         for alike in group(same, lambda point: verdicts.verdict(point) == "leaked").values()
         for runs in group(alike, lambda point: point.subject).values()
     ]
-    shown = examples[: canvas.MAX_PANELS]
+    shown = examples[:_MAX_HISTOGRAMS]
     if not shown:
         return None
     contexts = [point.context for point in shown]

@@ -43,6 +43,7 @@ _COLUMNS = {
         "window_instructions": "Window (instructions)",
         "window_uops": "Window (micro-ops)",
         "window_cycles": "Window (cycles)",
+        "chain_misses": "Probe's chain (misses)",
         "attacker_instructions": "Attacker's (instructions)",
         "limited_by": "Limited by",
     },
@@ -123,10 +124,10 @@ def _records(count: int) -> str:
 def _summary(points: Sequence[Point]) -> str:
     if not points:
         return "There are no records."
-    engines = ", ".join(group(points, lambda point: text(point.get("engine"))))
+    setups = "; ".join(group(points, lambda point: describe(point.context, ())))
     failed = sum(point.failed for point in points)
     warning = f" <strong>{failed} of them failed.</strong>" if failed else ""
-    return f"{_records(len(points))}, measured on: {_escape(engines)}.{warning}"
+    return f"{_records(len(points))}, measured on: {_escape(setups)}.{warning}"
 
 
 def _section(command: str, points: Sequence[Point], charts: Sequence[Chart]) -> str:
@@ -235,15 +236,14 @@ def _errors(points: Sequence[Point]) -> str:
 
 def _approximations(points: Sequence[Point]) -> str:
     notes = [
-        (text(point.get("engine")), text(note))
+        (text(point.get("engine")), text(point.get("machine")), text(note))
         for point in points
         if isinstance(listed := point.get("approximations"), list | tuple)
         for note in listed
     ]
-    rows = [[*pair, len(uses)] for pair, uses in group(notes, lambda pair: pair).items()]
-    return (
-        _table(_plain("Engine", "What is not modelled as asked", "Records"), rows) if rows else ""
-    )
+    rows = [[*note, len(uses)] for note, uses in group(notes, lambda note: note).items()]
+    headings = _plain("Engine", "Machine", "What is not modelled as asked", "Records")
+    return _table(headings, rows) if rows else ""
 
 
 def _versions(points: Sequence[Point]) -> str:

@@ -21,7 +21,7 @@ K = TypeVar("K", bound=Hashable)
 SUBJECTS = {"leak": "poc", "window": "trigger", "bench": "workload", "exec": "program"}
 """For each command, the field that names what it measured."""
 
-_DIMENSIONS = ("engine", "machine", "isa", "mode", "runs", "fast", "gem5_params")
+_DIMENSIONS = ("engine", "machine", "isa", "padding", "mode", "runs", "fast", "gem5_params")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
@@ -47,8 +47,8 @@ class Point:
     def machine_value(self, key: str) -> float | None:
         return as_number(_machine(self.record).get(key))
 
-    def without(self, dimension: str) -> Context:
-        return tuple(pair for pair in self.context if pair[0] != dimension)
+    def without(self, *dimensions: str) -> Context:
+        return tuple(pair for pair in self.context if pair[0] not in dimensions)
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,8 @@ def _contexts(records: Sequence[Record]) -> list[Context]:
             for index in known:
                 tables[index][key] = machines[index].get(key, "")
     builds = [_provenance(record) for record in records]
-    for twins in group(indices, lambda i: tables[i]["engine"]).values():
+    # Each ISA has its own kernel, and may have its own gem5: that alone is no second build.
+    for twins in group(indices, lambda i: (tables[i]["engine"], tables[i]["isa"])).values():
         known = [index for index in twins if builds[index]]
         for key in _differing([builds[index] for index in known]):
             for index in known:

@@ -1,6 +1,8 @@
 """The figure of `window`: the speculation window against the size of the ROB."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,61 +12,89 @@ from wrongpath.report.page import Chart
 from wrongpath.report.points import Point, group, spread, text, varying
 
 _ROB = "core.rob_entries"
-_SERIES = {
-    "window_instructions": ("dispatched (the engine's view)", canvas.Look(canvas.BLUE, "o")),
-    "attacker_instructions": ("usable by the attacker", canvas.Look(canvas.VERMILION, "x", "--")),
-}
+_FIELDS = ("window_instructions", "attacker_instructions")
 
 
 def against_rob(points: Sequence[Point]) -> Chart | None:
     measured = [
         point
         for point in points
-        if point.machine_value(_ROB) and any(point.number(field) is not None for field in _SERIES)
+        if point.machine_value(_ROB) and any(point.number(field) is not None for field in _FIELDS)
     ]
-    sweeps = group(measured, lambda point: (point.subject, point.defence, point.without(_ROB)))
+    sweeps = group(
+        measured, lambda point: (point.subject, point.defence, point.without(_ROB, "padding"))
+    )
     shown = list(sweeps)[: canvas.MAX_PANELS]
     if not shown:
         return None
     contexts = [context for _, _, context in shown]
     figure, grid = canvas.panels(len(shown), 4.6, 3.3, 2, sharey=True)
+    looks = canvas.looks(map(_padding, measured))
     handles = {}
     for axes, key in zip(grid, shown, strict=True):
         trigger, defence, context = key
-        handles.update(_draw(axes, sweeps[key]))
+        handles.update(_draw(axes, sweeps[key], looks))
         canvas.title(axes, f"trigger {trigger}, {defence}", context, varying(contexts))
     grid[0].set_ylim(bottom=0)
     canvas.legend(figure, handles)
     caption = (
-        "Instructions down the wrong path before the squash. The words say what ended the run "
-        "ahead. Whiskers span the seeds."
+        "Instructions down the wrong path before the squash, for each padding. The words say what "
+        "ended the run ahead, up to that size. Whiskers span the seeds."
         + canvas.shared_settings(contexts)
         + canvas.left_out(len(sweeps) - len(shown))
     )
     return canvas.finish(figure, "window-rob", "Window against ROB size", caption)
 
 
-def _draw(axes: Axes, sweep: Sequence[Point]) -> dict[str, Any]:
-    sizes = dict(sorted(group(sweep, lambda point: point.machine_value(_ROB) or 0).items()))
-    largest = max(sizes)
+def _padding(point: Point) -> str:
+    return text(point.get("padding"))
+
+
+def _by_size(points: Sequence[Point]) -> dict[float, list[Point]]:
+    return dict(sorted(group(points, lambda point: point.machine_value(_ROB) or 0).items()))
+
+
+def _draw(axes: Axes, sweep: Sequence[Point], looks: Mapping[str, canvas.Look]) -> dict[str, Any]:
+    largest = max(_by_size(sweep))
     (bound,) = axes.plot([0, largest], [0, largest], color=canvas.GREY, linestyle=":", lw=1)
     handles: dict[str, Any] = {"ROB size": bound}
-    for field, (name, look) in _SERIES.items():
-        values = {size: found for size, seeds in sizes.items() if (found := spread(seeds, field))}
-        if values:
-            handles[name] = canvas.line(axes, values, look)
+    for padding, same in group(sweep, _padding).items():
+        sizes, look = _by_size(same), looks[padding]
+        series = {
+            "dispatched": look,
+            "usable by the attacker": replace(look, marker="x", dashes="--"),
+        }
+        for field, (name, style) in zip(_FIELDS, series.items(), strict=True):
+            values = {size: mean for size, seeds in sizes.items() if (mean := spread(seeds, field))}
+            if values:
+                handles[f"{padding}: {name}"] = canvas.line(axes, values, style)
+    _name_limits(axes, sweep, looks)
     ticks: list[float] = []
-    for size, seeds in sizes.items():
-        if ticks and size - ticks[-1] < largest / 18:
-            continue
-        ticks.append(size)
-        if window := spread(seeds, "window_instructions"):
-            limits = dict.fromkeys(text(point.get("limited_by")) for point in seeds)
-            words = canvas.label("/".join(filter(None, limits)), 20, 1)
-            axes.annotate(
-                words, (size, window.low), (6, -9), textcoords="offset points", size=7.5
-            ).set_in_layout(False)
+    for size in _by_size(sweep):
+        if not ticks or size - ticks[-1] >= largest / 18:
+            ticks.append(size)
     axes.set_xticks(ticks)
-    axes.set(xlim=(0, largest * 1.2), xlabel="ROB size (entries)", ylabel="Window (instructions)")
+    axes.set(xlim=(0, largest * 1.25), xlabel="ROB size (entries)", ylabel="Window (instructions)")
     axes.grid()
     return handles
+
+
+def _name_limits(axes: Axes, sweep: Sequence[Point], looks: Mapping[str, canvas.Look]) -> None:
+    """Once for each stretch of a line that has the same limit, at the stretch's end."""
+    for padding, same in group(sweep, _padding).items():
+        steps = [
+            (_limits(seeds), size, window.low)
+            for size, seeds in _by_size(same).items()
+            if (window := spread(seeds, "window_instructions"))
+        ]
+        for words, stretch in itertools.groupby(steps, lambda step: step[0]):
+            *_, (_, size, height) = stretch
+            style: dict[str, Any] = {"size": 7.5, "color": looks[padding].colour}
+            axes.annotate(
+                words, (size, height), (6, -6), textcoords="offset points", **style
+            ).set_in_layout(False)
+
+
+def _limits(seeds: Sequence[Point]) -> str:
+    limits = dict.fromkeys(text(point.get("limited_by")) for point in seeds)
+    return canvas.label("/".join(filter(None, limits)), 20, 1)
