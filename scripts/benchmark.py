@@ -17,15 +17,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from wrongpath import tools
+from wrongpath.engines.base import Guest
 from wrongpath.engines.builtin import BuiltinEngine
 from wrongpath.engines.choice import open_engine
+from wrongpath.engines.qemu import QemuEngine
 from wrongpath.errors import BadInput, RunFailed, WrongpathError
 from wrongpath.experiment import Experiment
 from wrongpath.kernel import boot_args, build_kernel, load_mitigation
-from wrongpath.machine import load_machine
+from wrongpath.machine import Machine, load_machine
 from wrongpath.measure import bench, leak
 from wrongpath.records import Record
 
+MACHINES = ("armv85", "skylake")
 HASH_RUNS = 20_000
 JOBS: dict[str, Callable[[Experiment], list[Record]]] = {
     "`hash`": lambda experiment: bench.prepare(experiment, ["hash"], runs=HASH_RUNS).run(),
@@ -34,29 +37,25 @@ JOBS: dict[str, Callable[[Experiment], list[Record]]] = {
 BOOTED = b"Run /init"
 
 
-def boot_builtin(image: Path, words: str) -> float:
+def boot_builtin(guest: Guest) -> float:
     """The whole process, which also writes the checkpoint."""
     with tempfile.TemporaryDirectory() as folder:
         machine = Path(folder, "machine.json")
-        machine.write_text(load_machine("armv85").model_dump_json())
-        argv = [BuiltinEngine().binary, "boot", "--machine", machine, "--kernel", image]
+        machine.write_text(guest.machine.model_dump_json())
+        image = guest.vmlinux if guest.machine.isa == "x86_64" else guest.image
+        words = f"{guest.boot_args} wrongpath.host=builtin"
+        argv: list[str | Path] = [BuiltinEngine().binary, "boot", "--machine", machine]
         start = time.monotonic()
-        tools.run([*argv, "--bootargs", f"{words} wrongpath.host=builtin", "--out", folder])
+        tools.run([*argv, "--kernel", image, "--bootargs", words, "--out", folder])
         seconds = time.monotonic() - start
         if BOOTED not in Path(folder, "console.log").read_bytes():
             raise RunFailed("the built-in engine did not reach init")
     return seconds
 
 
-def boot_qemu(image: Path, words: str) -> float:
+def boot_qemu(guest: Guest) -> float:
     """Up to the kernel's line that it starts init. QEMU runs at full speed, without -icount."""
-    argv: list[str | Path] = [
-        tools.require("qemu-system-aarch64", "qemu-system-arm"),
-        *("-nodefaults", "-no-reboot", "-display", "none", "-nic", "none", "-serial", "stdio"),
-        *("-machine", "virt,gic-version=2", "-cpu", "max,sve=off,pauth=off"),
-        *("-m", f"{load_machine('armv85').memory.size_mib}M"),
-        *("-kernel", image, "-append", f"{words} wrongpath.host=qemu panic=-1"),
-    ]
+    argv = [*QemuEngine(guest.machine.isa).boot_command(guest), "-serial", "stdio"]
     start = time.monotonic()
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as qemu:
         booted = any(BOOTED in line for line in qemu.stdout or ())
@@ -82,10 +81,11 @@ def row(what: str, other: str, pairs: Sequence[tuple[float, float]], *, rate: bo
     return f"| {what} | {ours:.3g} | {other} | {theirs:.3g} | {spread} |"
 
 
-def boot_row(repeats: int) -> str:
-    image = build_kernel("arm64").image
-    words = boot_args(load_mitigation("none"), "arm64") + " loglevel=7"
-    pairs = [(boot_builtin(image, words), boot_qemu(image, words)) for _ in range(repeats + 1)]
+def boot_row(machine: Machine, repeats: int) -> str:
+    kernel = build_kernel(machine.isa)
+    words = boot_args(load_mitigation("none"), machine.isa) + " loglevel=7"
+    guest = Guest(machine, kernel.image, kernel.vmlinux, words)
+    pairs = [(boot_builtin(guest), boot_qemu(guest)) for _ in range(repeats + 1)]
     return row("boot, s", "QEMU", pairs[1:], rate=False)
 
 
@@ -110,33 +110,50 @@ def host() -> str:
     return f"{names[0].partition(': ')[2] if names else platform.machine()}, {os.cpu_count()} cores"
 
 
-def benchmark(repeats: int, binaries: Sequence[Path]) -> None:
-    gem5 = Experiment(engine="gem5", gem5=binaries, mitigations=["none"], fresh=True, jobs=1)
-    versions = [BuiltinEngine().version(), open_engine("qemu", "arm64").version()]
+def gem5_version(machine: Machine, binaries: Sequence[Path]) -> str | None:
+    """None if no gem5 was named, and none is found for this ISA."""
     try:
-        versions.append(open_engine("gem5", "arm64", binaries).version())
-        jobs = list(JOBS)
+        return open_engine("gem5", machine.isa, binaries).version()
     except BadInput as error:
         if binaries:
             raise
-        print(f"timing only the boot: {error}", file=sys.stderr)
-        jobs = []
-    rows = [boot_row(repeats), *(line for job in jobs for line in job_rows(job, repeats, gem5))]
-    print(f"Medians of {repeats} pairs, on {host()}; {'; '.join(versions)}.\n")
+        print(f"timing only the boot of {machine.name}: {error}", file=sys.stderr)
+        return None
+
+
+def benchmark(names: Sequence[str], repeats: int, binaries: Sequence[Path]) -> None:
+    """A table for each machine. Every engine is looked for before any is timed."""
+    machines = {name: load_machine(name) for name in names}
+    qemus = {name: QemuEngine(machine.isa).version() for name, machine in machines.items()}
+    gem5s = {name: gem5_version(machine, binaries) for name, machine in machines.items()}
+    gem5 = Experiment(engine="gem5", gem5=binaries, mitigations=["none"], fresh=True, jobs=1)
+    for name, machine in machines.items():
+        versions = "; ".join(filter(None, [BuiltinEngine().version(), qemus[name], gem5s[name]]))
+        rows = [boot_row(machine, repeats)]
+        for job in JOBS if gem5s[name] else ():
+            rows += job_rows(job, repeats, replace(gem5, machine=name))
+        print_table(f"`{machine.name}`: medians of {repeats} pairs, on {host()}; {versions}.", rows)
+
+
+def print_table(heading: str, rows: Sequence[str]) -> None:
+    print(f"{heading}\n")
     print("| Measure | Built-in | Against | Its figure | Times as fast (range) |")
     print("|---|---|---|---|---|")
-    print("\n".join(rows))
+    print("\n".join(rows), end="\n\n", flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("--repeats", type=int, default=5, help="pairs to time (default: 5)")
     parser.add_argument("--gem5", type=Path, action="append", default=[], help="a gem5 binary")
+    parser.add_argument(
+        "--machine", action="append", help=f"a name or file (default: {' and '.join(MACHINES)})"
+    )
     options = parser.parse_args()
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
     try:
-        benchmark(options.repeats, options.gem5)
+        benchmark(options.machine or MACHINES, options.repeats, options.gem5)
     except WrongpathError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, BadInput) else 1

@@ -124,7 +124,8 @@ class QemuEngine:
         }
         (out / RESULT_FILE).write_text(json.dumps(result, indent=1) + "\n")
 
-    def _command(self, guest: Guest) -> list[str | Path]:
+    def boot_command(self, guest: Guest) -> list[str | Path]:
+        """Boots the guest at full speed, with no job and no console."""
         machine = guest.machine
         boot_args = (guest.boot_args, *self._board.boot_args, "wrongpath.host=qemu", "panic=-1")
         return [
@@ -132,11 +133,16 @@ class QemuEngine:
             *("-nodefaults", "-no-user-config", "-no-reboot"),
             *("-machine", self._board.machine, "-cpu", _cpu(machine)[0]),
             *("-m", f"{machine.memory.size_mib}M"),
+            *("-display", "none", "-nic", "none"),
+            *("-kernel", guest.image.resolve(), "-append", " ".join(boot_args)),
+        ]
+
+    def _command(self, guest: Guest) -> list[str | Path]:
+        return [
+            *self.boot_command(guest),
             # Time follows the instruction count and randomness a seed, so that runs repeat.
             *("-icount", "shift=0,sleep=off", "-seed", "1", "-rtc", "base=2000-01-01,clock=vm"),
-            *("-display", "none", "-nic", "none", "-serial", f"file:{CONSOLE_FILE}"),
-            *("-kernel", guest.image.resolve(), "-initrd", _INITRD_FILE),
-            *("-append", " ".join(boot_args)),
+            *("-serial", f"file:{CONSOLE_FILE}", "-initrd", _INITRD_FILE),
         ]
 
 
