@@ -62,7 +62,7 @@ def _draw(axes: Axes, sweep: Sequence[Point], looks: Mapping[str, canvas.Look]) 
         sizes, look = _by_size(same), looks[padding]
         series = {
             "dispatched": look,
-            "usable by the attacker": replace(look, marker="x", dashes="--"),
+            "attacker's window": replace(look, marker="x", dashes="--"),
         }
         for field, (name, style) in zip(_FIELDS, series.items(), strict=True):
             values = {size: mean for size, seeds in sizes.items() if (mean := spread(seeds, field))}
@@ -81,18 +81,22 @@ def _draw(axes: Axes, sweep: Sequence[Point], looks: Mapping[str, canvas.Look]) 
 
 def _name_limits(axes: Axes, sweep: Sequence[Point], looks: Mapping[str, canvas.Look]) -> None:
     """Once for each stretch of a line that has the same limit, at the stretch's end."""
+    labels = []
     for padding, same in group(sweep, _padding).items():
         steps = [
-            (_limits(seeds), size, window.low)
+            (size, window.low, _limits(seeds), padding)
             for size, seeds in _by_size(same).items()
             if (window := spread(seeds, "window_instructions"))
         ]
-        for words, stretch in itertools.groupby(steps, lambda step: step[0]):
-            *_, (_, size, height) = stretch
-            style: dict[str, Any] = {"size": 7.5, "color": looks[padding].colour}
-            axes.annotate(
-                words, (size, height), (6, -6), textcoords="offset points", **style
-            ).set_in_layout(False)
+        labels += [list(run)[-1] for _, run in itertools.groupby(steps, lambda step: step[2])]
+    # Lines may end close together, so each label keeps below the one above it.
+    line_height = max(_by_size(sweep)) / 18
+    ceilings: dict[float, float] = {}
+    for size, height, words, padding in sorted(labels, key=lambda label: (label[0], -label[1])):
+        y = min(height, ceilings.get(size, height))
+        ceilings[size] = y - line_height
+        style: dict[str, Any] = {"size": 7.5, "color": looks[padding].colour, "in_layout": False}
+        axes.annotate(words, (size, y), (6, -6), textcoords="offset points", **style)
 
 
 def _limits(seeds: Sequence[Point]) -> str:
