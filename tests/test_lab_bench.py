@@ -82,10 +82,10 @@ def test_seeds_move_the_program_and_mitigations_do_not(machine, tmp_path):
     assert lines[:4] == lines[4:]
 
 
-def test_a_cold_run_finds_nothing_that_a_larger_cache_could_keep(machine):
-    for row in bench(["hash"], ["none"], "cold", seeds=[1, 2], machine=machine):
-        last = "l3" if row["resolved_machine"]["l3"]["size_kib"] else "l2"
-        assert row[f"counters.{last}_misses"] >= row["counters.l1d_misses"] > 0
+def test_a_cold_run_finds_nothing_left_in_the_l2():
+    for row in bench(["hash"], ["none"], "cold", seeds=range(1, 5)):
+        first_level = row["counters.l1i_misses"] + row["counters.l1d_misses"]
+        assert row["counters.l2_misses"] == pytest.approx(first_level, abs=2)
 
 
 def test_a_bare_object_is_checked_against_none():
