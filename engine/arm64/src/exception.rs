@@ -29,6 +29,7 @@ pub fn fault_status(cause: Cause) -> u64 {
         Cause::Forbidden(level) => 0x0c | u64::from(level),
         Cause::Bus => 0x10,
         Cause::Misaligned => 0x21,
+        Cause::Malformed | Cause::Arithmetic => unreachable!("nothing in AArch64 fails in this way"),
     }
 }
 

@@ -1,6 +1,13 @@
 //! The ID registers. They advertise what the engine implements, and nothing else.
 
-use wrongpath_sim::config::Features;
+use serde::{Deserialize, Serialize};
+
+/// What a machine may take away.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct Features {
+    pub sb: bool,
+    pub ssbs: bool,
+}
 
 /// Implementer 0 is reserved for software, so Linux applies no core's errata.
 pub const MIDR: u64 = 0x000f_0000;

@@ -2,17 +2,18 @@
 
 use crate::decode::{self, Mode};
 use crate::exception::{IRQ_VECTOR, class, fault_status};
+use crate::identity::Features;
 use crate::operation::Operation;
 use crate::platform::Platform;
 use crate::pstate::{DAIF, EL1, IRQ_MASK, PAN, Pstate, SP_SELECT, SSBS};
 use crate::sysreg::{self, SCTLR_DZE, SCTLR_SPAN, SCTLR_UCI, SCTLR_UMA, Stored};
 use crate::{mmu, regs};
 use serde::{Deserialize, Serialize};
-use wrongpath_sim::config::{Architecture, Features};
+use wrongpath_sim::config::Architecture;
 use wrongpath_sim::{
-    Cause, Context, Effect, Fault, HostCall, Mapping, Ram, Registers, System, TlbScope, Walk,
+    Cause, Context, Effect, Fault, HostCall, Mapping, PhysicalMemory, Ram, Registers, System, TlbScope, Walk,
 };
-use wrongpath_uop::{Reg, Uop};
+use wrongpath_uop::{Barrier, Reg, Uop};
 
 #[derive(Deserialize, Serialize)]
 pub struct Arm64 {
@@ -24,15 +25,16 @@ pub struct Arm64 {
 
 impl Arm64 {
     /// At EL1, with the MMU off and interrupts masked.
-    pub fn reset(architecture: &Architecture) -> Arm64 {
+    pub fn reset(architecture: &Architecture) -> Result<Arm64, String> {
+        let [sb, ssbs] = architecture.features(["sb", "ssbs"])?;
         let mut stored = Stored::default();
         stored.sctlr = SCTLR_SPAN;
-        Arm64 {
-            features: architecture.features,
-            pstate: Pstate(DAIF | EL1 | SP_SELECT | (u64::from(architecture.features.ssbs) * SSBS)),
+        Ok(Arm64 {
+            features: Features { sb, ssbs },
+            pstate: Pstate(DAIF | EL1 | SP_SELECT | (u64::from(ssbs) * SSBS)),
             stored,
             platform: Platform::new(architecture),
-        }
+        })
     }
 
     #[inline(always)]
@@ -116,6 +118,15 @@ impl System for Arm64 {
     const PC_SHIFT: u32 = 2;
     const HOST_RESULT: Reg = Reg::int(0);
 
+    fn barrier_name(kind: Barrier) -> &'static str {
+        match kind {
+            Barrier::Speculation => "sb",
+            Barrier::StoreBypass => "ssbb",
+            Barrier::Memory | Barrier::Atomic => "dsb",
+            Barrier::Fetch => "isb",
+        }
+    }
+
     #[inline]
     fn context(&self) -> Context {
         let (read, write, fetch) = match (self.pstate.has(EL1), self.pstate.has(PAN)) {
@@ -134,14 +145,14 @@ impl System for Arm64 {
         }
     }
 
-    fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> u8 {
+    fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> Option<u8> {
         match bytes.first_chunk() {
             Some(&word) if pc % 4 == 0 => {
                 decode::instruction(u32::from_le_bytes(word), pc, self.mode(), self.features, out)
             }
             _ => out.push(Operation::MisalignedPc.serial(0)),
         }
-        4
+        Some(4)
     }
 
     #[inline(always)]
@@ -156,7 +167,7 @@ impl System for Arm64 {
     fn execute(
         &mut self,
         registers: &mut Registers,
-        ram: &Ram,
+        memory: &mut PhysicalMemory,
         operation: u64,
         operand: u64,
         now: u64,
@@ -169,7 +180,7 @@ impl System for Arm64 {
             Operation::WriteField => self.write_field(registers, word),
             Operation::InvalidateTlb => Effect::Invalidate(tlb_scope(word, operand)),
             Operation::EmptyInstructionCache => Effect::EmptyInstructionCache,
-            Operation::TranslateAddress => self.translate_address(ram, word, operand),
+            Operation::TranslateAddress => self.translate_address(memory, word, operand),
             Operation::SupervisorCall => {
                 registers.pc = registers.pc.wrapping_add(4);
                 self.trap(registers, class::SUPERVISOR_CALL, comment);
@@ -200,11 +211,11 @@ impl System for Arm64 {
         }
     }
 
-    fn take_fault(&mut self, registers: &mut Registers, fault: Fault) {
+    fn take_fault(&mut self, registers: &mut Registers, _: &mut PhysicalMemory, fault: Fault) {
         self.abort(registers, fault);
     }
 
-    fn take_interrupt(&mut self, registers: &mut Registers) {
+    fn take_interrupt(&mut self, registers: &mut Registers, _: &mut PhysicalMemory, _: u64) {
         self.enter(registers, IRQ_VECTOR);
     }
 

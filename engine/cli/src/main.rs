@@ -8,13 +8,14 @@ mod session;
 
 use argh::FromArgs;
 use host::Host;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use session::Session;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use wrongpath_arm64::Arm64;
-use wrongpath_sim::System;
-use wrongpath_sim::config::Machine;
+use wrongpath_sim::config::{Architecture, Machine};
+use wrongpath_sim::{Guest, System};
 
 /// The built-in engine of wrongpath.
 #[derive(FromArgs)]
@@ -40,7 +41,7 @@ struct Boot {
     /// the resolved machine, as JSON
     #[argh(option)]
     machine: PathBuf,
-    /// an uncompressed kernel image
+    /// the uncompressed kernel: Image on arm64, vmlinux on x86-64
     #[argh(option)]
     kernel: PathBuf,
     /// the kernel's command line
@@ -90,31 +91,50 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
     fs::read(path).map_err(cannot("read", path))
 }
 
-fn load_machine(path: &Path) -> Result<Machine, String> {
-    let machine: Machine = serde_json::from_slice(&read(path)?).map_err(cannot("use", path))?;
-    if machine.isa != "arm64" {
-        return Err(format!("isa is {:?}, and this engine has only \"arm64\"", machine.isa));
-    }
-    machine.check(Arm64::REGISTERS).map_err(cannot("use", path))?;
-    Ok(machine)
-}
+/// How an ISA starts a kernel, given its bytes and its command line.
+type Loader<S> = fn(&Architecture, &[u8], &str) -> Result<Guest<S>, String>;
 
-fn boot(options: &Boot) -> Result<(), String> {
-    let machine = load_machine(&options.machine)?;
-    let guest = wrongpath_arm64::boot(&machine.architecture(), &read(&options.kernel)?, &options.bootargs)?;
-    let mut session = Session::new(machine, guest, Host::new(&options.out, Vec::new())?, false);
-    if options.detailed {
-        session.switch_cores();
+impl Command {
+    fn machine(&self) -> &Path {
+        match self {
+            Command::Boot(options) => &options.machine,
+            Command::Run(options) => &options.machine,
+        }
     }
-    session.run(options.max_instructions)
-}
 
-fn run(options: &Run) -> Result<(), String> {
-    let machine = load_machine(&options.machine)?;
-    let guest = checkpoint::restore::<Arm64>(&read(&options.checkpoint)?, &machine.architecture())
-        .map_err(cannot("restore", &options.checkpoint))?;
-    let host = Host::new(&options.out, read(&options.job)?)?;
-    Session::new(machine, guest, host, options.fast).run(options.max_instructions)
+    fn perform(&self) -> Result<(), String> {
+        let path = self.machine();
+        let machine: Machine = serde_json::from_slice(&read(path)?).map_err(cannot("use", path))?;
+        match machine.isa.as_str() {
+            "arm64" => self.perform_on(machine, wrongpath_arm64::boot),
+            "x86_64" => self.perform_on(machine, wrongpath_x86_64::boot),
+            other => Err(format!("isa is {other:?}, and this engine has \"arm64\" and \"x86_64\"")),
+        }
+    }
+
+    fn perform_on<S>(&self, machine: Machine, load: Loader<S>) -> Result<(), String>
+    where
+        S: System + Serialize + DeserializeOwned,
+    {
+        machine.check(S::REGISTERS).map_err(cannot("use", self.machine()))?;
+        let architecture = machine.architecture();
+        match self {
+            Command::Boot(options) => {
+                let guest = load(&architecture, &read(&options.kernel)?, &options.bootargs)?;
+                let mut session = Session::new(machine, guest, Host::new(&options.out, Vec::new())?, false);
+                if options.detailed {
+                    session.switch_cores();
+                }
+                session.run(options.max_instructions)
+            }
+            Command::Run(options) => {
+                let guest = checkpoint::restore::<S>(&read(&options.checkpoint)?, &architecture)
+                    .map_err(cannot("restore", &options.checkpoint))?;
+                let host = Host::new(&options.out, read(&options.job)?)?;
+                Session::new(machine, guest, host, options.fast).run(options.max_instructions)
+            }
+        }
+    }
 }
 
 fn dispatch() -> Result<(), String> {
@@ -123,8 +143,7 @@ fn dispatch() -> Result<(), String> {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     match Arguments::from_args(&["wrongpath-engine"], &words) {
         Ok(Arguments { version: true, .. }) => println!("wrongpath-engine {}", env!("CARGO_PKG_VERSION")),
-        Ok(Arguments { command: Some(Command::Boot(options)), .. }) => boot(&options)?,
-        Ok(Arguments { command: Some(Command::Run(options)), .. }) => run(&options)?,
+        Ok(Arguments { command: Some(command), .. }) => command.perform()?,
         Ok(_) => return Err("name a command: boot or run".into()),
         Err(help) if help.status.is_ok() => println!("{}", help.output),
         Err(usage) => return Err(usage.output.trim().into()),

@@ -3,7 +3,7 @@
 use crate::report::{BarrierSite, LoadSite, Watch};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use wrongpath_sim::{BarrierCost, Observer, PAGE_BYTES, Span, Window};
+use wrongpath_sim::{BarrierCost, Observer, PAGE_BYTES, Span, System, Window};
 use wrongpath_uop::Barrier;
 
 #[derive(Default)]
@@ -22,9 +22,13 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn close_region(&mut self) -> (Vec<BarrierSite>, Vec<Window>) {
+    pub fn close_region<S: System>(&mut self) -> (Vec<BarrierSite>, Vec<Window>) {
         self.in_region = false;
-        (std::mem::take(&mut self.barriers).into_values().collect(), std::mem::take(&mut self.windows))
+        let named = |((pc, kind), site)| BarrierSite { pc, kind: S::barrier_name(kind), ..site };
+        (
+            std::mem::take(&mut self.barriers).into_iter().map(named).collect(),
+            std::mem::take(&mut self.windows),
+        )
     }
 
     pub fn watch(&self) -> Watch {
@@ -65,17 +69,7 @@ impl Observer for Probe {
         if !self.in_region {
             return;
         }
-        let kind = match cost.kind {
-            Barrier::Speculation => "sb",
-            Barrier::StoreBypass => "ssbb",
-            Barrier::Memory => "dsb",
-            Barrier::Fetch => "isb",
-        };
-        let site = self.barriers.entry((cost.pc, cost.kind)).or_insert(BarrierSite {
-            pc: cost.pc,
-            kind,
-            ..Default::default()
-        });
+        let site = self.barriers.entry((cost.pc, cost.kind)).or_default();
         site.count += 1;
         site.drain_cycles += cost.drain_cycles;
         site.latency_cycles += cost.latency_cycles;

@@ -195,7 +195,7 @@ impl<S: System + Serialize> Session<S> {
     fn end_region(&mut self, id: u64) -> Result<(), String> {
         let open = self.open.take().filter(|open| open.id == id);
         let open = open.ok_or_else(|| format!("the guest ended region {id}, which was not open"))?;
-        let (barriers, windows) = self.probe.close_region();
+        let (barriers, windows) = self.probe.close_region::<S>();
         let timed = self.detailed_core.is_some();
         self.regions.push(Region {
             id,

@@ -9,7 +9,11 @@ const RECENT_BLOCKS: usize = 1 << 13;
 /// Dropped blocks leave their micro-ops behind. Past so many, everything is decoded anew.
 const MAX_UOPS: usize = 1 << 21;
 
-/// Straight-line code within one page. Only its last micro-op can branch, or be a system operation.
+/// No instruction is longer.
+const MAX_INSTRUCTION_BYTES: usize = 16;
+
+/// Straight-line code within one page, or one instruction across two. Only its last micro-op can
+/// branch. It is empty if its first instruction leaves the page and the next page was not given.
 #[derive(Clone, Copy, Default)]
 pub struct Block {
     /// Its micro-ops in [`CodeCache::uops`]. They stay there until the next lookup, even if it is dropped.
@@ -19,15 +23,31 @@ pub struct Block {
     pub bytes: u32,
 }
 
+/// Where a block's bytes are.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub pc: u64,
+    pub phys: u64,
+    /// The physical address of the page after `pc`.
+    pub next_page: Option<u64>,
+}
+
 /// Micro-ops hold absolute addresses, so the virtual address is part of the key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
     pc: u64,
-    phys_and_mode: u64,
+    pages_and_mode: u64,
 }
 
 impl Key {
-    const NONE: Key = Key { pc: 0, phys_and_mode: u64::MAX };
+    const NONE: Key = Key { pc: 0, pages_and_mode: u64::MAX };
+
+    /// Physical page numbers have 27 bits at most.
+    #[inline(always)]
+    fn new(Place { pc, phys, next_page }: Place, mode: u8) -> Key {
+        let next = next_page.map_or(0, |page| page / PAGE_BYTES + 1);
+        Key { pc, pages_and_mode: (next << 36) | ((phys / PAGE_BYTES) << 8) | u64::from(mode) }
+    }
 
     #[inline(always)]
     fn slot(self) -> usize {
@@ -44,6 +64,8 @@ pub struct CodeCache {
     keys_by_page: FxHashMap<usize, Vec<Key>>,
     /// Set when a page starts to hold code, for whoever lets stores past [`CodeCache::written`].
     pub gained_page: bool,
+    /// The pages whose code was dropped, until the core has seen to what it had fetched from them.
+    pub lost_pages: Vec<usize>,
 }
 
 impl CodeCache {
@@ -56,26 +78,28 @@ impl CodeCache {
             holds_code: vec![false; (ram.size() / PAGE_BYTES) as usize],
             keys_by_page: FxHashMap::default(),
             gained_page: false,
+            lost_pages: Vec::new(),
         }
     }
 
     #[inline(always)]
-    pub fn block<S: System>(&mut self, system: &S, ram: &Ram, pc: u64, phys: u64, mode: u8) -> Block {
-        let key = Key { pc, phys_and_mode: (phys << 8) | u64::from(mode) };
+    pub fn block<S: System>(&mut self, system: &S, ram: &Ram, place: Place, mode: u8) -> Block {
+        let key = Key::new(place, mode);
         let (found, block) = self.recent[key.slot()];
-        if found == key { block } else { self.find_or_decode(system, ram, key, phys) }
+        if found == key { block } else { self.find_or_decode(system, ram, key, place) }
     }
 
     #[inline(never)]
-    fn find_or_decode<S: System>(&mut self, system: &S, ram: &Ram, key: Key, phys: u64) -> Block {
+    fn find_or_decode<S: System>(&mut self, system: &S, ram: &Ram, key: Key, place: Place) -> Block {
         let block = self.blocks.get(&key).copied().unwrap_or_else(|| {
             if self.uops.len() > MAX_UOPS {
                 *self = CodeCache::new(ram);
             }
-            let block = self.decode(system, ram, key.pc, phys);
-            let page = ram.page_index(phys);
-            self.gained_page |= !std::mem::replace(&mut self.holds_code[page], true);
-            self.keys_by_page.entry(page).or_default().push(key);
+            let block = self.decode(system, ram, place);
+            for page in place.next_page.into_iter().chain([place.phys]).map(|phys| ram.page_index(phys)) {
+                self.gained_page |= !std::mem::replace(&mut self.holds_code[page], true);
+                self.keys_by_page.entry(page).or_default().push(key);
+            }
             self.blocks.insert(key, block);
             block
         });
@@ -83,13 +107,15 @@ impl CodeCache {
         block
     }
 
-    fn decode<S: System>(&mut self, system: &S, ram: &Ram, pc: u64, phys: u64) -> Block {
-        let bytes = ram.slice(phys, (PAGE_BYTES - phys % PAGE_BYTES) as usize);
+    fn decode<S: System>(&mut self, system: &S, ram: &Ram, Place { pc, phys, next_page }: Place) -> Block {
+        let in_page = ram.slice(phys, (PAGE_BYTES - phys % PAGE_BYTES) as usize);
+        let joined = next_page.map(|page| [in_page, ram.slice(page, MAX_INSTRUCTION_BYTES)].concat());
+        let bytes = joined.as_deref().unwrap_or(in_page);
         let mut block = Block { start: self.uops.len() as u32, ..Block::default() };
         loop {
             let (first, offset) = (self.uops.len(), block.bytes);
-            let length =
-                system.decode(&bytes[offset as usize..], pc.wrapping_add(offset.into()), &mut self.uops);
+            let at = pc.wrapping_add(offset.into());
+            let Some(length) = system.decode(&bytes[offset as usize..], at, &mut self.uops) else { break };
             let last = self.uops.len() - 1;
             for (at, uop) in self.uops.iter_mut().enumerate().skip(first) {
                 *uop = Uop { offset: offset as u16, length, first: at == first, last: at == last, ..*uop };
@@ -97,10 +123,30 @@ impl CodeCache {
             block.instructions += 1;
             block.bytes += u32::from(length);
             let ends = self.uops[last].op.is_branch() || self.uops[last].unit == Unit::Commit;
-            if ends || block.instructions == MAX_BLOCK_INSTRUCTIONS || block.bytes as usize >= bytes.len() {
-                return Block { end: self.uops.len() as u32, ..block };
+            if ends || block.instructions == MAX_BLOCK_INSTRUCTIONS || block.bytes as usize >= in_page.len() {
+                break;
             }
         }
+        Block { end: self.uops.len() as u32, ..block }
+    }
+
+    /// The block up to the end of the instruction that has this micro-op.
+    pub fn cut_after(&self, block: Block, at: usize) -> Block {
+        let last = (at..).find(|&at| self.uops[at].last).expect("every instruction ends");
+        Block {
+            start: block.start,
+            end: last as u32 + 1,
+            instructions: self.instructions_before(block, last) + 1,
+            bytes: u32::from(self.uops[last].offset) + u32::from(self.uops[last].length),
+        }
+    }
+
+    pub fn instructions_before(&self, block: Block, at: usize) -> u32 {
+        self.uops[block.start as usize..at].iter().filter(|uop| uop.last).count() as u32
+    }
+
+    pub fn holds(&self, page: usize) -> bool {
+        self.holds_code[page]
     }
 
     /// Drops the code of a page that is being written.
@@ -114,6 +160,7 @@ impl CodeCache {
     #[cold]
     fn drop_page(&mut self, page: usize) {
         self.holds_code[page] = false;
+        self.lost_pages.push(page);
         for key in self.keys_by_page.remove(&page).unwrap_or_default() {
             self.blocks.remove(&key);
             self.recent[key.slot()].0 = Key::NONE;

@@ -2,6 +2,7 @@
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 pub const LINE_BYTES: u64 = 64;
@@ -133,12 +134,8 @@ pub struct Timer {
     pub counter_mhz: u64,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
-#[serde(deny_unknown_fields)]
-pub struct Features {
-    pub sb: bool,
-    pub ssbs: bool,
-}
+/// Each ISA has its own. See [`Architecture::features`].
+pub type Features = BTreeMap<String, bool>;
 
 /// The part of a machine that a guest can see without timing anything, and that a checkpoint keeps.
 #[derive(Clone, Debug, Deserialize, Serialize, PartialEq, Eq)]
@@ -148,6 +145,16 @@ pub struct Architecture {
     pub counter_mhz: u64,
     pub memory_mib: u64,
     pub features: Features,
+}
+
+impl Architecture {
+    /// Whether the machine has each of an ISA's features. It must name just these.
+    pub fn features<const N: usize>(&self, names: [&str; N]) -> Result<[bool; N], String> {
+        if self.features.len() != N || !names.iter().all(|&name| self.features.contains_key(name)) {
+            return Err(format!("the features of {} are {}", self.isa, names.join(", ")));
+        }
+        Ok(names.map(|name| self.features[name]))
+    }
 }
 
 fn within(key: &str, value: impl Into<u64>, range: RangeInclusive<u64>) -> Result<(), String> {
@@ -185,7 +192,7 @@ impl Machine {
             clock_mhz: self.core.clock_mhz,
             counter_mhz: self.timer.counter_mhz,
             memory_mib: self.memory.size_mib,
-            features: self.features,
+            features: self.features.clone(),
         }
     }
 
@@ -204,7 +211,8 @@ impl Machine {
         within("memory.size_mib", self.memory.size_mib, 1..=1 << 16)?;
         within("memory.latency_ns, in cycles,", self.memory_latency_cycles(), 1..=100 * SLOW)?;
         within("core.store_set_clear_stores", core.store_set_clear_stores, 1..=u64::MAX)?;
-        let renamed = |class: usize| u64::from(named[class]) + 1..=MANY;
+        // One micro-op can write two groups of flags.
+        let renamed = |class: usize| u64::from(named[class]) + [1, 2, 1][class]..=MANY;
         for (key, value, range) in [
             ("core.fetch_width", core.fetch_width, 1..=64),
             ("core.width", core.width, 1..=64),

@@ -1,9 +1,10 @@
 //! The architectural state, and the steps that change it in the same way on both cores.
 
-use crate::code::CodeCache;
+use crate::code::{Block, CodeCache, Place};
 use crate::ram::low_bytes;
 use crate::{
-    Cause, Context, Effect, Fault, HostCall, Intent, NEVER, PAGE_BYTES, Ram, Span, System, TlbScope, Walk,
+    Cause, Context, Effect, Fault, HostCall, Intent, NEVER, PAGE_BYTES, PhysicalMemory, Ram, Span, System,
+    TlbScope, Walk,
 };
 use wrongpath_uop::vector::FloatControl;
 use wrongpath_uop::{Reg, Uop};
@@ -147,6 +148,21 @@ impl<S: System> Guest<S> {
             .map_err(|cause| Fault { address, intent, cause })
     }
 
+    /// The decoded code at an address that is mapped to `phys`.
+    #[inline(always)]
+    pub(crate) fn block(&mut self, pc: u64, phys: u64) -> Result<Block, Fault> {
+        let place = Place { pc, phys, next_page: None };
+        let block = self.code.block(&self.system, &self.ram, place, self.context.mode);
+        if block.instructions != 0 { Ok(block) } else { self.block_across_pages(place) }
+    }
+
+    #[cold]
+    fn block_across_pages(&mut self, place: Place) -> Result<Block, Fault> {
+        let next = (place.pc | (PAGE_BYTES - 1)).wrapping_add(1);
+        let next_page = Some(self.locate(next, 1, Intent::Fetch)?[0].0);
+        Ok(self.code.block(&self.system, &self.ram, Place { next_page, ..place }, self.context.mode))
+    }
+
     /// The runs of RAM behind a virtual range that the guest may access now, for the host's use.
     pub fn locate(&self, mut address: u64, length: u64, intent: Intent) -> Result<Vec<(u64, usize)>, Fault> {
         let (mut runs, mut left) = (Vec::new(), length);
@@ -164,8 +180,12 @@ impl<S: System> Guest<S> {
 
     /// Writes bytes within one page of RAM.
     pub fn write_ram(&mut self, phys: u64, bytes: &[u8]) {
-        self.code.written(self.ram.page_index(phys));
-        self.ram.slice_mut(phys, bytes.len()).copy_from_slice(bytes);
+        self.parts().2.write(phys, bytes);
+    }
+
+    #[inline(always)]
+    fn parts(&mut self) -> (&mut S, &mut Registers, PhysicalMemory<'_>) {
+        (&mut self.system, &mut self.registers, PhysicalMemory { ram: &mut self.ram, code: &mut self.code })
     }
 
     #[inline(always)]
@@ -230,21 +250,23 @@ impl<S: System> Guest<S> {
     /// Takes a fault of the instruction at the program counter.
     pub(crate) fn take_fault(&mut self, fault: Fault) -> Result<(), Stop> {
         let pc = self.registers.pc;
-        self.system.take_fault(&mut self.registers, fault);
+        let (system, registers, mut memory) = self.parts();
+        system.take_fault(registers, &mut memory, fault);
         self.entered_exception(pc)
     }
 
     pub(crate) fn take_interrupt(&mut self) -> Result<(), Stop> {
-        let pc = self.registers.pc;
-        self.system.take_interrupt(&mut self.registers);
+        let (pc, now) = (self.registers.pc, self.now);
+        let (system, registers, mut memory) = self.parts();
+        system.take_interrupt(registers, &mut memory, now);
         self.entered_exception(pc)
     }
 
     /// Runs and commits the system operation at the program counter.
     pub(crate) fn run_system(&mut self, uop: &Uop) -> Sequel {
-        let pc = self.registers.pc;
-        let operand = self.registers.get(uop.sources[0]);
-        let effect = self.system.execute(&mut self.registers, &self.ram, uop.imm, operand, self.now);
+        let (pc, now, operand) = (self.registers.pc, self.now, self.registers.get(uop.sources[0]));
+        let (system, registers, mut memory) = self.parts();
+        let effect = system.execute(registers, &mut memory, uop.imm, operand, now);
         let stopped = |stop| Sequel::Return(Event::Stopped(stop));
         let sequel = match effect {
             Effect::Unsupported(what) => return stopped(Stop::Unsupported { what, pc }),
@@ -265,6 +287,9 @@ impl<S: System> Guest<S> {
                 }
             },
         };
+        if !uop.last {
+            return sequel;
+        }
         if !matches!(sequel, Sequel::Jumped) {
             self.registers.pc = pc.wrapping_add(uop.length.into());
         }

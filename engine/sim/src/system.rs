@@ -1,7 +1,7 @@
 //! What the cores ask of an ISA and its platform.
 
-use crate::{Ram, Registers};
-use wrongpath_uop::{Reg, Uop};
+use crate::{PhysicalMemory, Ram, Registers};
+use wrongpath_uop::{Access, Barrier, Reg, Uop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -12,13 +12,24 @@ pub enum Intent {
     Maintain,
 }
 
-/// Why an access failed, with the level of the page table where that applies.
+impl Intent {
+    #[inline(always)]
+    pub(crate) fn of_load(access: Access) -> Intent {
+        if access.modifies { Intent::Write } else { Intent::Read }
+    }
+}
+
+/// Why a micro-op failed, with the level of the page table where that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Unmapped(u8),
     NotAccessed(u8),
     Forbidden(u8),
     Misaligned,
+    /// The address is not one that could be mapped.
+    Malformed,
+    /// A division failed. No access was made.
+    Arithmetic,
     /// Nothing answers at the physical address.
     Bus,
 }
@@ -131,11 +142,14 @@ pub trait System {
     /// Where the result of a [`HostCall`] goes.
     const HOST_RESULT: Reg;
 
+    /// The instruction that a barrier of this kind comes from.
+    fn barrier_name(kind: Barrier) -> &'static str;
+
     fn context(&self) -> Context;
 
-    /// Appends the micro-ops of the instruction at the start of `bytes`, which run to the end of the
-    /// page, and gives its length. A branch or system operation is its instruction's last micro-op.
-    fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> u8;
+    /// Appends the micro-ops of the instruction at the start of `bytes`, and gives its length; or
+    /// nothing, if the bytes end before it does. A branch is its instruction's last micro-op.
+    fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> Option<u8>;
 
     /// An address without the bits that translation ignores.
     fn untagged(&self, address: u64) -> u64;
@@ -147,14 +161,15 @@ pub trait System {
     fn execute(
         &mut self,
         registers: &mut Registers,
-        ram: &Ram,
+        memory: &mut PhysicalMemory,
         operation: u64,
         operand: u64,
         now: u64,
     ) -> Effect;
 
-    fn take_fault(&mut self, registers: &mut Registers, fault: Fault);
-    fn take_interrupt(&mut self, registers: &mut Registers);
+    /// Afterwards no TLB holds the address, so it may also mend the page table and let the access retry.
+    fn take_fault(&mut self, registers: &mut Registers, memory: &mut PhysicalMemory, fault: Fault);
+    fn take_interrupt(&mut self, registers: &mut Registers, memory: &mut PhysicalMemory, now: u64);
 
     /// From when an interrupt is pending, masked or not, if the guest changes nothing.
     fn interrupt_at(&self) -> u64;

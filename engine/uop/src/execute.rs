@@ -2,7 +2,7 @@
 
 use crate::integer::{self, add_with_carry, result_flags};
 use crate::vector::{self, FloatControl};
-use crate::{Access, Class, LineOp, Modifier, Op, Uop, flags};
+use crate::{Access, Class, LineOp, Modifier, Op, Uop, flags, status};
 
 /// A core, as the micro-op that it is executing sees it.
 pub trait Executor {
@@ -11,16 +11,20 @@ pub trait Executor {
     fn source(&self, slot: usize) -> u64;
     fn wide_source(&self, slot: usize) -> u128;
     fn next_pc(&self) -> u64;
+    fn now(&self) -> u64;
     fn float_control(&self) -> FloatControl;
 
     fn set_result(&mut self, value: u64);
     fn set_wide_result(&mut self, value: u128);
     fn set_flags(&mut self, value: u64);
+    fn set_carry(&mut self, value: u64);
     /// Adds to the sticky floating-point exception flags.
     fn raise_float(&mut self, exceptions: u8);
 
     // Each micro-op ends in exactly one of these.
     fn done(&mut self) -> Self::Outcome;
+    fn finish_instruction(&mut self) -> Self::Outcome;
+    fn arithmetic_fault(&mut self) -> Self::Outcome;
     fn branch(&mut self, taken: bool, target: u64) -> Self::Outcome;
     fn load(&mut self, address: u64, access: Access) -> Self::Outcome;
     fn load_vector(&mut self, address: u64, access: Access) -> Self::Outcome;
@@ -88,6 +92,15 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             let other = invert_if(invert, b(core)).wrapping_add(increment.into());
             if condition.holds(core.source(2)) { a } else { other }
         }
+        Op::SetIf(condition) => status::merge(a, condition.holds(b(core) | core.source(2)).into(), 56),
+        Op::Status(op) => {
+            let b = core.source(1).wrapping_add(uop.imm);
+            let (result, flags) = status::execute(op, a, b, core.source(2), spare);
+            core.set_result(result);
+            core.set_flags(flags & !flags::CARRY);
+            core.set_carry(flags & flags::CARRY);
+            return core.done();
+        }
         Op::Shift(how) => integer::modify(a, how, core.source(1) as u32 & (63 - spare), spare),
         Op::Insert { rotate } => {
             (integer::rotate(a, rotate.into(), spare) & uop.imm) | (core.source(1) & !uop.imm)
@@ -99,8 +112,12 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             let product = operand(uop, a).wrapping_mul(b(core));
             core.source(2).wrapping_add(if subtract { product.wrapping_neg() } else { product })
         }
-        Op::MultiplyHigh { signed } => integer::multiply_high(a, b(core), signed),
+        Op::MultiplyHigh { signed } => integer::multiply_high(a, b(core), signed, spare),
         Op::Divide { signed } => integer::divide(a, b(core), signed, spare),
+        Op::DivideWide { signed } => match integer::divide_wide(core.source(2), a, b(core), signed, spare) {
+            Some(quotient) => quotient,
+            None => return core.arithmetic_fault(),
+        },
         Op::LeadingZeros => (uop.narrow(a).leading_zeros() - spare).into(),
         Op::LeadingSigns => integer::leading_signs(a, spare),
         Op::ReverseBits => a.reverse_bits() >> spare,
@@ -116,6 +133,8 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             }
             result as u64
         }
+        Op::Cycles => core.now(),
+        Op::FinishIfZero => return if a == 0 { core.finish_instruction() } else { core.done() },
         Op::Jump(_) => {
             core.set_result(core.next_pc());
             return core.branch(true, uop.imm);
@@ -124,7 +143,7 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             core.set_result(core.next_pc());
             return core.branch(true, a);
         }
-        Op::BranchIf(condition) => return core.branch(condition.holds(a), uop.imm),
+        Op::BranchIf(condition) => return core.branch(condition.holds(a | core.source(1)), uop.imm),
         Op::BranchBits { left, right, if_zero } => {
             return core.branch((a << left >> right == 0) == if_zero, uop.imm);
         }

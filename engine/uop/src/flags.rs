@@ -1,5 +1,9 @@
-//! The arithmetic flags, as a four-bit value, and conditions on them.
+//! The arithmetic flags, and conditions on the low four.
 
+/// The carry out of the low four bits.
+pub const HALF_CARRY: u64 = 32;
+/// Whether the low byte has an even number of ones.
+pub const PARITY: u64 = 16;
 pub const NEGATIVE: u64 = 8;
 pub const ZERO: u64 = 4;
 pub const CARRY: u64 = 2;

@@ -56,11 +56,25 @@ pub fn add_with_carry(a: u64, b: u64, carry: bool, spare: u32) -> (u64, u64) {
 }
 
 #[inline]
-pub fn multiply_high(a: u64, b: u64, is_signed: bool) -> u64 {
+pub fn multiply_high(a: u64, b: u64, is_signed: bool, spare: u32) -> u64 {
     if is_signed {
-        ((i128::from(a as i64) * i128::from(b as i64)) >> 64) as u64
+        ((i128::from((a << spare) as i64) * i128::from(signed(b, spare))) >> 64) as u64
     } else {
-        ((u128::from(a) * u128::from(b)) >> 64) as u64
+        ((u128::from(a << spare) * u128::from(unsigned(b, spare))) >> 64) as u64
+    }
+}
+
+/// `None` if the divisor is zero, or the quotient does not fit.
+pub fn divide_wide(high: u64, low: u64, divisor: u64, is_signed: bool, spare: u32) -> Option<u64> {
+    let low = unsigned(low, spare);
+    if is_signed {
+        let dividend = (i128::from(signed(high, spare)) << (64 - spare)) | i128::from(low);
+        let quotient = dividend.checked_div(signed(divisor, spare).into())?;
+        (quotient == signed(quotient as u64, spare).into()).then_some(quotient as u64)
+    } else {
+        let dividend = (u128::from(unsigned(high, spare)) << (64 - spare)) | u128::from(low);
+        let quotient = dividend.checked_div(unsigned(divisor, spare).into())?;
+        (quotient >> (64 - spare) == 0).then_some(quotient as u64)
     }
 }
 

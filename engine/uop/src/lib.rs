@@ -8,10 +8,11 @@ pub mod flags;
 mod integer;
 mod op;
 mod reg;
+pub mod status;
 mod uop;
 pub mod vector;
 
 pub use execute::{Executor, address, execute};
 pub use op::{Access, Barrier, Flow, LineOp, Modifier, Op, Ordering, Unit};
 pub use reg::{Class, Reg};
-pub use uop::{SOURCES, Uop};
+pub use uop::{DESTS, SOURCES, Uop};

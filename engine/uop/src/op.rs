@@ -2,6 +2,7 @@
 //! the micro-op's modifier, plus its immediate. Memory operations use the address `a + b`.
 
 use crate::flags::Condition;
+use crate::status::StatusOp;
 use crate::vector::VectorOp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +39,10 @@ pub enum Op {
         invert: bool,
         increment: bool,
     },
+    /// `a`, with its low byte saying whether the condition holds for `b | c`.
+    SetIf(Condition),
+    /// Sets both groups of flags: the carry, and the rest.
+    Status(StatusOp),
     /// Source 0 shifted or rotated by source 1, modulo the width.
     Shift(Modifier),
     /// Source 0 rotated right, where the immediate has ones; source 1 elsewhere.
@@ -69,6 +74,10 @@ pub enum Op {
     Divide {
         signed: bool,
     },
+    /// `c` and `a` side by side, over `b`. It faults if the quotient does not fit.
+    DivideWide {
+        signed: bool,
+    },
     LeadingZeros,
     LeadingSigns,
     ReverseBits,
@@ -82,12 +91,17 @@ pub enum Op {
         castagnoli: bool,
     },
     Vector(VectorOp),
+    /// The cycle in which it executes.
+    Cycles,
+    /// Skips the rest of its instruction, which must end in a branch, if `a` is zero. The core expects
+    /// that it is not.
+    FinishIfZero,
 
     /// To the immediate. The destination gets the next instruction's address.
     Jump(Flow),
     /// To `a`. The destination gets the next instruction's address.
     JumpIndirect(Flow),
-    /// To the immediate, if the condition holds for `a`.
+    /// To the immediate, if the condition holds for `a` or-ed with source 1.
     BranchIf(Condition),
     /// To the immediate, by whether `a << left >> right` is zero.
     BranchBits {
@@ -106,7 +120,7 @@ pub enum Op {
 
     Barrier(Barrier),
     /// Something that only the ISA understands, named by the immediate. It runs when it commits,
-    /// takes `a`, and may give a result.
+    /// takes `a`, and may give a result. Unless it is its instruction's last, it may do no more.
     System(Ordering),
 }
 
@@ -140,13 +154,15 @@ pub struct Access {
     pub signed: bool,
     /// Checked with the rights of user mode, whatever the current mode.
     pub unprivileged: bool,
+    /// A load that a store to the same bytes follows. It needs the right to write.
+    pub modifies: bool,
     /// The address bits that must be zero.
     pub alignment_mask: u8,
 }
 
 impl Access {
     pub const fn of(bytes: u32) -> Access {
-        Access { bytes: bytes as u8, signed: false, unprivileged: false, alignment_mask: 0 }
+        Access { bytes: bytes as u8, signed: false, unprivileged: false, modifies: false, alignment_mask: 0 }
     }
 
     pub const fn aligned_to(self, bytes: u32) -> Access {
@@ -183,6 +199,8 @@ pub enum Barrier {
     Memory,
     /// Waits for older micro-ops to commit, and younger ones are only fetched afterwards.
     Fetch,
+    /// Ends a locked instruction. It waits as `Memory` does, but is not a fence, nor priced as one.
+    Atomic,
 }
 
 /// How a system operation holds up younger micro-ops.
@@ -216,7 +234,10 @@ impl Op {
         match self {
             Op::Nop => Unit::Nothing,
             Op::MultiplyAdd { .. } | Op::MultiplyHigh { .. } | Op::Crc32 { .. } => Unit::Multiply,
-            Op::Divide { .. } => Unit::Divide,
+            Op::Status(StatusOp::Multiply { .. } | StatusOp::Scan { .. } | StatusOp::CountOnes) => {
+                Unit::Multiply
+            }
+            Op::Divide { .. } | Op::DivideWide { .. } => Unit::Divide,
             Op::Vector(op) => op.unit(),
             Op::Load(_) | Op::LoadVector(_) | Op::Prefetch => Unit::Load,
             Op::Store(_) | Op::Line(_) => Unit::Store,

@@ -3,6 +3,7 @@
 use crate::{Modifier, Op, Reg, Unit};
 
 pub const SOURCES: usize = 3;
+pub const DESTS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Uop {
@@ -11,6 +12,8 @@ pub struct Uop {
     pub sources: [Reg; SOURCES],
     pub dest: Reg,
     pub flags_dest: Reg,
+    /// Where `Op::Status` puts the carry, which is then not among its other flags.
+    pub carry_dest: Reg,
     pub modifier: Modifier,
     pub shift: u8,
     /// 64 less the width of an integer operation. So many high bits of its result are zero.
@@ -37,6 +40,7 @@ impl Uop {
             sources: [Reg::ZERO; SOURCES],
             dest: Reg::SINK,
             flags_dest: Reg::SINK,
+            carry_dest: Reg::SINK,
             modifier: Modifier::Left,
             shift: 0,
             spare_bits: 0,
@@ -59,6 +63,15 @@ impl Uop {
 
     pub fn flags_to(self, flags_dest: Reg) -> Uop {
         Uop { flags_dest, ..self }
+    }
+
+    pub fn carry_to(self, carry_dest: Reg) -> Uop {
+        Uop { carry_dest, ..self }
+    }
+
+    #[inline(always)]
+    pub fn dests(&self) -> [Reg; DESTS] {
+        [self.dest, self.flags_dest, self.carry_dest]
     }
 
     pub fn of<const N: usize>(mut self, sources: [Reg; N]) -> Uop {

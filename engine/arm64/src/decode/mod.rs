@@ -10,10 +10,10 @@ mod simd;
 mod system;
 mod word;
 
+use crate::identity::Features;
 use crate::operation::Operation;
 use crate::regs;
 use word::Word;
-use wrongpath_sim::config::Features;
 use wrongpath_uop::Uop;
 
 /// The system state that decoding depends on. The last three say what the current level may use.

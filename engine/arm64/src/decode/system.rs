@@ -2,10 +2,11 @@
 
 use super::word::Word;
 use super::{Mode, one};
+use crate::identity::Features;
 use crate::operation::Operation;
 use crate::regs::{MONITOR, NZCV, SP_EL0, TEMP, TPIDR_EL0, TPIDR_EL1};
 use crate::sysreg::{self, FPCR, FPSR, Name, SSBS_BIT};
-use wrongpath_sim::config::{Features, LINE_BYTES};
+use wrongpath_sim::config::LINE_BYTES;
 use wrongpath_uop::{Access, Barrier, LineOp, Modifier, Op, Ordering, Reg, Uop};
 
 pub fn decode(word: Word, mode: Mode, features: Features, out: &mut Vec<Uop>) -> Option<()> {

@@ -35,7 +35,7 @@ pub fn boot(architecture: &Architecture, image: &[u8], bootargs: &str) -> Result
     ram.slice_mut(RAM_BASE + offset, image.len()).copy_from_slice(image);
     let mut registers = Registers::at(RAM_BASE + offset);
     registers.set(Reg::int(0), RAM_BASE);
-    Ok(Guest::new(Arm64::reset(architecture), registers, ram, 0))
+    Ok(Guest::new(Arm64::reset(architecture)?, registers, ram, 0))
 }
 
 fn node(

@@ -53,34 +53,44 @@ impl FastCore {
         let Some(phys) = self.shortcuts.get(guest.context.fetch, pc, 1) else {
             return self.map_code(guest).map_err(Event::Stopped);
         };
-        let block = guest.code.block(&guest.system, &guest.ram, pc, phys, guest.context.mode);
+        let mut block = match guest.block(pc, phys) {
+            Ok(block) => block,
+            Err(fault) => return guest.take_fault(fault).map_err(Event::Stopped),
+        };
         if guest.code.gained_page {
             // Stores to that page must now take the slow path, which drops its code.
             guest.code.gained_page = false;
             self.shortcuts.clear();
         }
-        let block_end = pc.wrapping_add(block.bytes.into());
         let mut next = block.start as usize;
         loop {
-            let (at, outcome) = self.run_uops(guest, next, block, block_end);
-            let uop = match outcome {
-                Outcome::Jump(target) => {
-                    guest.registers.pc = target;
-                    guest.instructions += u64::from(block.instructions);
-                    guest.now += u64::from(block.instructions);
-                    return Ok(());
-                }
-                _ => guest.code.uops[at],
-            };
+            let (at, outcome) = self.run_uops(guest, next, block, pc.wrapping_add(block.bytes.into()));
+            if let Outcome::Jump(target) = outcome {
+                stop_at(guest, target, block.instructions);
+                return Ok(());
+            }
+            let uop = guest.code.uops[at];
             let uop_pc = pc.wrapping_add(uop.offset.into());
-            let Outcome::Access(intent) = outcome else {
-                stop_at(guest, uop_pc, u64::from(block.instructions) - 1);
-                return self.run_system(guest, &uop);
+            let performed = match outcome {
+                Outcome::Access(intent) => self.access(guest, observer, &uop, uop_pc, intent),
+                Outcome::System if uop.last => {
+                    stop_at(guest, uop_pc, block.instructions - 1);
+                    return self.run_system(guest, &uop);
+                }
+                Outcome::System => {
+                    guest.run_system(&uop);
+                    Ok(())
+                }
+                _ => Err(Fault { address: uop_pc, intent: Intent::Read, cause: Cause::Arithmetic }),
             };
-            if let Err(fault) = self.access(guest, observer, &uop, uop_pc, intent) {
-                let done = guest.code.uops[block.start as usize..at].iter().filter(|uop| uop.last).count();
-                stop_at(guest, uop_pc, done as u64);
+            if let Err(fault) = performed {
+                stop_at(guest, uop_pc, guest.code.instructions_before(block, at));
                 return guest.take_fault(fault).map_err(Event::Stopped);
+            }
+            if !guest.code.lost_pages.is_empty() {
+                // The rest of this very block may have been overwritten.
+                guest.code.lost_pages.clear();
+                block = guest.code.cut_after(block, at);
             }
             next = at + 1;
         }
@@ -95,12 +105,12 @@ impl FastCore {
         block: Block,
         block_end: u64,
     ) -> (usize, Outcome) {
-        let Guest { registers, ram, context, code, .. } = guest;
+        let Guest { registers, ram, context, code, now, .. } = guest;
         let mut uops = code.uops[from..block.end as usize].iter();
         while let Some(uop) = uops.next() {
             match execute(
                 uop,
-                &mut Step { uop, registers, ram, shortcuts: &self.shortcuts, context, block_end },
+                &mut Step { uop, registers, ram, shortcuts: &self.shortcuts, context, block_end, now },
             ) {
                 Outcome::Next => {}
                 outcome => return (block.end as usize - uops.len() - 1, outcome),
@@ -166,7 +176,10 @@ impl FastCore {
             }
             _ => {}
         }
-        if guest.in_ram(&span) && !observer.watches_page(span.start & !(PAGE_BYTES - 1)) {
+        if guest.in_ram(&span)
+            && !observer.watches_page(span.start & !(PAGE_BYTES - 1))
+            && !(intent == Intent::Write && guest.code.holds(guest.ram.page_index(span.start)))
+        {
             self.shortcuts.add(right, address, span.start);
         }
         Ok(())
@@ -175,8 +188,8 @@ impl FastCore {
 
 /// Commits the first instructions of a block, up to the one at `pc`.
 #[inline(always)]
-fn stop_at<S>(guest: &mut Guest<S>, pc: u64, instructions: u64) {
+fn stop_at<S>(guest: &mut Guest<S>, pc: u64, instructions: u32) {
     guest.registers.pc = pc;
-    guest.instructions += instructions;
-    guest.now += instructions;
+    guest.instructions += u64::from(instructions);
+    guest.now += u64::from(instructions);
 }

@@ -12,6 +12,7 @@ pub enum Outcome {
     Jump(u64),
     /// Nothing was done: the access has no shortcut.
     Access(Intent),
+    ArithmeticFault,
     System,
 }
 
@@ -23,6 +24,8 @@ pub struct Step<'a> {
     pub context: &'a Context,
     /// Only the last instruction of a block asks for the address after it.
     pub block_end: u64,
+    /// When the block began.
+    pub now: &'a u64,
 }
 
 impl Step<'_> {
@@ -54,6 +57,11 @@ impl Executor for Step<'_> {
     }
 
     #[inline(always)]
+    fn now(&self) -> u64 {
+        *self.now
+    }
+
+    #[inline(always)]
     fn float_control(&self) -> FloatControl {
         self.registers.float_control
     }
@@ -74,6 +82,11 @@ impl Executor for Step<'_> {
     }
 
     #[inline(always)]
+    fn set_carry(&mut self, value: u64) {
+        self.registers.set(self.uop.carry_dest, value);
+    }
+
+    #[inline(always)]
     fn raise_float(&mut self, exceptions: u8) {
         self.registers.float_exceptions |= exceptions;
     }
@@ -84,14 +97,25 @@ impl Executor for Step<'_> {
     }
 
     #[inline(always)]
+    fn finish_instruction(&mut self) -> Outcome {
+        Outcome::Jump(self.block_end)
+    }
+
+    #[inline(always)]
+    fn arithmetic_fault(&mut self) -> Outcome {
+        Outcome::ArithmeticFault
+    }
+
+    #[inline(always)]
     fn branch(&mut self, taken: bool, target: u64) -> Outcome {
         Outcome::Jump(if taken { target } else { self.block_end })
     }
 
     #[inline(always)]
     fn load(&mut self, address: u64, access: Access) -> Outcome {
-        let Some(phys) = self.shortcut(&self.context.read, address, access) else {
-            return Outcome::Access(Intent::Read);
+        let rights = if access.modifies { &self.context.write } else { &self.context.read };
+        let Some(phys) = self.shortcut(rights, address, access) else {
+            return Outcome::Access(Intent::of_load(access));
         };
         self.set_result(self.uop.narrow(access.extend(self.ram.read_u64(phys))));
         Outcome::Next

@@ -43,17 +43,21 @@ impl OutOfOrderCore {
         let head = self.flight.head;
         let entry = &mut self.flight[head];
         if entry.done_at == NEVER {
-            if kind == Barrier::Memory && self.stores.head < self.committed_stores {
+            if matches!(kind, Barrier::Memory | Barrier::Atomic) && self.stores.head < self.committed_stores {
                 return false;
             }
             // A fetch barrier's cost is its refill, so that a pair such as DSB and ISB pays the latency once.
-            let latency = if kind == Barrier::Fetch { 0 } else { self.config.fence_latency_cycles };
+            let is_free = matches!(kind, Barrier::Fetch | Barrier::Atomic);
+            let latency = if is_free { 0 } else { self.config.fence_latency_cycles };
             (self.barriers.started_at, entry.done_at) = (now, now + u64::from(latency));
         }
         if entry.done_at > now {
             return false;
         }
         let dispatched_at = self.barriers.dispatched_at.take().expect("it was dispatched");
+        if kind == Barrier::Atomic {
+            return true;
+        }
         let cost = BarrierCost {
             pc: entry.pc,
             kind,

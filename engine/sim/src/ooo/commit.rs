@@ -4,7 +4,7 @@
 use super::OutOfOrderCore;
 use super::entry::LoadState;
 use crate::guest::Sequel;
-use crate::{Cause, Counter, Event, Fault, Guest, Intent, Observer, Stop, System};
+use crate::{Cause, Counter, Event, Fault, Guest, Intent, Observer, Stop, System, TlbScope};
 use wrongpath_uop::{Op, Reg, Unit};
 
 impl OutOfOrderCore {
@@ -41,18 +41,31 @@ impl OutOfOrderCore {
                 _ => Ok(()),
             };
             if let Err(fault) = performed {
+                let address = Some(guest.system.untagged(fault.address));
+                self.memory.invalidate(TlbScope { space: Some(guest.context.space), address });
                 let taken = guest.take_fault(fault);
                 return self.enter_handler(guest, observer, taken);
             }
             self.retire(guest);
+            if !guest.code.lost_pages.is_empty() && !self.mid_instruction {
+                self.refetch_overwritten(guest, observer);
+            }
         }
         Ok(self.flight.head != before)
+    }
+
+    /// A store to a page that younger instructions came from empties the pipeline.
+    #[cold]
+    fn refetch_overwritten<S>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) {
+        if std::mem::take(&mut guest.code.lost_pages).into_iter().any(|page| self.fetched_from(page)) {
+            self.restart(guest, observer);
+        }
     }
 
     #[cold]
     fn enter_handler<S>(
         &mut self,
-        guest: &Guest<S>,
+        guest: &mut Guest<S>,
         observer: &mut impl Observer,
         taken: Result<(), Stop>,
     ) -> Result<bool, Event> {
@@ -64,7 +77,7 @@ impl OutOfOrderCore {
     #[inline(always)]
     fn retire<S>(&mut self, guest: &mut Guest<S>) {
         let entry = &self.flight[self.flight.head];
-        for (at, reg) in [entry.uop.dest, entry.uop.flags_dest].into_iter().enumerate() {
+        for (at, reg) in entry.uop.dests().into_iter().enumerate() {
             if reg != Reg::SINK {
                 guest.registers.set_wide(reg, self.registers.get(entry.dests[at]));
                 self.registers.release(reg, entry.replaced[at]);
@@ -120,17 +133,17 @@ impl OutOfOrderCore {
     ) -> Result<(), Event> {
         let entry = &self.flight[self.flight.head];
         let (uop, dest, replaced) = (entry.uop, entry.dests[0], entry.replaced[0]);
-        let (exceptions, instructions) = (guest.exceptions, guest.instructions);
+        let exceptions = guest.exceptions;
         let sequel = guest.run_system(&uop);
         self.memory.counters[Counter::Exceptions] += guest.exceptions - exceptions;
-        self.memory.counters[Counter::Uops] += guest.instructions - instructions;
+        self.memory.counters[Counter::Uops] += u64::from(guest.exceptions == exceptions);
         if uop.dest != Reg::SINK {
             self.registers.set(dest, guest.registers.get_wide(uop.dest));
             self.scheduler.fire(dest.index(), guest.now + 1, guest.now);
             self.registers.release(uop.dest, replaced);
         }
         self.flight.head += 1;
-        self.mid_instruction = false;
+        self.mid_instruction = !uop.last;
         match sequel {
             Sequel::Next if !uop.op.stops_fetch() => return Ok(()),
             Sequel::Next | Sequel::Jumped => {}

@@ -41,7 +41,7 @@ impl OutOfOrderCore {
             Some(Limit::Lq)
         } else if uop.unit == Unit::Store && self.stores.len() == config.sq_entries.into() {
             Some(Limit::Sq)
-        } else if !self.registers.has_room(uop.dest, uop.flags_dest) {
+        } else if !self.registers.has_room(uop.dests()) {
             Some(Limit::Registers)
         } else {
             None
@@ -55,7 +55,7 @@ impl OutOfOrderCore {
         let entry = &mut self.flight[position];
         let [a, b, c] = entry.uop.sources.map(|reg| self.registers.lookup(reg));
         entry.sources = [a, b, c];
-        for (at, reg) in [entry.uop.dest, entry.uop.flags_dest].into_iter().enumerate() {
+        for (at, reg) in entry.uop.dests().into_iter().enumerate() {
             entry.dests[at] = Physical::SINK;
             if reg != Reg::SINK {
                 (entry.dests[at], entry.replaced[at]) = self.registers.allocate(reg);

@@ -3,12 +3,14 @@
 use super::predictor::Prediction;
 use super::rename::Physical;
 use crate::{Cause, Intent, NEVER, Span};
-use wrongpath_uop::{Op, SOURCES, Uop};
+use wrongpath_uop::{DESTS, Op, SOURCES, Uop};
 
 #[derive(Clone)]
 pub struct Entry {
     pub uop: Uop,
     pub pc: u64,
+    /// The page of RAM that it was fetched from.
+    pub page: u32,
     /// Predicted at fetch, and corrected when a branch executes. For a fault, the address.
     pub next_pc: u64,
     /// When it was fetched; from dispatch on, when it was dispatched.
@@ -21,8 +23,8 @@ pub struct Entry {
     // Set at dispatch.
     pub sources: [Physical; SOURCES],
     /// The result's register and the flags', and those that they replace.
-    pub dests: [Physical; 2],
-    pub replaced: [Physical; 2],
+    pub dests: [Physical; DESTS],
+    pub replaced: [Physical; DESTS],
     /// The tails of the load and store queues before it. Its own place, if it has one.
     pub load: u64,
     pub store: u64,
@@ -37,14 +39,15 @@ impl Entry {
         Entry {
             uop: Uop::new(Op::Nop),
             pc: 0,
+            page: 0,
             next_pc: 0,
             entered_at: 0,
             done_at: NEVER,
             prediction: Prediction::default(),
             fault: None,
             sources: [Physical::ZERO; SOURCES],
-            dests: [Physical::SINK; 2],
-            replaced: [Physical::SINK; 2],
+            dests: [Physical::SINK; DESTS],
+            replaced: [Physical::SINK; DESTS],
             load: 0,
             store: 0,
             queued: false,
@@ -103,7 +106,6 @@ pub struct Store {
     pub data: Physical,
     /// Whether a load has passed it while its address was unknown.
     pub passed: bool,
-    // Once it has committed.
-    pub value: u128,
+    /// Set when it commits.
     pub drained_at: u64,
 }

@@ -3,7 +3,7 @@
 use super::OutOfOrderCore;
 use super::entry::Entry;
 use crate::config::{Core, LINE_BYTES};
-use crate::{Cause, Guest, Intent, NEVER, Observer, System};
+use crate::{Cause, Fault, Guest, Intent, NEVER, Observer, System};
 use wrongpath_uop::{Op, Uop};
 
 pub struct FrontEnd {
@@ -14,6 +14,7 @@ pub struct FrontEnd {
     /// Where the current block starts, or the next one if there is none.
     pc: u64,
     phys: u64,
+    page: u32,
     /// What is left of the current block.
     next: u32,
     end: u32,
@@ -24,7 +25,7 @@ pub struct FrontEnd {
 impl FrontEnd {
     pub fn new(core: &Core) -> FrontEnd {
         let capacity = core.fetch_width * (core.frontend_cycles + 1);
-        FrontEnd { resume_at: NEVER, capacity, pc: 0, phys: 0, next: 0, end: 0, line: NEVER }
+        FrontEnd { resume_at: NEVER, capacity, pc: 0, phys: 0, page: 0, next: 0, end: 0, line: NEVER }
     }
 
     #[inline(always)]
@@ -72,6 +73,7 @@ impl OutOfOrderCore {
         let entry = self.flight.push();
         entry.uop = *uop;
         entry.pc = pc;
+        entry.page = self.front.page;
         entry.next_pc = entry.fall_through();
         entry.entered_at = now;
         entry.fault = None;
@@ -83,21 +85,33 @@ impl OutOfOrderCore {
     fn open_block<S: System>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) -> bool {
         let pc = self.front.pc;
         let (phys, known_at) = self.memory.translate(guest, observer, pc, Intent::Fetch, false);
-        match phys.and_then(|phys| if guest.ram.contains(phys) { Ok(phys) } else { Err(Cause::Bus) }) {
-            Ok(phys) => {
-                let block = guest.code.block(&guest.system, &guest.ram, pc, phys, guest.context.mode);
+        let found = phys
+            .and_then(|phys| if guest.ram.contains(phys) { Ok(phys) } else { Err(Cause::Bus) })
+            .map_err(|cause| Fault { address: pc, intent: Intent::Fetch, cause })
+            .and_then(|phys| Ok((phys, guest.block(pc, phys)?)));
+        match found {
+            Ok((phys, block)) => {
+                self.front.page = guest.ram.page_index(phys) as u32;
                 (self.front.phys, self.front.next, self.front.end) = (phys, block.start, block.end);
                 self.front.resume_at = known_at;
                 known_at <= guest.now
             }
-            Err(cause) => {
+            Err(Fault { address, intent, cause }) => {
                 // A stand-in carries the fault to commit, if this path turns out to be the right one.
                 let stand_in = Uop { first: true, last: true, ..Uop::new(Op::Nop) };
-                self.admit(&stand_in, pc, known_at.max(guest.now)).fault = Some((Intent::Fetch, cause));
+                let entry = self.admit(&stand_in, pc, known_at.max(guest.now));
+                (entry.fault, entry.next_pc) = (Some((intent, cause)), address);
                 self.front.resume_at = NEVER;
                 false
             }
         }
+    }
+
+    /// Whether anything that has yet to commit comes from this page.
+    pub(super) fn fetched_from(&self, page: usize) -> bool {
+        (self.front.next != self.front.end && self.front.page as usize == page)
+            || (self.flight.head..self.flight.tail)
+                .any(|position| self.flight[position].page as usize == page)
     }
 
     /// Predicts the branch that was just fetched.

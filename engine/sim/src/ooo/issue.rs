@@ -3,13 +3,15 @@
 use super::OutOfOrderCore;
 use super::entry::Entry;
 use super::rename::{Physical, RegisterFile};
-use crate::{Guest, Observer, System, Trigger};
+use crate::{Cause, Guest, Intent, Observer, System, Trigger};
 use wrongpath_uop::vector::FloatControl;
 use wrongpath_uop::{Access, Executor, LineOp, execute};
 
 /// What is left to do once a micro-op has computed all that it can from its registers.
 enum Action {
     Done,
+    FinishInstruction,
+    ArithmeticFault,
     Branch { taken: bool, target: u64 },
     Load(u64),
     Store(u64),
@@ -24,6 +26,7 @@ pub enum Replay {
 struct Operands<'a> {
     entry: &'a Entry,
     registers: &'a mut RegisterFile,
+    now: u64,
     float_control: FloatControl,
     float_exceptions: u8,
 }
@@ -47,6 +50,11 @@ impl Executor for Operands<'_> {
     }
 
     #[inline(always)]
+    fn now(&self) -> u64 {
+        self.now
+    }
+
+    #[inline(always)]
     fn float_control(&self) -> FloatControl {
         self.float_control
     }
@@ -67,6 +75,11 @@ impl Executor for Operands<'_> {
     }
 
     #[inline(always)]
+    fn set_carry(&mut self, value: u64) {
+        self.registers.set(self.entry.dests[2], value.into());
+    }
+
+    #[inline(always)]
     fn raise_float(&mut self, exceptions: u8) {
         self.float_exceptions = exceptions;
     }
@@ -74,6 +87,16 @@ impl Executor for Operands<'_> {
     #[inline(always)]
     fn done(&mut self) -> Action {
         Action::Done
+    }
+
+    #[inline(always)]
+    fn finish_instruction(&mut self) -> Action {
+        Action::FinishInstruction
+    }
+
+    #[inline(always)]
+    fn arithmetic_fault(&mut self) -> Action {
+        Action::ArithmeticFault
     }
 
     #[inline(always)]
@@ -157,12 +180,20 @@ impl OutOfOrderCore {
         let entry = &mut self.flight[position];
         let float_control = guest.registers.float_control;
         let mut operands =
-            Operands { entry, registers: &mut self.registers, float_control, float_exceptions: 0 };
+            Operands { entry, registers: &mut self.registers, now, float_control, float_exceptions: 0 };
         let action = execute(&operands.entry.uop, &mut operands);
         entry.float_exceptions = operands.float_exceptions;
         match action {
             Action::Load(address) => return self.execute_load(guest, observer, position, address),
             Action::Store(address) => return self.execute_store(guest, observer, position, address),
+            Action::ArithmeticFault => {
+                entry.fault = Some((Intent::Read, Cause::Arithmetic));
+                return Ok(now + 1);
+            }
+            Action::FinishInstruction => {
+                self.finish_instruction(observer, position, now + 1);
+                return Ok(now + 1);
+            }
             Action::Done | Action::Branch { .. } => {}
         }
         let done_at = now + self.ports.latency_cycles(entry.uop.unit);
@@ -178,6 +209,15 @@ impl OutOfOrderCore {
             }
         }
         Ok(done_at)
+    }
+
+    /// Makes a micro-op the last of its instruction, at the price of a misprediction.
+    #[inline(never)]
+    fn finish_instruction(&mut self, observer: &mut impl Observer, position: u64, at: u64) {
+        self.squash(observer, position + 1);
+        let entry = &mut self.flight[position];
+        entry.uop.last = true;
+        self.front.redirect(entry.next_pc, at);
     }
 
     #[inline(never)]

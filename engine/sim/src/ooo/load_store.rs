@@ -70,7 +70,8 @@ impl OutOfOrderCore {
     ) -> Result<u64, Replay> {
         let (now, place) = (guest.now, self.flight[position].load);
         if self.loads[place].state == LoadState::Waiting {
-            let (span, known_at) = self.locate(guest, observer, position, address, Intent::Read);
+            let intent = Intent::of_load(self.flight[position].uop.op.access());
+            let (span, known_at) = self.locate(guest, observer, position, address, intent);
             let Some(span) = span else { return Ok(known_at + 1) };
             let load = &mut self.loads[place];
             (load.state, load.span, load.address) = (LoadState::Translated, span, address);
@@ -107,7 +108,7 @@ impl OutOfOrderCore {
 
     /// Looks through the older stores, youngest first, for one to take the load's bytes from.
     #[inline(always)]
-    fn search_stores<S>(
+    fn search_stores<S: System>(
         &mut self,
         guest: &Guest<S>,
         position: u64,
@@ -131,13 +132,14 @@ impl OutOfOrderCore {
                     return Err(Replay::After(self.drain_signal(place)));
                 };
                 let value = match store.state {
-                    StoreState::Committed => store.value,
+                    // The system may have written there since, without a store.
+                    StoreState::Committed => guest.read_ram(span),
                     _ if self.scheduler.signal_at(store.data.index()) <= guest.now => {
-                        self.registers.get(store.data)
+                        low_bytes(self.registers.get(store.data) >> (8 * offset), span.bytes)
                     }
                     _ => return Err(Replay::After(store.data.index())),
                 };
-                return Ok(Some((place, low_bytes(value >> (8 * offset), span.bytes))));
+                return Ok(Some((place, value)));
             }
         }
         Ok(None)
@@ -208,8 +210,7 @@ impl OutOfOrderCore {
         let done_at = if let Op::Line(op) = op {
             self.memory.maintain(observer, store.span.start, op, now)
         } else {
-            store.value = self.registers.get(store.data);
-            guest.write(&store.span, store.value)?;
+            guest.write(&store.span, self.registers.get(store.data))?;
             self.store_sets.count_store();
             self.memory.counters[Counter::Stores] += 1;
             if guest.in_ram(&store.span) {

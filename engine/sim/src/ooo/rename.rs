@@ -2,7 +2,7 @@
 
 use crate::Registers;
 use crate::config::Core;
-use wrongpath_uop::{Class, Reg};
+use wrongpath_uop::{Class, DESTS, Reg};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Physical(u16);
@@ -69,9 +69,10 @@ impl RegisterFile {
 
     /// A micro-op that sets flags never has a flags register as its result too.
     #[inline(always)]
-    pub fn has_room(&self, dest: Reg, flags: Reg) -> bool {
+    pub fn has_room(&self, [dest, flags, carry]: [Reg; DESTS]) -> bool {
         (dest == Reg::SINK || self.left[dest.class() as usize] != 0)
-            && (flags == Reg::SINK || self.left[Class::Flags as usize] != 0)
+            && self.left[Class::Flags as usize]
+                >= u32::from(flags != Reg::SINK) + u32::from(carry != Reg::SINK)
     }
 
     /// Gives the new register and the one that it replaces.

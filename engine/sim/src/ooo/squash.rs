@@ -16,7 +16,7 @@ impl OutOfOrderCore {
             if position >= self.dispatched {
                 continue;
             }
-            for (reg, replaced) in [entry.uop.dest, entry.uop.flags_dest].into_iter().zip(entry.replaced) {
+            for (reg, replaced) in entry.uop.dests().into_iter().zip(entry.replaced) {
                 if reg != Reg::SINK {
                     self.registers.undo(reg, replaced);
                 }
@@ -39,10 +39,11 @@ impl OutOfOrderCore {
 
     /// Empties the pipeline, and starts again from the architectural state.
     #[inline(never)]
-    pub(super) fn restart<S>(&mut self, guest: &Guest<S>, observer: &mut impl Observer) {
+    pub(super) fn restart<S>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) {
         self.squash(observer, self.flight.head);
         self.registers.load(&guest.registers);
         self.mid_instruction = false;
+        guest.code.lost_pages.clear();
         self.front.redirect(guest.registers.pc, guest.now + 1);
     }
 

@@ -82,7 +82,7 @@ fn random_machine(random: &mut Random) -> Machine {
             ("core.lq_entries", &[1, 3, 100]),
             ("core.sq_entries", &[1, 3, 100]),
             ("core.int_registers", &[17, 24, 600]),
-            ("core.flag_registers", &[2, 100]),
+            ("core.flag_registers", &[3, 100]),
             ("core.fence_latency_cycles", &[0, 300]),
             ("core.store_set_clear_stores", &[3, 1000]),
             ("l1d.mshrs", &[1, 8]),

@@ -25,13 +25,17 @@ impl System for Toy {
     const PC_SHIFT: u32 = 2;
     const HOST_RESULT: Reg = Reg::int(0);
 
+    fn barrier_name(_: Barrier) -> &'static str {
+        "barrier"
+    }
+
     fn context(&self) -> Context {
         Context { store_bypass: true, interruptible: true, ..Context::default() }
     }
 
-    fn decode(&self, _: &[u8], pc: u64, out: &mut Vec<Uop>) -> u8 {
+    fn decode(&self, _: &[u8], pc: u64, out: &mut Vec<Uop>) -> Option<u8> {
         out.extend(self.program.get(pc as usize / 4).unwrap_or(&vec![mark()]));
-        4
+        Some(4)
     }
 
     fn untagged(&self, address: u64) -> u64 {
@@ -45,16 +49,16 @@ impl System for Toy {
         if address < UNMAPPED { Ok(mapping) } else { Err(Cause::Unmapped(3)) }
     }
 
-    fn execute(&mut self, _: &mut Registers, _: &Ram, _: u64, _: u64, _: u64) -> Effect {
+    fn execute(&mut self, _: &mut Registers, _: &mut PhysicalMemory, _: u64, _: u64, _: u64) -> Effect {
         Effect::Host(HostCall { function: 0, arguments: [0; 4] })
     }
 
-    fn take_fault(&mut self, registers: &mut Registers, fault: Fault) {
+    fn take_fault(&mut self, registers: &mut Registers, _: &mut PhysicalMemory, fault: Fault) {
         self.faults.push(fault);
         registers.pc += 4;
     }
 
-    fn take_interrupt(&mut self, _: &mut Registers) {
+    fn take_interrupt(&mut self, _: &mut Registers, _: &mut PhysicalMemory, _: u64) {
         self.interrupt_at += self.interrupt_period;
     }
 
@@ -106,7 +110,7 @@ pub fn machine(changes: &[(&str, Value)]) -> Machine {
         "tlb": {"l1i_entries": 16, "l1d_entries": 16, "l2_entries": 256, "l2_latency_cycles": 5},
         "memory": {"size_mib": 4, "latency_ns": MEMORY_CYCLES},
         "timer": {"counter_mhz": 1000},
-        "features": {"sb": true, "ssbs": true}
+        "features": {}
     });
     for (key, value) in changes {
         let (table, key) = key.split_once('.').unwrap();

@@ -20,6 +20,12 @@ pub enum IntegerOp {
     /// `2 * a * b`.
     DoubledMultiply,
     CarrylessMultiply,
+    /// The product of the lower halves of `a` and `b`, unsigned.
+    MultiplyLower,
+    /// The product of their lower halves plus that of their upper halves, all signed.
+    MultiplyHalves,
+    /// The sum of the distances between their bytes.
+    ByteDistances,
 
     // These give all ones or zero.
     Equal,
@@ -34,6 +40,8 @@ pub enum IntegerOp {
     RoundingShift,
     /// The same as `Shift`, with the bits of `c` where zeros would be shifted in.
     ShiftInsert,
+    /// Right by `b`, from 0 to 64.
+    ShiftRight,
 
     LeadingZeros,
     LeadingSigns,
@@ -48,6 +56,7 @@ impl IntegerOp {
     pub(super) fn unit(self) -> Unit {
         match self {
             Self::Multiply | Self::DoubledMultiply | Self::CarrylessMultiply => Unit::VectorMultiply,
+            Self::MultiplyLower | Self::MultiplyHalves | Self::ByteDistances => Unit::VectorMultiply,
             Self::ReciprocalEstimate | Self::ReciprocalRootEstimate => Unit::VectorMultiply,
             _ => Unit::Vector,
         }
@@ -90,6 +99,7 @@ pub fn execute(op: VectorOp, sources: &[u128; 3], imm: u64) -> (u128, u8) {
     // String functions spend their time in these, so each gets a copy of the loop with its constants.
     const EQUAL: VectorOp = unsigned(IntegerOp::Equal, 16);
     const AT_LEAST: VectorOp = unsigned(IntegerOp::AtLeast, 16);
+    const MINIMUM: VectorOp = unsigned(IntegerOp::Minimum, 16);
     const MAXIMA: VectorOp = unsigned(IntegerOp::Maximum, 16).shaped(Shape::Pairs);
     const MINIMA: VectorOp = unsigned(IntegerOp::Minimum, 16).shaped(Shape::Pairs);
     const SUMS: VectorOp = unsigned(IntegerOp::Add, 16).shaped(Shape::Pairs);
@@ -97,6 +107,7 @@ pub fn execute(op: VectorOp, sources: &[u128; 3], imm: u64) -> (u128, u8) {
     match op {
         EQUAL => each_lane(EQUAL, sources, imm),
         AT_LEAST => each_lane(AT_LEAST, sources, imm),
+        MINIMUM => each_lane(MINIMUM, sources, imm),
         MAXIMA => each_lane(MAXIMA, sources, imm),
         MINIMA => each_lane(MINIMA, sources, imm),
         SUMS => each_lane(SUMS, sources, imm),
@@ -143,6 +154,14 @@ fn exact(op: IntegerOp, a: i128, b: i128, c: i128, bits: u32) -> i128 {
         IntegerOp::Multiply => a.wrapping_mul(b),
         IntegerOp::DoubledMultiply => a.wrapping_mul(2 * b),
         IntegerOp::CarrylessMultiply => (0..bits).fold(0, |sum, bit| sum ^ (a * (b & (1 << bit)))),
+        IntegerOp::MultiplyLower => (a & i128::from(ones(bits / 2))) * (b & i128::from(ones(bits / 2))),
+        IntegerOp::MultiplyHalves => {
+            let half = |value: i128, low| extend((value >> low) as u64, bits / 2, true);
+            half(a, 0) * half(b, 0) + half(a, bits / 2) * half(b, bits / 2)
+        }
+        IntegerOp::ByteDistances => {
+            (0..bits).step_by(8).map(|low| i128::from(((a >> low) as u8).abs_diff((b >> low) as u8))).sum()
+        }
         IntegerOp::Equal => -i128::from(a == b),
         IntegerOp::Greater => -i128::from(a > b),
         IntegerOp::AtLeast => -i128::from(a >= b),
@@ -150,6 +169,7 @@ fn exact(op: IntegerOp, a: i128, b: i128, c: i128, bits: u32) -> i128 {
         IntegerOp::Shift => shift(a, b as i8, false),
         IntegerOp::RoundingShift => shift(a, b as i8, true),
         IntegerOp::ShiftInsert => shift(a, b as i8, false) | (c & !shift(ones(bits).into(), b as i8, false)),
+        IntegerOp::ShiftRight => a >> b,
         IntegerOp::LeadingZeros => (raw.leading_zeros() - spare).into(),
         IntegerOp::LeadingSigns => leading_signs(raw, spare).into(),
         IntegerOp::CountOnes => raw.count_ones().into(),

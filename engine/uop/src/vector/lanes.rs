@@ -36,6 +36,12 @@ impl Lanes {
         self.bits() * self.count()
     }
 
+    /// Ones in every lane.
+    #[inline(always)]
+    pub(super) const fn mask(self) -> u128 {
+        u128::MAX >> (128 - self.total_bits())
+    }
+
     /// The value whose lane `i` is the low bits of `lane(i)`.
     #[inline(always)]
     pub(super) fn build(self, mut lane: impl FnMut(u32) -> u64) -> u128 {
@@ -58,6 +64,8 @@ pub enum Shape {
     Narrow,
     /// The same, and the result goes above the lower 64 bits of `c`.
     NarrowUpper,
+    /// The lanes of `a` and then of `b`, twice as wide as the result's, each alone.
+    NarrowBoth,
     /// The sources' lanes are a quarter as wide as the result's.
     VeryLong,
     /// The sources' lanes are four times as wide as the result's.
@@ -78,7 +86,7 @@ impl Shape {
             Shape::Same | Shape::Pairs | Shape::Across => (bits, bits),
             Shape::Long | Shape::LongUpper | Shape::LongPairs => (bits / 2, bits / 2),
             Shape::Wide | Shape::WideUpper => (bits, bits / 2),
-            Shape::Narrow | Shape::NarrowUpper => (bits * 2, bits * 2),
+            Shape::Narrow | Shape::NarrowUpper | Shape::NarrowBoth => (bits * 2, bits * 2),
             Shape::VeryLong => (bits / 4, bits / 4),
             Shape::VeryNarrow => (bits * 4, bits * 4),
         }
@@ -93,6 +101,8 @@ pub enum Second {
     /// In the one lane of `b` that the immediate numbers.
     Element,
     Immediate,
+    /// In the lower 64 bits of `b`, as a count of bits that stops at 64.
+    Count,
 }
 
 #[inline(always)]
@@ -134,6 +144,7 @@ pub fn map(op: VectorOp, sources: &[u128; 3], imm: u64, mut operate: impl FnMut(
         Second::Lanes => None,
         Second::Element => Some(lane(b, b_bits, imm as u32)),
         Second::Immediate => Some(imm),
+        Second::Count => Some((b as u64).min(64)),
     };
     let mut result = 0;
     for index in 0..count {
@@ -141,6 +152,8 @@ pub fn map(op: VectorOp, sources: &[u128; 3], imm: u64, mut operate: impl FnMut(
         let (x, y) = match shape {
             Shape::Pairs if 2 * index >= count => pair(b, 2 * index - count),
             Shape::Pairs | Shape::LongPairs => pair(a, 2 * index),
+            Shape::NarrowBoth if 2 * index >= count => (lane(b, a_bits, index - count / 2), 0),
+            Shape::NarrowBoth => (lane(a, a_bits, index), 0),
             Shape::LongUpper => (lane(a, a_bits, count + index), lane(b, b_bits, count + index)),
             Shape::WideUpper => (lane(a, a_bits, index), lane(b, b_bits, count + index)),
             _ => (lane(a, a_bits, index), lane(b, b_bits, index)),

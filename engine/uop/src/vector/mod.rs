@@ -1,7 +1,7 @@
 //! Floating point and SIMD: operations on the lanes of 128-bit values.
 //!
 //! `a`, `b` and `c` are the three sources. A scalar is a vector of one lane. Bits of a result past
-//! its last lane are zero.
+//! its last lane are zero, but for `Kind::FloatInto`.
 
 mod estimate;
 mod float;
@@ -36,6 +36,8 @@ pub enum Kind {
         finish: Finish,
     },
     Float(FloatOp),
+    /// The same, with the bits of `c` past the last lane.
+    FloatInto(FloatOp),
     /// Takes no notice of the shape.
     Move(MoveOp),
 }
@@ -70,6 +72,7 @@ impl VectorOp {
             || match self.kind {
                 Kind::Integer { op, finish, .. } => op == IntegerOp::ShiftInsert || finish.accumulates(),
                 Kind::Float(op) => matches!(op, FloatOp::MultiplyAdd(_)),
+                Kind::FloatInto(_) => true,
                 Kind::Move(_) => false,
             }
     }
@@ -77,7 +80,7 @@ impl VectorOp {
     pub fn unit(self) -> Unit {
         match self.kind {
             Kind::Integer { op, .. } => op.unit(),
-            Kind::Float(op) => op.unit(),
+            Kind::Float(op) | Kind::FloatInto(op) => op.unit(),
             Kind::Move(_) => Unit::Vector,
         }
     }
@@ -88,6 +91,10 @@ pub fn execute(op: VectorOp, sources: [u128; 3], imm: u64, control: FloatControl
     match op.kind {
         Kind::Integer { .. } => integer::execute(op, &sources, imm),
         Kind::Float(float_op) => float::execute(float_op, op, &sources, imm, control),
+        Kind::FloatInto(float_op) => {
+            let (result, exceptions) = float::execute(float_op, op, &sources, imm, control);
+            (result | (sources[2] & !op.lanes.mask()), exceptions)
+        }
         Kind::Move(move_op) => (movement::execute(move_op, op, &sources, imm), 0),
     }
 }

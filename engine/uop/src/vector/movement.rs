@@ -45,6 +45,10 @@ pub enum MoveOp {
     /// `a` holds 16 bytes of a table, from the one that the immediate numbers. Looks up each byte
     /// of `b`, and gives the byte of `c` where that misses.
     Lookup,
+    /// Each four bits of the immediate number a lane, among those of `a` and then `b`.
+    Permute,
+    /// The top bit of each lane of `a`, side by side.
+    Signs,
 }
 
 pub fn execute(op: MoveOp, vector_op: VectorOp, sources: &[u128; 3], imm: u64) -> u128 {
@@ -80,8 +84,16 @@ pub fn execute(op: MoveOp, vector_op: VectorOp, sources: &[u128; 3], imm: u64) -
             entry @ 0..16 => of(0, entry as u32),
             _ => of(2, index),
         }),
+        MoveOp::Permute => lanes.build(|index| end_to_end((imm >> (4 * index)) as u32 & 15)),
+        MoveOp::Signs if count == 16 => (byte_signs(a as u64) | (byte_signs((a >> 64) as u64) << 8)).into(),
+        MoveOp::Signs => (0..count).map(|index| u128::from(of(0, index) >> (bits - 1)) << index).sum(),
     };
-    result & (u128::MAX >> (128 - lanes.total_bits()))
+    result & lanes.mask()
+}
+
+/// The product gathers the eight bits in its top byte.
+fn byte_signs(half: u64) -> u64 {
+    ((half >> 7) & lowest_bits(8)).wrapping_mul(0x0102_0408_1020_4080) >> 56
 }
 
 fn twice(half: u64) -> u128 {

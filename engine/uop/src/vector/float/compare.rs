@@ -25,6 +25,12 @@ impl Environment {
         Some(if both_zero { Ordering::Equal } else { self.rank(&a).cmp(&self.rank(&b)) })
     }
 
+    /// `a` if it compares with `b` as `wanted`, else `b`.
+    pub fn first_if(&mut self, a: u64, b: u64, wanted: Ordering) -> u64 {
+        let winner = if self.compare(a, b, true) == Some(wanted) { a } else { b };
+        self.unpack(winner).raw
+    }
+
     /// The lesser or the greater, as `wanted`.
     pub fn extreme(&mut self, a: u64, b: u64, wanted: Ordering, prefer_number: bool) -> u64 {
         let (a, b) = (self.unpack(a), self.unpack(b));

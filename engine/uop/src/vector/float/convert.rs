@@ -4,7 +4,7 @@ use super::environment::Class::{Infinity, Number, QuietNan, SignallingNan, Zero}
 use super::environment::Environment;
 use super::real::{Real, Rounding};
 use crate::integer;
-use crate::vector::exceptions::{INEXACT, INVALID};
+use crate::vector::exceptions::{INEXACT, INPUT_DENORMAL, INVALID};
 use crate::vector::lanes::clamp;
 
 impl Environment {
@@ -57,6 +57,12 @@ impl Environment {
             self.exceptions |= INEXACT;
         }
         clamped as u64
+    }
+
+    pub fn float_to_integer(&mut self, a: u64, rounding: Rounding) -> u64 {
+        let whole = self.float_to_fixed(a, 0, true, rounding);
+        self.exceptions &= !INPUT_DENORMAL;
+        if self.exceptions & INVALID != 0 { self.result.sign() } else { whole }
     }
 
     pub fn fixed_to_float(&mut self, a: u64, fraction_bits: i32, signed: bool) -> u64 {

@@ -1,12 +1,9 @@
 //! What every operation shares: the controls, the flags raised, unpacking, NaNs and rounding.
 
+use super::control::{FloatControl, Rules};
 use super::format::Format;
 use super::real::{Real, Rounding};
-use crate::vector::exceptions::{INEXACT, INPUT_DENORMAL, INVALID, OVERFLOW, UNDERFLOW};
-
-/// Rounding and its like, in the layout of Arm's FPCR.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FloatControl(pub u32);
+use crate::vector::exceptions::{DIVIDE_BY_ZERO, INEXACT, INPUT_DENORMAL, INVALID, OVERFLOW, UNDERFLOW};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
@@ -37,38 +34,46 @@ pub struct Environment {
     pub source: Format,
     pub result: Format,
     pub rounding: Rounding,
-    flush_to_zero: bool,
-    default_nan: bool,
+    rules: Rules,
+    /// These two are of the current lane.
     pub exceptions: u8,
+    met_nan: bool,
 }
 
 impl Environment {
-    pub fn new(FloatControl(control): FloatControl, source_bits: u32, result_bits: u32) -> Environment {
-        const ROUNDINGS: [Rounding; 4] =
-            [Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::TowardZero];
-        let [flush_to_zero, default_nan, alternative_half] =
-            [24, 25, 26].map(|bit| (control >> bit) & 1 != 0);
+    pub fn new(control: FloatControl, source_bits: u32, result_bits: u32) -> Environment {
+        let rules = control.rules();
         Environment {
-            source: Format::new(source_bits, alternative_half),
-            result: Format::new(result_bits, alternative_half),
-            rounding: ROUNDINGS[(control >> 22) as usize & 3],
-            flush_to_zero,
-            default_nan,
+            source: Format::new(source_bits, rules.alternative_half),
+            result: Format::new(result_bits, rules.alternative_half),
+            rounding: rules.rounding,
+            rules,
             exceptions: 0,
+            met_nan: false,
         }
     }
 
-    fn flushes(&self, format: Format) -> bool {
-        self.flush_to_zero && format.bits != 16
+    /// The exceptions of one lane. x86 reports a denormal operand only if nothing graver came first.
+    #[inline]
+    pub fn end_lane(&mut self) -> u8 {
+        let raised = std::mem::take(&mut self.exceptions);
+        let graver = std::mem::take(&mut self.met_nan) || raised & (INVALID | DIVIDE_BY_ZERO) != 0;
+        if self.rules.x86 && graver { raised & !INPUT_DENORMAL } else { raised }
     }
 
     #[inline]
     pub fn unpack(&mut self, mut raw: u64) -> Operand {
         let format = self.source;
         let normal = format.smallest_normal();
-        if self.flushes(format) && (1..normal).contains(&(raw & !format.sign())) {
-            self.exceptions |= INPUT_DENORMAL;
-            raw &= format.sign();
+        if (1..normal).contains(&(raw & !format.sign())) {
+            let flush = self.rules.flush_operands && format.bits != 16;
+            // Arm reports the operands that it flushes, and x86 those that it does not.
+            if flush != self.rules.x86 {
+                self.exceptions |= INPUT_DENORMAL;
+            }
+            if flush {
+                raw &= format.sign();
+            }
         }
         let magnitude = raw & !format.sign();
         let class = match magnitude {
@@ -78,6 +83,7 @@ impl Environment {
             _ if magnitude & format.quiet() != 0 => Class::QuietNan,
             _ => Class::SignallingNan,
         };
+        self.met_nan |= magnitude > format.infinity();
         let above_lowest = (magnitude >> format.fraction_bits).saturating_sub(1);
         let exponent = format.lowest_scale() + above_lowest as i32 - format.fraction_bits as i32;
         Operand {
@@ -90,14 +96,18 @@ impl Environment {
     /// The result of an operation that has no meaning.
     pub fn invalid(&mut self) -> u64 {
         self.exceptions |= INVALID;
-        self.result.default_nan()
+        self.result.signed(self.rules.x86, self.result.default_nan())
     }
 
-    /// The result if any operand is a NaN: the first signalling one, else the first quiet one.
+    /// The result if any operand is a NaN: the first one, though Arm prefers a signalling one.
     #[inline]
     pub fn nan_among(&mut self, operands: &[Operand]) -> Option<u64> {
         let first = operands.iter().find(|operand| operand.is_nan())?;
         let signalling = operands.iter().find(|operand| operand.class == Class::SignallingNan);
+        if self.rules.x86 {
+            self.exceptions |= if signalling.is_some() { INVALID } else { 0 };
+            return Some(self.propagate(first));
+        }
         Some(self.propagate(signalling.unwrap_or(first)))
     }
 
@@ -106,7 +116,7 @@ impl Environment {
         if nan.class == Class::SignallingNan {
             self.exceptions |= INVALID;
         }
-        if self.default_nan {
+        if self.rules.default_nan {
             return self.result.default_nan();
         }
         let payload = nan.raw << (64 - self.source.fraction_bits) >> (64 - self.result.fraction_bits);
@@ -130,9 +140,9 @@ impl Environment {
         if value.is_zero() {
             return self.zero(value.negative);
         }
-        let tiny = value.scale() < format.lowest_scale();
-        if tiny && self.flushes(format) {
-            self.exceptions |= UNDERFLOW;
+        let tiny = value.scale() < format.lowest_scale() && !self.rounds_to_normal(value, rounding);
+        if tiny && self.rules.flush_results && format.bits != 16 {
+            self.exceptions |= if self.rules.x86 { UNDERFLOW | INEXACT } else { UNDERFLOW };
             return self.zero(value.negative);
         }
         let scale = value.scale().max(format.lowest_scale());
@@ -146,6 +156,13 @@ impl Environment {
             self.exceptions |= if tiny { UNDERFLOW | INEXACT } else { INEXACT };
         }
         format.signed(value.negative, magnitude as u64)
+    }
+
+    /// x86 does not call a number tiny if rounding it to full precision gives the smallest normal one.
+    #[cold]
+    fn rounds_to_normal(&self, value: Real, rounding: Rounding) -> bool {
+        let unit = value.scale() - self.result.fraction_bits as i32;
+        self.rules.x86 && unit + value.in_units(unit, rounding).0.ilog2() as i32 == self.result.lowest_scale()
     }
 
     #[cold]

@@ -1,16 +1,18 @@
-//! Floating point on lanes, bit for bit as Arm defines it.
+//! Floating point on lanes, bit for bit as Arm or x86 defines it: the control says which.
 //!
 //! Arm decides underflow and flushing before it rounds, and can round to odd. So the arithmetic
 //! here gives unrounded results, which neither the host nor a soft-float library would show.
 
+mod approximate;
 mod arithmetic;
 mod compare;
+mod control;
 mod convert;
 mod environment;
 mod format;
 mod real;
 
-pub use environment::FloatControl;
+pub use control::FloatControl;
 pub use real::Rounding;
 
 use super::{VectorOp, lanes};
@@ -42,12 +44,18 @@ pub enum FloatOp {
     ReciprocalStep,
     /// `(3 - a * b) / 2`, rounded once.
     ReciprocalRootStep,
+    /// These two are good to twelve bits. They ignore the control, and raise nothing.
+    RoughReciprocal,
+    RoughReciprocalRoot,
 
     Minimum,
     Maximum,
     /// These two prefer a number to a quiet NaN.
     MinimumNumber,
     MaximumNumber,
+    /// `a` if it is less than `b`, else `b`, even if that is a NaN.
+    IfLess,
+    IfGreater,
 
     // These give all ones or zero.
     Equal,
@@ -57,6 +65,10 @@ pub enum FloatOp {
     MagnitudeAtLeast,
     /// The arithmetic flags for `a` against `b`, under the immediate that [`FloatOp::only_if`] makes.
     Compare {
+        signalling: bool,
+    },
+    /// The one of [`FloatOp::outcomes`] that fits `a` against `b`.
+    Rank {
         signalling: bool,
     },
 
@@ -71,6 +83,8 @@ pub enum FloatOp {
     ToUnsigned(Rounding),
     FromSigned,
     FromUnsigned,
+    /// To a signed integer. What does not fit gives the most negative one.
+    ToInteger(Option<Rounding>),
 }
 
 /// The terms of a multiply-add whose signs are flipped first.
@@ -88,6 +102,11 @@ impl FloatOp {
         (u64::from(otherwise) << 16) | u64::from(condition.0)
     }
 
+    /// The immediate of a `Rank`: its results for less, equal, greater and unordered.
+    pub fn outcomes(results: [i8; 4]) -> u64 {
+        u32::from_le_bytes(results.map(|result| result as u8)).into()
+    }
+
     pub(super) fn unit(self) -> Unit {
         match self {
             Self::Divide | Self::SquareRoot => Unit::VectorDivide,
@@ -97,6 +116,8 @@ impl FloatOp {
             | Self::MultiplyAdd(_)
             | Self::ReciprocalEstimate
             | Self::ReciprocalRootEstimate
+            | Self::RoughReciprocal
+            | Self::RoughReciprocalRoot
             | Self::ReciprocalStep
             | Self::ReciprocalRootStep => Unit::VectorMultiply,
             _ => Unit::Vector,
@@ -114,9 +135,13 @@ pub fn execute(
     let bits = vector_op.lanes.bits();
     let (source_bits, _) = vector_op.shape.operand_bits(bits);
     let mut environment = Environment::new(control, source_bits, bits);
-    let result =
-        lanes::map(vector_op, sources, imm, |operands| one_lane(op, operands, imm, &mut environment));
-    (result, environment.exceptions)
+    let mut exceptions = 0;
+    let result = lanes::map(vector_op, sources, imm, |operands| {
+        let lane = one_lane(op, operands, imm, &mut environment);
+        exceptions |= environment.end_lane();
+        lane
+    });
+    (result, exceptions)
 }
 
 fn one_lane(op: FloatOp, [a, b, c]: [u64; 3], imm: u64, env: &mut Environment) -> u64 {
@@ -140,10 +165,14 @@ fn one_lane(op: FloatOp, [a, b, c]: [u64; 3], imm: u64, env: &mut Environment) -
         FloatOp::ReciprocalExponent => env.reciprocal_exponent(a),
         FloatOp::ReciprocalStep => env.newton_step(a ^ sign, b, 2, 0),
         FloatOp::ReciprocalRootStep => env.newton_step(a ^ sign, b, 3, -1),
+        FloatOp::RoughReciprocal => approximate::reciprocal(a as u32).into(),
+        FloatOp::RoughReciprocalRoot => approximate::reciprocal_root(a as u32).into(),
         FloatOp::Minimum => env.extreme(a, b, Less, false),
         FloatOp::Maximum => env.extreme(a, b, Greater, false),
         FloatOp::MinimumNumber => env.extreme(a, b, Less, true),
         FloatOp::MaximumNumber => env.extreme(a, b, Greater, true),
+        FloatOp::IfLess => env.first_if(a, b, Less),
+        FloatOp::IfGreater => env.first_if(a, b, Greater),
         FloatOp::Equal => mask(env.compare(a, b, false) == Some(Equal)),
         FloatOp::Greater => mask(env.compare(a, b, true) == Some(Greater)),
         FloatOp::AtLeast => mask(env.compare(a, b, true) >= Some(Equal)),
@@ -151,6 +180,10 @@ fn one_lane(op: FloatOp, [a, b, c]: [u64; 3], imm: u64, env: &mut Environment) -
         FloatOp::MagnitudeAtLeast => mask(env.compare(a & !sign, b & !sign, true) >= Some(Equal)),
         FloatOp::Compare { .. } if !Condition(imm as u16).holds(c) => imm >> 16,
         FloatOp::Compare { signalling } => compare::as_flags(env.compare(a, b, signalling)),
+        FloatOp::Rank { signalling } => {
+            let outcome = env.compare(a, b, signalling).map_or(3, |order| order as i32 + 1);
+            (imm >> (8 * outcome)) as i8 as u64
+        }
         FloatOp::Round(rounding) => env.round_to_whole(a, rounding.unwrap_or(env.rounding), false),
         FloatOp::RoundExact => env.round_to_whole(a, env.rounding, true),
         FloatOp::Convert(rounding) => env.convert(a, rounding.unwrap_or(env.rounding)),
@@ -158,5 +191,6 @@ fn one_lane(op: FloatOp, [a, b, c]: [u64; 3], imm: u64, env: &mut Environment) -
         FloatOp::ToUnsigned(rounding) => env.float_to_fixed(a, b as i32, false, rounding),
         FloatOp::FromSigned => env.fixed_to_float(a, b as i32, true),
         FloatOp::FromUnsigned => env.fixed_to_float(a, b as i32, false),
+        FloatOp::ToInteger(rounding) => env.float_to_integer(a, rounding.unwrap_or(env.rounding)),
     }
 }

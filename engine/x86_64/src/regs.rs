@@ -1,0 +1,42 @@
+//! Where x86-64's registers sit among the micro-ops' registers.
+
+use wrongpath_uop::Reg;
+
+// The general registers are integer registers 0 to 15, in the order of their encoding.
+pub const RAX: Reg = Reg::int(0);
+pub const RCX: Reg = Reg::int(1);
+pub const RDX: Reg = Reg::int(2);
+pub const RBX: Reg = Reg::int(3);
+pub const RSP: Reg = Reg::int(4);
+pub const RBP: Reg = Reg::int(5);
+pub const RSI: Reg = Reg::int(6);
+pub const RDI: Reg = Reg::int(7);
+pub const R11: Reg = Reg::int(11);
+
+// These are read on hot paths, and are renamed like any other.
+pub const FS_BASE: Reg = Reg::int(16);
+pub const GS_BASE: Reg = Reg::int(17);
+pub const KERNEL_GS_BASE: Reg = Reg::int(18);
+/// A copy of the bits of RFLAGS that arithmetic does not set, for PUSHF.
+pub const SYSTEM_FLAGS: Reg = Reg::int(19);
+
+pub const TEMPS: u32 = 6;
+
+pub const fn temp(number: u32) -> Reg {
+    assert!(number < TEMPS);
+    Reg::int(20 + number)
+}
+
+/// The arithmetic flags are renamed in two groups, so that INC does not wait for the carry.
+pub const FLAGS: Reg = Reg::flags(0);
+pub const CARRY: Reg = Reg::flags(1);
+pub const TEMP_FLAGS: Reg = Reg::flags(2);
+
+/// One of four vector temporaries. XMM0 to XMM15 are vector registers 0 to 15.
+pub const fn vector_temp(number: u32) -> Reg {
+    assert!(number < 4);
+    Reg::vector(16 + number)
+}
+
+/// How many integer, flag and vector registers the names above take.
+pub const COUNTS: [u32; 3] = [20 + TEMPS, 3, 20];
