@@ -187,7 +187,7 @@ impl OutOfOrderCore {
             Action::Load(address) => return self.execute_load(guest, observer, position, address),
             Action::Store(address) => return self.execute_store(guest, observer, position, address),
             Action::ArithmeticFault => {
-                entry.fault = Some((Intent::Read, Cause::Arithmetic));
+                (entry.fault, entry.next_pc) = (Some((Intent::Read, Cause::Arithmetic)), entry.pc);
                 return Ok(now + 1);
             }
             Action::FinishInstruction => {

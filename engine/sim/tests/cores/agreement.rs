@@ -5,6 +5,7 @@ use serde_json::json;
 use wrongpath_sim::config::Machine;
 use wrongpath_sim::{Counter, Counters, Event, FastCore, NEVER, OutOfOrderCore};
 use wrongpath_uop::flags::Condition;
+use wrongpath_uop::status::StatusOp;
 use wrongpath_uop::{Access, Barrier, Flow, Op, Reg, Uop};
 
 const BODY_INSTRUCTIONS: usize = 150;
@@ -37,7 +38,8 @@ fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
     let condition = Condition(random.below(1 << 16) as u16);
     let arithmetic =
         [Op::Add, Op::Xor, Op::Sub, Op::MultiplyAdd { subtract: true }, Op::Divide { signed: true }];
-    match random.below(26) {
+    let carry = Reg::flags(1);
+    match random.below(30) {
         0..=4 => vec![Uop::new(random.pick(&arithmetic)).to(dest).of([a, b]).imm(random.below(999))],
         5 | 6 => vec![Uop::new(Op::SubFlags).to(dest).flags_to(FLAGS).of([a, b])],
         7 => {
@@ -58,7 +60,24 @@ fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
         ],
         21..=23 => vec![load(dest, Reg::ZERO, base + random.below(24))],
         24 => vec![flush(CROWD)],
-        _ => vec![barrier(random.pick(&[Barrier::Speculation, Barrier::Memory, Barrier::Fetch]))],
+        25 | 26 => {
+            let op = random.pick(&[StatusOp::AddCarry, StatusOp::SubtractBorrow, StatusOp::Xor]);
+            let uop = Uop::new(Op::Status(op)).bits(8 << random.below(4)).to(dest).of([a, b, carry]);
+            vec![uop.flags_to(FLAGS).carry_to(random.pick(&[carry, Reg::SINK]))]
+        }
+        27 => vec![Uop::new(Op::DivideWide { signed: false }).bits(8).to(dest).of([a, b, random.reg()])],
+        28 => vec![
+            Uop::new(Op::And).to(pointer).of([a]).imm(1),
+            Uop::new(Op::FinishIfZero).of([pointer]),
+            store(b, Reg::ZERO, CROWD),
+            Uop::new(Op::Jump(Flow::Plain)).to(dest).imm(ahead),
+        ],
+        _ => vec![barrier(random.pick(&[
+            Barrier::Speculation,
+            Barrier::Memory,
+            Barrier::Fetch,
+            Barrier::Atomic,
+        ]))],
     }
 }
 
@@ -82,7 +101,7 @@ fn random_machine(random: &mut Random) -> Machine {
             ("core.lq_entries", &[1, 3, 100]),
             ("core.sq_entries", &[1, 3, 100]),
             ("core.int_registers", &[17, 24, 600]),
-            ("core.flag_registers", &[3, 100]),
+            ("core.flag_registers", &[4, 100]),
             ("core.fence_latency_cycles", &[0, 300]),
             ("core.store_set_clear_stores", &[3, 1000]),
             ("l1d.mshrs", &[1, 8]),

@@ -21,7 +21,7 @@ pub struct Toy {
 }
 
 impl System for Toy {
-    const REGISTERS: [u32; 3] = [16, 1, 0];
+    const REGISTERS: [u32; 3] = [16, 2, 0];
     const PC_SHIFT: u32 = 2;
     const HOST_RESULT: Reg = Reg::int(0);
 
