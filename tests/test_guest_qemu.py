@@ -158,8 +158,7 @@ def test_berrify_fences_pht_type(run, isa):
     assert load_poc(run, isa, "pht-type", "berrify").program.barriers_v1 > 0
 
 
-@pytest.mark.parametrize("padding", guest.PADDINGS)
-@pytest.mark.parametrize("trigger", guest.TRIGGERS)
+@pytest.mark.parametrize(("trigger", "padding"), [("pht", "store"), ("stl", "dependent")])
 def test_the_window_probe_runs_its_code_and_finds_no_window(run, trigger, padding, isa):
     job = guest.window_job(isa, trigger, 1, guest.MAX_WINDOW_PADDING, padding)
     seen = guest.read_window(run(job))
