@@ -38,8 +38,9 @@ _BOARDS = {
         program="qemu-system-x86_64",
         package="qemu-system-x86",
         machine="pc,acpi=off,hpet=off,smm=off",
-        # Its time-stamp counter counts nanoseconds. A triple fault is the quickest reset.
-        boot_args=("tsc_early_khz=1000000", "no_timer_check", "reboot=triple"),
+        # Its time-stamp counter counts nanoseconds. Linux would take 10^8 instructions to calibrate
+        # the APIC's timer. A triple fault is the quickest reset.
+        boot_args=("tsc_early_khz=1000000", "no_timer_check", "noapictimer", "reboot=triple"),
         keys="memory.size_mib",
         missing_features=frozenset({"ssbd"}),
     ),
