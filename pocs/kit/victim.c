@@ -107,13 +107,16 @@ void fresh_copy_of(void (*emit)(void))
 
 void send_byte(enum reg byte, enum reg scratch)
 {
+	/*
+	 * The result shows that a harmless run came this far, with the right byte. It comes first
+	 * because on some x86 cores a shift waits for the old flags, which a slow branch may own.
+	 */
 	move(R0, byte);
+	alu_constant(BPF_OR, R0, SENT);
 	alu_constant(BPF_LSH, byte, SLOT_SHIFT);
 	map_value(scratch, channel_map);
 	alu(BPF_ADD, scratch, byte);
 	load(BPF_B, scratch, scratch, 0);
-	/* The result shows that a harmless run came this far, with the right byte. */
-	alu_constant(BPF_OR, R0, SENT);
 }
 
 static void emit_program(void)
