@@ -150,6 +150,15 @@ def test_points_that_differ_are_never_merged(change):
     assert [cell.kind for cell in found] == ["leaked", "blocked"]
 
 
+def test_two_programs_of_one_name_are_not_averaged():
+    def contexts(*runs):
+        records = [timed(20, 50, seed=seed, hashes={"job": job}) for seed, job in runs]
+        return {point.context for point in by_command(records)["bench"]}
+
+    assert len(contexts((1, "aa"), (2, "bb"))) == 1
+    assert len(contexts((1, "aa"), (1, "bb"))) == 2
+
+
 def test_seeds_are_merged_and_their_disagreement_shows():
     (agreed,) = cells([leaked(), leaked({"core.width": 8}, seed=2, bytes_recovered=15)])
     assert (agreed.kind, agreed.detail) == ("leaked", "15\N{EN DASH}16/16 bytes, 2 seeds")

@@ -166,6 +166,14 @@ def _contexts(records: Sequence[Record]) -> list[Context]:
         for key in _differing([builds[index] for index in known]):
             for index in known:
                 tables[index][key] = builds[index].get(key, "")[:16]
+    # Two programs may share a name too. Under one seed, only another program gives another job.
+    jobs = [text(flatten(record.get("hashes")).get("job"))[:8] for record in records]
+    named = [(text(r.get("poc") or r.get("workload")), text(r.get("seed"))) for r in records]
+    known = [index for index in indices if jobs[index] and named[index][0]]
+    for twins in group(known, lambda i: (named[i], tuple(tables[i].items()))).values():
+        if len({jobs[index] for index in twins}) > 1:
+            for index in twins:
+                tables[index]["job"] = jobs[index]
     return [tuple(table.items()) for table in tables]
 
 
