@@ -95,6 +95,7 @@ def test_wrong_manifests_are_refused(tmp_path, extra, cause):
         ("7", "not a Case"),
         ("Case([1] * 64, 7)", "packet"),
         ("Case(bytes(3), 7)", "3 bytes"),
+        ("__import__('sys').exit(0)", "SystemExit"),
         ("Case(bytes(64), -1)", "32-bit"),
         ("Case(bytes(64), 7, {'../m': {b'a': b'b'}})", "name of a map"),
         ("Case(bytes(64), 7, {'m': {b'a': b'b', b'cc': b'd'}})", "differ in size"),
@@ -119,6 +120,12 @@ def test_wrong_references_are_refused(tmp_path, result, cause):
 def test_wrong_objects_are_refused(tmp_path, text, cause):
     with pytest.raises(BadInput, match=cause):
         guest.load_workload(compile_bpf(tmp_path, text))
+
+
+def test_a_reference_does_not_print_among_the_results(tmp_path, capsys):
+    write_workload(tmp_path, "def make_case(generator): return print('hi') or Case(bytes(64), 7)")
+    guest.workload_case(guest.load_workload(tmp_path), 1)
+    assert capsys.readouterr() == ("", "hi\n")
 
 
 def test_damaged_and_foreign_objects_are_refused(tmp_path, busybox):

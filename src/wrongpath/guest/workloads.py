@@ -1,7 +1,9 @@
 """Workloads: a folder with `workload.toml`, a socket filter and a reference; or a bare FILE.o."""
 
+import contextlib
 import random
 import runpy
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -87,11 +89,12 @@ def workload_case(workload: Workload, seed: int) -> Case:
     if workload.reference is None:
         return Case(generator.randbytes(DEFAULT_PACKET_BYTES), None)
     try:
-        case = runpy.run_path(str(workload.reference))["make_case"](generator)
+        with contextlib.redirect_stdout(sys.stderr):  # Standard output is for results.
+            case = runpy.run_path(str(workload.reference))["make_case"](generator)
         if not isinstance(case, Case):
             raise TypeError(f"it returned {type(case).__name__}, not a Case")
         case = TypeAdapter(Case).validate_python(vars(case))
-    except Exception as error:  # The user's code may raise anything.
+    except (Exception, SystemExit) as error:  # The user's code may raise anything.
         raise BadInput(f"{workload.reference}: make_case failed: {error!r}") from error
     if len(case.packet) not in PACKET_BYTES:
         raise BadInput(
