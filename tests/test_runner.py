@@ -8,7 +8,7 @@ import pytest
 
 from wrongpath import runner
 from wrongpath.engines.builtin import BuiltinEngine
-from wrongpath.errors import BadInput
+from wrongpath.errors import BadInput, RunFailed
 from wrongpath.experiment import Experiment
 from wrongpath.plan import make_plan
 
@@ -135,3 +135,9 @@ def test_a_damaged_result_runs_again(sweep):
     engine = StandIn()
     sweep(engine)
     assert engine.ran == [32]
+
+
+def test_a_failure_is_named_once():
+    result = SimpleNamespace(console="", stop="fail", detail="the guest failed with code 1")
+    with pytest.raises(RunFailed, match=r"^the guest failed with code 1$"):
+        runner._check_ending(result, "exit")

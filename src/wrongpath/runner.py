@@ -217,6 +217,8 @@ def _check_ending(result: RunResult, expected: str) -> None:
         raise RunFailed(f"the guest's kernel crashed: {crash}")
     if result.stop != expected:
         cause = _STOPS.get(result.stop, f"the guest ended with {result.stop}, not {expected}")
+        if result.detail.startswith(cause):
+            raise RunFailed(result.detail)
         raise RunFailed(f"{cause} ({result.detail})" if result.detail not in cause else cause)
 
 
