@@ -1,5 +1,6 @@
 """Machine files, --set and --vary."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
@@ -145,3 +146,8 @@ def test_a_setting_is_either_refused_or_in_the_machine(key, value):
     else:
         section, name = key.split(".")
         assert machine.model_dump()[section][name] == settings.parse_value(key, str(value))
+
+
+def test_a_sweep_may_be_a_numpy_array():
+    chosen = list(settings.combinations({}, {"core.rob_entries": 2 ** np.arange(5, 7)}))
+    assert [settings.resolve(ARMV85, each).core.rob_entries for each in chosen] == [32, 64]

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 from wrongpath.errors import BadInput, unknown
@@ -31,7 +32,8 @@ def parse_value(key: str, value: Value) -> Value:
             )
         raise unknown("key", key, keys)
     if not isinstance(value, str):
-        return value
+        # NumPy's integers are whole numbers, but no instances of int.
+        return int(value) if isinstance(value, Integral) and type(value) is not bool else value
     text, kind = value.strip(), keys[key].annotation
     if kind is bool:
         if text.lower() not in ("true", "false"):
@@ -53,7 +55,7 @@ def combinations(
     for key, values in varied.items():
         if key in fixed:
             raise BadInput(f"{key} is both set and varied")
-        if not values:
+        if len(values) == 0:
             raise BadInput(f"{key} is varied over no values")
         axes.append(list(dict.fromkeys(parse_value(key, value) for value in values)))
     for values in itertools.product(*axes):
