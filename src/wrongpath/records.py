@@ -154,7 +154,7 @@ class Site(_Fields):
     latency_cycles: float
     """its fixed cost"""
     refill_cycles: float
-    """until younger work commits again"""
+    """until younger work starts to execute"""
 
 
 class Bench(ProgramMeasurement):
