@@ -71,7 +71,8 @@ impl X86_64 {
         }
         let mut fpu = self.fpu;
         let Some(raised) = x87::execute(&mut fpu, registers, instruction, bytes) else {
-            return Ok(Effect::Unsupported(format!("the instruction {:?}", instruction.mnemonic)));
+            let name = format!("{:?}", instruction.mnemonic).to_lowercase();
+            return Ok(Effect::Unsupported(format!("the instruction `{name}`")));
         };
         if raised & !fpu.control & stack::status::EXCEPTIONS != 0 {
             return Ok(unmasked());

@@ -109,10 +109,10 @@ impl Number {
     pub fn extended(raw: u128) -> Number {
         let class = match raw & !SIGN {
             0 => Class::Zero,
+            INFINITY => Class::Infinity,
             magnitude if magnitude >> 64 == 0 => Class::Denormal,
             _ if raw & LEADING == 0 => Class::Unsupported,
-            ..INFINITY => Class::Normal,
-            INFINITY => Class::Infinity,
+            magnitude if magnitude < INFINITY => Class::Normal,
             _ if raw & QUIET != 0 => Class::QuietNan,
             _ => Class::SignallingNan,
         };

@@ -217,8 +217,10 @@ impl Step<'_> {
     }
 
     fn remainder(&mut self, nearest: bool) {
-        self.set_codes(0);
-        self.binary(|env, a, b| env.remainder(a, b, nearest));
+        let (a, b) = (self.read(0), self.read(1));
+        let result = self.env.remainder(a, b, nearest);
+        self.fpu.status &= if result.is_ok() { !(C0 | C2 | C3) } else { !C2 };
+        self.fpu.set(0, result.unwrap_or_else(|nan| nan));
     }
 
     fn extract(&mut self) {
