@@ -35,6 +35,9 @@ impl Mode {
 /// A core without TZCNT and LZCNT runs them as BSF and BSR, and compilers count on that.
 const OPTIONS: u32 = DecoderOptions::NO_MPFX_0FBC | DecoderOptions::NO_MPFX_0FBD;
 
+/// The decoder gives up after so many.
+const LONGEST_BYTES: usize = 15;
+
 /// Gives the instruction's length, unless the bytes end before it does.
 pub fn instruction(bytes: &[u8], pc: u64, mode: Mode, out: &mut Vec<Uop>) -> Option<u8> {
     if let [0x0f, 0x04, rest @ ..] = bytes {
@@ -50,7 +53,8 @@ pub fn instruction(bytes: &[u8], pc: u64, mode: Mode, out: &mut Vec<Uop>) -> Opt
     let start = out.len();
     let builder = &mut Builder::new(&instruction, mode, out);
     let decoded = if instruction.is_invalid() {
-        builder.raise(vector::INVALID_OPCODE);
+        let too_long = instruction.len() == LONGEST_BYTES;
+        builder.raise(if too_long { vector::GENERAL_PROTECTION } else { vector::INVALID_OPCODE });
         Some(())
     } else {
         memory::decode(builder)
