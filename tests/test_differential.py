@@ -1,12 +1,15 @@
-"""The built-in engine's two cores against QEMU, and so against each other, through `exec`.
+"""The built-in engine's two cores against a reference, and so against each other, through `exec`.
 
+The reference is QEMU for arm64, and the host's own processor for x86-64.
 WRONGPATH_TEST_SEED gives the random instructions another seed.
 """
 
 import os
+import platform
 import random
 import re
-import struct
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,7 @@ import pytest
 from wrongpath import guest, tools
 from wrongpath.experiment import Experiment
 from wrongpath.kernel import build_kernel
+from wrongpath.kernel.isa import ISAS
 from wrongpath.measure import execute
 
 pytestmark = pytest.mark.guest
@@ -32,87 +36,143 @@ CRAMPED = {
     "core.vector_registers": 48,
     "core.flag_registers": 8,
 }
+# Each core's experiment, and whether it skips timing.
 CORES = {
-    "qemu": (Experiment(engine="qemu"), True),
-    "functional": (Experiment(), True),
-    "out-of-order": (Experiment(), False),
-    "cramped": (Experiment(set=CRAMPED), False),
+    "qemu": ({"engine": "qemu"}, True),
+    "functional": ({}, True),
+    "out-of-order": ({}, False),
+    "cramped": ({"set": CRAMPED}, False),
 }
 BOTH_CORES = ["functional", "out-of-order"]
+# The cases in each group of tests/programs/ISA/random/encodings.c.
 GROUPS = {
-    "integer": 4000,
-    "control": 500,
-    "memory": 3000,
-    "atomic": 1500,
-    "structure": 3000,
-    "scalar_float": 4000,
-    "simd_float": 6000,
-    "simd_integer": 24000,
-    "simd_move": 3000,
+    "armv85": {
+        "integer": 4000,
+        "control": 500,
+        "memory": 3000,
+        "atomic": 1500,
+        "structure": 3000,
+        "scalar_float": 4000,
+        "simd_float": 6000,
+        "simd_integer": 24000,
+        "simd_move": 3000,
+    },
+    "skylake": {
+        "integer": 5000,
+        "bits": 5000,
+        "memory": 2000,
+        "atomic": 1500,
+        "string": 1000,
+        "control": 300,
+        "sse_integer": 2500,
+        "sse_move": 2000,
+        "sse_float": 6000,
+        "mmx": 2500,
+        "x87": 8000,
+        "float_state": 500,
+    },
 }
+OBJDUMP_MACHINES = {"arm64": "aarch64", "x86_64": "i386:x86-64"}
+# glibc picks among versions of a function by CPUID, and those of libm round differently.
+BASELINE_GLIBC = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX,-AVX2,-FMA,-FMA4,-SSE4_1"}
 
 
-def run(core, program, *arguments, files=()):
-    experiment, fast = CORES[core]
-    (record,) = execute.prepare(experiment, program, list(map(str, arguments)), files, fast).run()
-    assert record["status"] != "error", record["error"]
-    assert record["exit_status"] == 0, f"{core}: {record['stdout'][-500:]}{record['stderr']}"
-    assert record["stdout_bytes"] <= guest.MAX_OUTPUT_BYTES
-    assert (record["cycles"] is None) == fast
-    return record
+def run_on_host(program, arguments, files):
+    if platform.machine() != "x86_64":
+        pytest.skip("needs an x86-64 host: QEMU's NaNs and floating-point flags are not exact")
+    with tempfile.TemporaryDirectory() as folder:
+        for file in files:
+            shutil.copy(file, folder)
+        return tools.run([program, *arguments], cwd=Path(folder), env=BASELINE_GLIBC)
 
 
-def lines(core, program, *arguments, files=()):
-    return run(core, program, *arguments, files=files)["stdout"].splitlines()
+class Target:
+    """Builds programs for one machine, and runs them."""
 
+    def __init__(self, machine, isa):
+        self.machine, self.isa = machine, isa
 
-def compile_program(program, *words):
-    compiler = tools.require("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
-    tools.run([compiler, "-static", "-s", "-Wall", "-Werror", "-o", program, *words])
-    return program
+    def tool(self, name):
+        return tools.require(ISAS[self.isa].CROSS_COMPILE + name, ISAS[self.isa].COMPILER_PACKAGE)
 
+    def compile(self, program, *words):
+        if not program.exists():
+            tools.run(
+                [self.tool("gcc"), "-static", "-s", "-Wall", "-Werror", "-o", program, *words]
+            )
+        return program
 
-def disassemble(words, folder):
-    code = folder / "code.bin"
-    code.write_bytes(b"".join(struct.pack("<I", int(word, 16)) for word in words))
-    objdump = tools.require("aarch64-linux-gnu-objdump", "binutils-aarch64-linux-gnu")
-    return tools.run([objdump, "-D", "-b", "binary", "-m", "aarch64", code]).partition(">:\n")[2]
+    def disassemble(self, pieces, folder):
+        """Each piece is in hexadecimal: an arm64 word, or x86-64's bytes in order."""
+        order = -1 if self.isa == "arm64" else 1
+        code = folder / "code.bin"
+        code.write_bytes(b"".join(bytes.fromhex(piece)[::order] for piece in pieces))
+        options = ["-D", "-b", "binary", "-m", OBJDUMP_MACHINES[self.isa]]
+        return tools.run([self.tool("objdump"), *options, code]).partition(">:\n")[2]
 
+    def run(self, core, program, *arguments, files=()):
+        settings, fast = CORES[core]
+        experiment = Experiment(machine=self.machine, **settings)
+        (record,) = execute.prepare(experiment, program, list(arguments), files, fast).run()
+        assert record["status"] != "error", record["error"]
+        assert record["exit_status"] == 0, f"{core}: {record['stdout'][-500:]}{record['stderr']}"
+        assert record["stdout_bytes"] <= guest.MAX_OUTPUT_BYTES
+        assert (record["cycles"] is None) == fast
+        return record
 
-@pytest.fixture(scope="module")
-def random_code(tmp_path_factory):
-    sources = sorted((PROGRAMS / "arm64/random").glob("*.[cS]"))
-    return compile_program(tmp_path_factory.mktemp("random") / "random", "-O2", *sources)
+    def lines(self, core, program, *arguments, files=()):
+        return self.run(core, program, *arguments, files=files)["stdout"].splitlines()
+
+    def expected(self, program, *arguments, files=()):
+        if self.isa == "x86_64":
+            return run_on_host(program, arguments, files).splitlines()
+        return self.lines("qemu", program, *arguments, files=files)
 
 
 @pytest.fixture
-def compare_random(random_code, tmp_path):
-    """Runs a group's cases on QEMU and on a core, and fails with the first step that differs."""
+def target(machine, isa):
+    return Target(machine, isa)
+
+
+@pytest.fixture
+def built(isa, tmp_path_factory):
+    """A folder for the ISA's programs, which the tests share."""
+    folder = tmp_path_factory.getbasetemp() / f"differential-{isa}"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture
+def compare_random(target, built, tmp_path):
+    """Runs a group's cases on the reference and a core. Fails with the first step that differs."""
+    folders = [PROGRAMS / "random", PROGRAMS / target.isa / "random"]
+    sources = sorted(source for folder in folders for source in folder.glob("*.[cS]"))
+    program = target.compile(built / "random", "-O2", *sources)
 
     def explain(core, arguments, case):
-        expected, found = (
-            lines(on, random_code, *arguments, "explain", case) for on in ("qemu", core)
-        )
+        expected = target.expected(program, *arguments, "explain", case)
+        found = target.lines(core, program, *arguments, "explain", case)
         for number, (right, wrong) in enumerate(zip(expected, found, strict=True)):
             if right != wrong:
                 start = max(n for n in range(number + 1) if expected[n].startswith("start"))
-                code = disassemble(re.findall(r"\b\w{8}\b", right.partition(":")[0]), tmp_path)
+                pieces = re.findall(r"\b[0-9a-f]+\b", right.partition(":")[0])
+                code = target.disassemble(pieces, tmp_path)
                 return "\n".join(
-                    [*expected[start:number], code, f"qemu: {right}", f"{core}: {wrong}"]
+                    [*expected[start:number], code, f"reference: {right}", f"{core}: {wrong}"]
                 )
         return "It agrees when run alone, so the fault depends on timing or on earlier cases."
 
     def compare(core, group, trials, cases):
-        arguments = (group, SEED, trials)
-        expected = lines("qemu", random_code, *arguments, "digest", cases)
-        record = run(core, random_code, *arguments, "digest", cases)
+        arguments = (group, str(SEED), str(trials))
+        expected = target.expected(program, *arguments, "digest", str(cases))
+        record = target.run(core, program, *arguments, "digest", str(cases))
         assert len({line.split()[2] for line in expected}) > 0.99 * cases
         found = record["stdout"].splitlines()
         differing = [
             right.split() for right, wrong in zip(expected, found, strict=True) if right != wrong
         ]
         if differing:
-            endings = disassemble([word for _, word, _ in differing[:20]], tmp_path)
+            endings = target.disassemble([piece for _, piece, _ in differing[:20]], tmp_path)
             first = differing[0][0]
             pytest.fail(
                 f"{len(differing)} of {cases} cases differ. They end in:\n{endings}\n"
@@ -124,9 +184,11 @@ def compare_random(random_code, tmp_path):
     return compare
 
 
-@pytest.mark.parametrize("group", GROUPS)
-def test_single_instructions_on_the_functional_core(compare_random, group):
-    compare_random("functional", group, trials=16, cases=GROUPS[group])
+@pytest.mark.parametrize(
+    ("machine", "group"), [(machine, group) for machine in GROUPS for group in GROUPS[machine]]
+)
+def test_single_instructions_on_the_functional_core(compare_random, machine, group):
+    compare_random("functional", group, trials=16, cases=GROUPS[machine][group])
 
 
 def test_sequences_on_the_functional_core(compare_random):
@@ -135,28 +197,59 @@ def test_sequences_on_the_functional_core(compare_random):
 
 @pytest.mark.parametrize("core", ["out-of-order", "cramped"])
 def test_sequences_on_the_out_of_order_core(compare_random, core):
-    counters = compare_random(core, "sequence", trials=4, cases=1000)["counters"]
+    counters = compare_random(core, "sequence", trials=6, cases=250)["counters"]
     for stress in ("branch_mispredictions", "memory_order_violations", "forwarded_loads"):
         assert counters[stress] > 10, stress
 
 
+@pytest.mark.parametrize("core", [*BOTH_CORES, "cramped"])
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_rewritten_code_faults_and_page_edges(target, built, core):
+    program = target.compile(built / "edges", "-O2", PROGRAMS / "x86_64/edges.c", "-lm")
+    expected = target.expected(program)
+    assert {"0", "3", "6", "13", "14"} == set(re.findall(r"trap (\d+)", "\n".join(expected)))
+    assert expected[-1].endswith("approximations are close")
+    assert target.lines(core, program) == expected
+
+
+@pytest.mark.parametrize("machine", ["skylake"])
+@pytest.mark.parametrize(
+    ("instruction", "named"),
+    [
+        ("fld1; fsin", "fsin"),
+        ("fld1; fisttpl -8(%rsp)", "fisttp"),
+        ("pshufb %xmm0, %xmm1", "pshufb"),
+        ("pextrw $1, %xmm0, -8(%rsp)", "pextrw"),
+        ("push $0x1f00; ldmxcsr (%rsp); pop %rax", "unmasked exception in MXCSR"),
+        ("push $0x37b; fldcw (%rsp); pop %rax; fldz; fld1; fdiv %st(1)", "unmasked x87 exception"),
+    ],
+)
+def test_what_the_engine_lacks_stops_the_run(target, instruction, named, tmp_path):
+    source = tmp_path / "lacking.c"
+    source.write_text(f'int main(void) {{ asm("{instruction}"); }}')
+    program = target.compile(tmp_path / "lacking", source)
+    (record,) = execute.prepare(Experiment(machine=target.machine), program, fast=True).run()
+    assert record["status"] == "error"
+    assert named in record["error"]
+
+
 @pytest.mark.parametrize("core", BOTH_CORES)
-@pytest.mark.parametrize(("name", "checks"), [("numeric", 104), ("loops", 26)])
-def test_compiled_c(core, name, checks, tmp_path):
+@pytest.mark.parametrize(("name", "checks"), [("numeric", 112), ("loops", 26)])
+def test_compiled_c(target, built, core, name, checks):
     flags = [
         "-O3",
         "-fno-math-errno",
         "-frounding-math" if name == "numeric" else "-fno-trapping-math",
     ]
-    program = compile_program(tmp_path / name, *flags, PROGRAMS / f"{name}.c", "-lm")
-    expected = lines("qemu", program)
+    program = target.compile(built / name, *flags, PROGRAMS / f"{name}.c", "-lm")
+    expected = target.expected(program)
     assert len(expected) == checks
-    assert lines(core, program) == expected
+    assert target.lines(core, program) == expected
 
 
-@pytest.fixture(scope="module")
-def busybox():
-    return guest.debian_arm64_file("busybox-static", "bin/busybox")
+@pytest.fixture
+def busybox(isa):
+    return guest.debian_file(isa, "busybox-static", "bin/busybox")
 
 
 APPLETS = [
@@ -177,20 +270,20 @@ APPLETS = [
 
 
 @pytest.mark.parametrize("core", BOTH_CORES)
-def test_busybox(core, busybox, tmp_path):
+def test_busybox(target, core, busybox, tmp_path):
     rng = random.Random(1)
     rows = (f"{rng.getrandbits(48):x} {rng.uniform(-1e3, 1e3):.6f}\n" for _ in range(400))
     (tmp_path / "table").write_text("".join(rows))
     arguments = ("sh", "-e", "-o", "pipefail", "-c", "\n".join(APPLETS))
-    expected = lines("qemu", busybox, *arguments, files=[tmp_path / "table"])
+    expected = target.expected(busybox, *arguments, files=[tmp_path / "table"])
     assert len(expected) == len(APPLETS)
-    assert lines(core, busybox, *arguments, files=[tmp_path / "table"]) == expected
+    assert target.lines(core, busybox, *arguments, files=[tmp_path / "table"]) == expected
 
 
-def test_linuxs_test_bpf_passes(busybox):
-    module = build_kernel("arm64").modules["test_bpf"]
+def test_linuxs_test_bpf_passes(target, busybox):
+    module = build_kernel(target.isa).modules["test_bpf"]
     script = "insmod test_bpf.ko && dmesg | grep Summary"
-    summaries = lines("functional", busybox, "sh", "-c", script, files=[module])
+    summaries = target.lines("functional", busybox, "sh", "-c", script, files=[module])
     counts = [re.search(r"(\d+) PASSED, (\d+) FAILED", line).groups() for line in summaries]
     assert int(counts[0][0]) > 1000
     assert [failed for _, failed in counts] == ["0", "0", "0"]

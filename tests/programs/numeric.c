@@ -6,6 +6,12 @@
 
 #include "digest.h"
 
+#ifdef __aarch64__
+#define HALF __fp16
+#else
+#define HALF _Float16
+#endif
+
 enum { SAMPLES = 48 };
 
 static const int roundings[] = { FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO };
@@ -50,6 +56,15 @@ static double through_text(const char *format, double value)
 	return strtod(text, NULL);
 }
 
+static double long_through_text(long double value)
+{
+	char text[100];
+
+	mix(text, snprintf(text, sizeof(text), "%La", value));
+	mix(text, snprintf(text, sizeof(text), "%.25Lg", value));
+	return strtold(text, NULL);
+}
+
 static void check_all(void)
 {
 	CHECK(sin(x) + cos(y));
@@ -74,10 +89,12 @@ static void check_all(void)
 	CHECK(powf(x, y));
 	CHECK(log2f(x));
 	CHECK(cexp(CMPLX(x, y)) / CMPLX(y, x));
-	CHECK((long double)x / y + sqrtl(y));
-	CHECK((double)(__fp16)x);
+	CHECK((double)(HALF)x);
 	CHECK(through_text("%.17g", x));
 	CHECK(through_text("%.3f", x));
+	CHECK(long_through_text((long double)x / y + sqrtl(y)));
+	CHECK(long_through_text(fmodl(x, y) * rintl(y) - ldexpl(floorl(x), 5000)));
+	CHECK(llrintl(x * 3.0L) + ilogbl(y));
 }
 
 int main(void)

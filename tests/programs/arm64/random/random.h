@@ -1,22 +1,7 @@
-/* What the parts of the random-instruction program share. main.c says how to run it. */
+/* What the AArch64 parts of the random-instruction program share. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-
-/* values.c */
-
-enum flavour { BYTES, SHORTS, INTS, LONGS, HALVES, SINGLES, DOUBLES, FLAVOURS };
-
-void seed_random(uint64_t seed);
-uint64_t random_bits(void);
-uint32_t random_below(uint32_t limit);
-void make_values(void);
-/* At least 512 bytes of lanes that favour the edges of their type. */
-const uint64_t *some_values(enum flavour flavour);
+#include "../../random/cases.h"
 
 /* encodings.c */
 

@@ -1,14 +1,5 @@
-/*
- * Runs seeded random AArch64 code, and prints what it did. Any two correct machines print the same.
- *
- *   random GROUP SEED TRIALS digest CASES   for each case: its number, its last word, and a digest
- *                                           of the states that it left from TRIALS random ones
- *   random GROUP SEED TRIALS explain CASE   that case's words, and all that each step changed
- *
- * GROUP is one of encodings.c, whose cases are one instruction each, or `sequence`.
- */
+/* Runs a case from random states, and prints what it left. */
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,14 +23,6 @@ static char *const memory = window - 64;
 
 static const struct group *group;
 static struct program program;
-static uint64_t seed;
-static unsigned trials, current_case;
-
-static void fail(const char *cause)
-{
-	fprintf(stderr, "random: %s\n", cause);
-	exit(2);
-}
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -50,25 +33,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	exit(1);
 }
 
-/* Generated code has no stack. */
-static void catch_signals(void)
-{
-	static char stack[1 << 16];
-	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK };
-
-	if (sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL) ||
-	    sigaction(SIGILL, &action, NULL) || sigaction(SIGSEGV, &action, NULL) ||
-	    sigaction(SIGBUS, &action, NULL))
-		fail("cannot catch signals");
-}
-
-/* Stream 0 makes a case's code, and the others its trials, so that any can be run alone. */
-static void use_stream(unsigned stream)
-{
-	seed_random(seed << 44 ^ (uint64_t)current_case << 16 ^ stream);
-}
-
-static void generate(void)
+void generate(void)
 {
 	use_stream(0);
 	if (group)
@@ -114,7 +79,7 @@ static void run_trial(unsigned trial, struct state *state)
 	memcpy(state->memory, memory, sizeof(state->memory));
 }
 
-static void print_digest(void)
+void print_digest(void)
 {
 	union {
 		struct state state;
@@ -151,7 +116,7 @@ static void print_changes(const struct state *old, const struct state *new)
 }
 
 /* Runs ever more of the steps, from the same state. */
-static void explain(void)
+void explain(void)
 {
 	struct state before, after;
 
@@ -181,32 +146,11 @@ static const struct group *find_group(const char *name)
 	return NULL;
 }
 
-int main(int argc, char **argv)
+void set_up(const char *group_name)
 {
-	unsigned number;
-
-	if (argc != 6 || (strcmp(argv[4], "digest") && strcmp(argv[4], "explain")))
-		fail("usage: random GROUP SEED TRIALS digest CASES | explain CASE");
-	group = find_group(argv[1]);
-	seed = strtoull(argv[2], NULL, 0);
-	trials = strtoul(argv[3], NULL, 0);
-	number = strtoul(argv[5], NULL, 0);
+	group = find_group(group_name);
 	if (mprotect(code_pages, sizeof(code_pages), PROT_READ | PROT_WRITE | PROT_EXEC))
 		fail("cannot make the code executable");
-	catch_signals();
-	seed_random(seed);
-	make_values();
+	catch_signals(on_signal);
 	memcpy(code - LITERAL_REACH, some_values(LONGS), 4 * LITERAL_REACH);
-
-	if (!strcmp(argv[4], "explain")) {
-		current_case = number;
-		generate();
-		explain();
-		return 0;
-	}
-	for (; current_case < number; current_case++) {
-		generate();
-		print_digest();
-	}
-	return 0;
 }

@@ -1,5 +1,4 @@
-/* Seeded random numbers, and operands that favour the cases where arithmetic goes wrong. */
-#include "random.h"
+#include "values.h"
 
 enum { POOL_WORDS = 2048, HANDFUL_WORDS = 64 };
 
@@ -79,7 +78,7 @@ static uint64_t fraction(unsigned bits)
 static uint64_t exponent(unsigned bits)
 {
 	/* Where integers and the narrower formats end. */
-	static const int limits[] = { -149, -126, -24, -14, 15, 23, 31, 52, 63, 127 };
+	static const int limits[] = { -1074, -1022, -149, -126, -24, -14, 15, 23, 31, 52, 63, 127, 1023 };
 	int64_t bias = ones(bits - 1);
 
 	switch (random_below(12)) {
@@ -112,13 +111,22 @@ static uint64_t floating(unsigned bits, unsigned fraction_bits)
 	return value << fraction_bits | (fraction(fraction_bits) & ones(fraction_bits));
 }
 
+/* The leading bit is explicit, and now and then wrong. */
+static void extended(uint64_t words[2])
+{
+	uint64_t scale = exponent(15) & ones(15), leading = !scale == !random_below(32);
+
+	words[0] = leading << 63 | (fraction(63) & ones(63));
+	words[1] = random_below(2) << 15 | scale;
+}
+
 void make_values(void)
 {
 	static const struct {
 		unsigned bits, fraction_bits;
-	} types[FLAVOURS] = { { 8 }, { 16 }, { 32 }, { 64 }, { 16, 10 }, { 32, 23 }, { 64, 52 } };
+	} types[EXTENDEDS] = { { 8 }, { 16 }, { 32 }, { 64 }, { 16, 10 }, { 32, 23 }, { 64, 52 } };
 
-	for (int flavour = 0; flavour < FLAVOURS; flavour++) {
+	for (int flavour = 0; flavour < EXTENDEDS; flavour++) {
 		unsigned bits = types[flavour].bits, fraction_bits = types[flavour].fraction_bits;
 
 		for (size_t i = 0; i < ARRAY_SIZE(pools[0]); i++)
@@ -128,9 +136,13 @@ void make_values(void)
 				pools[flavour][i] |= (lane & ones(bits)) << at;
 			}
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(pools[0]); i += 2)
+		extended(&pools[EXTENDEDS][i]);
 }
 
 const uint64_t *some_values(enum flavour flavour)
 {
-	return &pools[flavour][random_below(POOL_WORDS)];
+	unsigned first = random_below(POOL_WORDS);
+
+	return &pools[flavour][flavour == EXTENDEDS ? first & ~1 : first];
 }
