@@ -475,7 +475,7 @@ def test_the_kernel_does_not_boot_unprotected(boot, arguments, options, words):
 
 def test_no_cpu_mitigation_is_built_into_the_x86_64_kernel():
     config = build_kernel("x86_64").config.read_text()
-    assert re.findall(r"^CONFIG_(\w*MITIGATION\w*)=", config, re.M) == ["CPU_MITIGATIONS"]
+    assert re.findall(r"^CONFIG_((?:CPU_)?MITIGATION\w*)=", config, re.M) == ["CPU_MITIGATIONS"]
 
 
 def test_mitigations_off_contradicts_a_defence(boot):

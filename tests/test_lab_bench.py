@@ -100,3 +100,12 @@ def test_qemu_counts_the_same_barriers_and_gives_no_cycles(machine, fenced):
     for field in ("retval", "barriers_per_run", "barriers_v4"):
         assert functional[field] == timed[field]
     assert functional["cycles_per_run"] is functional["overhead"] is None
+
+
+def test_a_mitigation_that_adds_nothing_to_a_program_costs_nothing(machine):
+    rows = bench(["hash", "packet"], ["none", "ssbd", "lpm"], machine=machine, seeds=[1, 2])
+    counts = {(row["workload"], row["seed"]): set() for row in rows}
+    for row in rows:
+        if row["barriers_per_run"] == 0:
+            counts[row["workload"], row["seed"]].add(row["instructions_per_run"])
+    assert all(len(instructions) == 1 for instructions in counts.values()), counts

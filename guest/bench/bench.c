@@ -78,6 +78,7 @@ int main(int argc, char **argv)
 	void (*run)(struct wrongpath_run *run);
 	struct workload workload;
 	size_t packet_bytes;
+	uint64_t seed;
 
 	sim_init();
 	if (argc < 6)
@@ -93,7 +94,10 @@ int main(int argc, char **argv)
 	report_loader();
 	report_string("mode", argv[1]);
 	report_number("runs", timed.runs);
-	shift_layout(parse_number(argv[5]));
+	seed = parse_number(argv[5]);
+	shift_layout(seed);
+	/* The JIT's offset and the maps' salts are random, and must not follow the mitigation. */
+	MUST(ioctl(LAB_FD, WRONGPATH_SEED_RANDOM, &seed));
 	workload = load_workload(argv + 6);
 
 	/* First, and alike under every mitigation: it takes the first-use paths off the timed runs. */

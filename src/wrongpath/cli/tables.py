@@ -103,7 +103,7 @@ _LAYOUTS: dict[str, tuple[str, list[_Column], list[_Column]]] = {
         [
             _number("cycles", "cycles_per_run", ",.1f"),
             _number("under\nnone", "baseline_cycles_per_run", ",.1f"),
-            _number("overhead", "overhead", "+,.1%"),
+            _number("overhead", "overhead", "+z,.1%"),
             _number("instrs", "instructions_per_run", ",.0f"),
             _number("barriers", "barriers_per_run", ",.4g"),
             _Column("drain+latency\n+refill", _barrier_split, is_number=True),

@@ -34,6 +34,8 @@ static inline u32 wrongpath_index_mask(u32 mask)
 void wrongpath_record_offsets(const struct bpf_prog *prog, const int *offsets);
 void wrongpath_free_record(struct wrongpath_record *record);
 
+void wrongpath_seed_random(u64 seed);
+
 int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_regs,
 				 u8 tmp, u8 tmp2, __le32 *image);
 

@@ -186,5 +186,7 @@ struct wrongpath_run {
 #define WRONGPATH_WARM_SECRET	_IO(WRONGPATH_IOCTL, 0x45)
 #define WRONGPATH_PROG_INFO	_IOWR(WRONGPATH_IOCTL, 0x46, struct wrongpath_prog)
 #define WRONGPATH_RUN		_IOWR(WRONGPATH_IOCTL, 0x47, struct wrongpath_run)
+/* From here on, the kernel's random numbers follow from this seed alone. */
+#define WRONGPATH_SEED_RANDOM	_IOW(WRONGPATH_IOCTL, 0x48, __u64)
 
 #endif /* _UAPI_LINUX_WRONGPATH_H */

@@ -15,6 +15,7 @@ union request {
 	struct wrongpath_plant plant;
 	struct wrongpath_prog prog;
 	struct wrongpath_run run;
+	u64 seed;
 };
 
 static int get_status(struct wrongpath_status *status)
@@ -56,6 +57,9 @@ static int dispatch(unsigned int cmd, union request *request)
 		return lab_prog_info(&request->prog);
 	case WRONGPATH_RUN:
 		return lab_run(&request->run);
+	case WRONGPATH_SEED_RANDOM:
+		wrongpath_seed_random(request->seed);
+		return 0;
 	default:
 		return -ENOTTY;
 	}

@@ -64,11 +64,7 @@ static const enum lab_ssbd v4_ssbd[] __initconst = {
 };
 
 /* As in wrongpath.barrier and in the driver's status. */
-static const char * const lowering_names[] = {
-	[LAB_DROPPED] = "none",
-	/* The ISA's instructions. */
-	LAB_BARRIER_NAMES
-};
+static const char * const lowering_names[] = LAB_LOWERING_NAMES;
 
 DEFINE_STATIC_KEY_FALSE(wrongpath_v1_off);
 DEFINE_STATIC_KEY_FALSE(wrongpath_v1_hooked);

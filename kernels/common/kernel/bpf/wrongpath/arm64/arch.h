@@ -15,7 +15,9 @@ enum lab_lowering {
 	LAB_SSBB,
 };
 
-#define LAB_BARRIER_NAMES [LAB_SB] = "sb", [LAB_DSB_ISB] = "dsb-isb", [LAB_SSBB] = "ssbb"
+#define LAB_LOWERING_NAMES { \
+	[LAB_DROPPED] = "none", [LAB_SB] = "sb", [LAB_DSB_ISB] = "dsb-isb", [LAB_SSBB] = "ssbb" \
+}
 
 static inline bool lab_stops_speculation(enum lab_lowering lowering)
 {

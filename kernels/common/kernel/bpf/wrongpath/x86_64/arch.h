@@ -13,7 +13,9 @@ enum lab_lowering {
 	LAB_LFENCE,
 };
 
-#define LAB_BARRIER_NAMES [LAB_LFENCE] = "lfence"
+#define LAB_LOWERING_NAMES { \
+	[LAB_DROPPED] = "none", [LAB_LFENCE] = "lfence" \
+}
 
 static inline bool lab_stops_speculation(enum lab_lowering lowering)
 {
