@@ -24,7 +24,8 @@ pub struct FrontEnd {
 
 impl FrontEnd {
     pub fn new(core: &Core) -> FrontEnd {
-        let capacity = core.fetch_width * (core.frontend_cycles + 1);
+        // Enough to feed dispatch, even where it is wider than fetch because instructions split.
+        let capacity = core.fetch_width.max(core.width) * (core.frontend_cycles + 1);
         FrontEnd { resume_at: NEVER, capacity, pc: 0, phys: 0, page: 0, next: 0, end: 0, line: NEVER }
     }
 

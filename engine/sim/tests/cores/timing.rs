@@ -166,3 +166,17 @@ fn returns_are_predicted_as_deep_as_the_return_stack() {
     };
     assert_eq!([mispredictions(8), mispredictions(11)], [0, 3]);
 }
+
+#[test]
+fn fetch_counts_instructions_however_deep_the_front_end_is() {
+    let cycles = |depth: u32, instructions: usize| {
+        let changes = [("core.fetch_width", json!(1)), ("core.frontend_cycles", json!(depth))];
+        let mut bench = Bench::new(&changes, &[]);
+        bench.guest = guest(vec![vec![nop(); 3]; instructions], wrongpath_sim::NEVER);
+        bench.run_from(0);
+        bench.run_from(0)
+    };
+    for depth in [1, 12] {
+        assert_eq!(cycles(depth, 240) - cycles(depth, 120), 120, "{depth}");
+    }
+}
