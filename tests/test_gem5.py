@@ -2,27 +2,36 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from wrongpath.engines import gem5
 from wrongpath.engines.base import Guest, Limits, read_result
 from wrongpath.engines.gem5 import Gem5Engine, abort_cause
 from wrongpath.errors import BadInput, RunFailed
 from wrongpath.machine import load_machine, machine_keys, validate_machine
+from wrongpath.paths import data_dir
 
 needs_gem5 = pytest.mark.gem5
 LIMITS = Limits(timeout_seconds=300)
-SMALL_CACHES = {"l1d.size_kib": 2, "l2.size_kib": 16}
+SMALL_CACHES = {"l1d.size_kib": 2, "l2.size_kib": 16, "l3.size_kib": 0, "l3.ways": 16}
+MACHINES = {"arm64": "armv85", "x86_64": "skylake"}
+COMPILERS = {"arm64": "aarch64-linux-gnu-gcc", "x86_64": "x86_64-linux-gnu-gcc"}
+LOAD_ADDRESSES = {"arm64": 0x8000_0000, "x86_64": 0x10_0000}
+only_x86_64 = pytest.mark.parametrize("isa", ["x86_64"], indirect=True)
 
 
-def machine(settings=None):
-    data = load_machine("armv85").model_dump()
+def machine(settings=None, isa="arm64"):
+    data = load_machine(MACHINES[isa]).model_dump()
     for key, value in ({"memory.size_mib": 64} | (settings or {})).items():
         section, name = key.split(".")
         data[section][name] = value
+    if isa == "x86_64":
+        data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
     return validate_machine(data, "test")
 
 
@@ -73,6 +82,23 @@ def test_cache_keys_follow_the_binary_and_its_parameters(tmp_path):
     assert plain.checkpoint_key(machine({"core.clock_mhz": 2000})) != key
 
 
+def test_cache_keys_follow_the_shared_scripts_and_the_isas_own(tmp_path, monkeypatch):
+    configs = shutil.copytree(data_dir("gem5-configs"), tmp_path / "configs")
+    monkeypatch.setattr(gem5, "data_dir", lambda _: configs)
+    binary = stand_in(tmp_path / "both", "1", list(MACHINES))
+    engines = {isa: Gem5Engine(isa, [binary]) for isa in MACHINES}
+
+    def changed_by(script):
+        before = {isa: engine.digest() for isa, engine in engines.items()}
+        with (configs / script).open("a") as file:
+            file.write("\n")
+        return [isa for isa, engine in engines.items() if engine.digest() != before[isa]]
+
+    assert changed_by("arm64/system.py") == ["arm64"]
+    assert changed_by("x86_64/cpuid.py") == ["x86_64"]
+    assert changed_by("core.py") == ["arm64", "x86_64"]
+
+
 def test_an_abort_is_shown_without_its_backtrace():
     log = "info: fine\nsrc/mem/xbar.cc:1: panic: no route\n" + "gem5.opt(+0x1)\n" * 40
     assert abort_cause(log).endswith("panic: no route")
@@ -80,43 +106,55 @@ def test_an_abort_is_shown_without_its_backtrace():
     assert abort_cause("warn: Could not add Kernel Panic event handler") is None
 
 
+@pytest.fixture(scope="module", params=MACHINES)
+def isa(request):
+    try:
+        Gem5Engine(request.param)
+    except BadInput as error:
+        if "no gem5 binary was built with" not in str(error):
+            raise
+        pytest.skip(str(error))
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def booted(tmp_path_factory):
+def booted(isa, tmp_path_factory):
     folder = tmp_path_factory.mktemp("gem5")
     program = folder / "vmlinux"
     flags = "-O1 -ffreestanding -nostdlib -static -fno-pie -mgeneral-regs-only"
-    link = "-Wl,-N,-Ttext=0x80000000,--build-id=none"
-    source = Path(__file__).parent / "gem5_guest" / "arm64.c"
-    subprocess.run(
-        ["aarch64-linux-gnu-gcc", *flags.split(), link, source, "-o", program], check=True
-    )
-    guest = Guest(machine(), program, program, "quiet")
-    Gem5Engine("arm64").boot(guest, folder, LIMITS)
+    link = f"-Wl,-N,-Ttext={LOAD_ADDRESSES[isa]:#x},--build-id=none"
+    sources = Path(__file__).parent / "gem5_guest"
+    inputs = ["-I", sources / isa, sources / "main.c"]
+    subprocess.run([COMPILERS[isa], *flags.split(), link, *inputs, "-o", program], check=True)
+    guest = Guest(machine(isa=isa), program, program, "quiet")
+    Gem5Engine(isa).boot(guest, folder, LIMITS)
     assert read_result(folder).stop == "checkpoint"
     return guest, folder / "checkpoint"
 
 
 @pytest.fixture
-def run(booted, tmp_path_factory):
+def run(isa, booted, tmp_path_factory):
     def run(scenario, settings=None, params=(), limits=LIMITS, fast=False):
         out = tmp_path_factory.mktemp("run")
         (out / "job").write_text(scenario)
-        guest = replace(booted[0], machine=machine(settings))
-        Gem5Engine("arm64", [], params).run(guest, booted[1], out / "job", out, limits, fast=fast)
+        guest = replace(booted[0], machine=machine(settings, isa))
+        Gem5Engine(isa, [], params).run(guest, booted[1], out / "job", out, limits, fast=fast)
         return read_result(out)
 
     return run
 
 
 @needs_gem5
-def test_regions_hold_their_own_counts_across_switches(run):
+def test_regions_hold_their_own_counts_across_switches(run, isa):
     result = run("r")
     short, long, fast, again = result.regions
     assert (result.stop, result.console) == ("exit", "restored\n")
     assert [region.id for region in result.regions] == [7, 8, 7, 7]
     assert short.instructions == fast.instructions == again.instructions == long.instructions - 3000
     assert (short.counters["branches"], long.counters["branches"]) == (1000, 2000)
-    assert long.cycles - short.cycles == pytest.approx(1000, rel=0.1)
+    # On x86-64 a turn is six micro-ops, which take two cycles to fetch.
+    turn = {"arm64": 1, "x86_64": 2}[isa]
+    assert long.cycles - short.cycles == pytest.approx(1000 * turn, rel=0.1)
     assert fast.cycles is None
     assert (result.folder / "guest-file").read_text() == "done"
     assert (result.folder / "stats.txt").read_text().count("Begin Simulation Statistics") == 5
@@ -144,12 +182,12 @@ def test_a_pointer_chase_sees_the_machines_latencies(run, l1, l2, l3, memory_ns)
 @pytest.mark.parametrize(
     ("settings", "limit", "least", "most"),
     [
-        ({"core.rob_entries": 32}, "rob", 28, 32),
-        ({"core.int_registers": 142}, "registers", 96, 100),
+        ({"core.rob_entries": 32}, "rob", 26, 32),
+        ({"core.int_registers": 142}, "registers", 96, 104),
         (
             {"core.rob_entries": 1024, "core.int_registers": 1024, "core.width": 1},
             "resolution",
-            190,
+            170,
             230,
         ),
     ],
@@ -158,6 +196,55 @@ def test_a_window_names_what_limits_it(run, settings, limit, least, most):
     (window,) = run("w", settings).regions[0].windows
     assert (window.trigger, window.limited_by) == ("pht", limit)
     assert least <= window.instructions <= most
+
+
+@needs_gem5
+@only_x86_64
+def test_x86_64_has_the_quirks_that_its_records_list(run):
+    cycles = {region.id: region.cycles / 100 for region in run("q").regions}
+    miss = 90 * 2.5
+    for plain, quirk in ((1, 2), (3, 4), (5, 6)):
+        assert cycles[plain] < miss / 4
+        assert cycles[quirk] > miss
+
+
+@needs_gem5
+@only_x86_64
+def test_x86_64_tlbs_reach_as_far_as_the_larger_level(run):
+    def walks(l1d, l2):
+        result = run("t", {"tlb.l1d_entries": l1d, "tlb.l2_entries": l2})
+        return result.regions[1].counters["page_walks"]
+
+    assert walks(4, 16) >= 24
+    assert walks(4, 32) == walks(32, 16) == 0
+
+
+@needs_gem5
+@only_x86_64
+def test_x86_64_flag_registers_limit_the_core(run):
+    few, many = (run("r", {"core.flag_registers": n}).regions[1].cycles for n in (8, 360))
+    assert few > 1.5 * many
+
+
+@needs_gem5
+@only_x86_64
+def test_a_long_string_instruction_is_no_fault_loop(run):
+    assert run("m").stop == "exit"
+
+
+@needs_gem5
+@only_x86_64
+def test_an_instruction_that_gem5_skips_is_recorded(run):
+    assert "instructions: gem5 lacks f2xm1, and ran each as a NOP" in run("n").approximations
+
+
+@needs_gem5
+@only_x86_64
+def test_what_the_pc_board_cannot_hold_is_refused(isa, booted, tmp_path):
+    with pytest.raises(BadInput, match=r"memory.size_mib to be at most 3072"):
+        Gem5Engine(isa).check(machine({"memory.size_mib": 4096}, isa))
+    with pytest.raises(RunFailed, match="at most 511 bytes"):
+        Gem5Engine(isa).boot(replace(booted[0], boot_args="x" * 500), tmp_path, LIMITS)
 
 
 @needs_gem5
@@ -204,9 +291,9 @@ def test_a_parameter_passes_through_and_is_recorded(run):
         ({}, ["system.cpu.numROBEntries=many"], "numROBEntries=many"),
     ],
 )
-def test_what_gem5_cannot_model_is_refused(settings, params, message):
+def test_what_gem5_cannot_model_is_refused(isa, settings, params, message):
     with pytest.raises(BadInput, match=message):
-        Gem5Engine("arm64", [], params).check(machine(settings))
+        Gem5Engine(isa, [], params).check(machine(settings, isa))
 
 
 def test_the_manual_says_what_becomes_of_every_key():

@@ -1,4 +1,4 @@
-"""What CPUID tells the guest: baseline x86-64, and nothing that gem5 only half has.
+"""What CPUID tells the guest: the built-in engine's instruction set, so that both run one code.
 
 The vendor stays gem5's own, Hygon. As Intel or AMD, Linux would use registers that gem5 lacks.
 """
@@ -8,9 +8,10 @@ from typing import Any
 from parameters import Parameters
 
 _BASIC_EDX = {
-    **{"fpu": 0, "de": 2, "pse": 3, "tsc": 4, "msr": 5, "pae": 6, "cx8": 8, "apic": 9, "pge": 13},
-    **{"cmov": 15, "pat": 16, "clflush": 19, "mmx": 23, "fxsr": 24, "sse": 25, "sse2": 26},
+    **{"fpu": 0, "pse": 3, "tsc": 4, "msr": 5, "pae": 6, "cx8": 8, "apic": 9, "pge": 13},
+    **{"cmov": 15, "clflush": 19, "mmx": 23, "fxsr": 24, "sse": 25, "sse2": 26},
 }
+_BASIC_ECX = {"cx16": 13, "popcnt": 23}
 _EXTENDED_EDX = {"syscall": 11, "nx": 20, "rdtscp": 27, "lm": 29}
 _EXTENDED_ECX = {"lahf_lm": 0}
 # CLFLUSH's line, in units of eight bytes.
@@ -22,7 +23,7 @@ def configure(isa: Any, parameters: Parameters) -> None:
     signature = int(isa.FamilyModelStepping[0])
     parameters.set(
         isa,
-        FamilyModelStepping=[signature, _BASIC_EBX, _mask(_BASIC_EDX), 0],
+        FamilyModelStepping=[signature, _BASIC_EBX, _mask(_BASIC_EDX), _mask(_BASIC_ECX)],
         ExtendedFeatures=[0, 0, 0, 0],
         FamilyModelSteppingBrandFeatures=[signature, 0, _mask(_EXTENDED_EDX), _mask(_EXTENDED_ECX)],
         APMInfo=[0, 0, 0, 0],

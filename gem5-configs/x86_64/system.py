@@ -34,7 +34,7 @@ _FLOATS_PER_VECTOR, _FLOATS_EXTRA = 2, 16
 _ALWAYS_APPROXIMATE = (
     "barriers: gem5's LFENCE also waits for older stores to drain",
     "micro-ops: widths and queues count gem5's own, and it splits jumps, immediates and SSE",
-    "dependencies: on gem5 LEA waits for the old value of its destination",
+    "dependencies: on gem5 LEA waits for its old destination, and a shift for the old flags",
     "timers: on gem5 the guest's timers expire only at its periodic tick",
     "warmth: gem5's caches and TLBs are cold after each switch to the detailed core",
 )
