@@ -213,6 +213,14 @@ def test_rewritten_code_faults_and_page_edges(target, built, core):
 
 
 @pytest.mark.parametrize("machine", ["skylake"])
+def test_rounding_at_the_boundaries(target, built):
+    program = target.compile(built / "boundaries", "-O2", PROGRAMS / "x86_64/boundaries.c", "-lm")
+    expected = target.expected(program)
+    assert len({line.split()[0] for line in expected}) == 15
+    assert target.lines("functional", program) == expected
+
+
+@pytest.mark.parametrize("machine", ["skylake"])
 @pytest.mark.parametrize(
     ("instruction", "named"),
     [
