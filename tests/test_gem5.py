@@ -206,6 +206,8 @@ def test_x86_64_has_the_quirks_that_its_records_list(run):
     for plain, quirk in ((1, 2), (3, 4), (5, 6)):
         assert cycles[plain] < miss / 4
         assert cycles[quirk] > miss
+    # The manual's figures: LFENCE alone, and after a store that hits.
+    assert (cycles[7], cycles[1]) == pytest.approx((11.4, 14.6), abs=0.5)
 
 
 @needs_gem5
