@@ -48,8 +48,8 @@ class StandIn(BuiltinEngine):
 
 @pytest.fixture
 def sweep(empty_cache, monkeypatch):
-    def run(engine, job=b"job", kernel="1", **options):
-        built = SimpleNamespace(image=None, vmlinux=None, digest=kernel)
+    def run(engine, job=b"job", kernel="1", vmlinux="1", **options):
+        built = SimpleNamespace(image=None, vmlinux=vmlinux, digest=kernel)
         monkeypatch.setattr(runner, "build_kernel", lambda *_, **__: built)
         experiment = Experiment(**{"vary": ROB_SIZES, "jobs": 1} | options)
         plan = replace(make_plan(experiment, every_mitigation=False), engine=engine)
@@ -66,6 +66,15 @@ def test_core_sizes_share_a_boot_and_nothing_runs_twice(sweep):
     assert (engine.boots, engine.ran) == (1, [32, 64, 128])
     sweep(engine, fresh=True)
     assert (engine.boots, engine.ran) == (1, [32, 64, 128] * 2)
+
+
+def test_another_vmlinux_of_the_same_image_keeps_the_points_but_not_the_checkpoint(sweep):
+    engine = StandIn()
+    sweep(engine)
+    sweep(engine, vmlinux="2")
+    assert (engine.boots, len(engine.ran)) == (1, 3)
+    sweep(engine, vmlinux="2", job=b"another")
+    assert engine.boots == 2
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,9 @@ class Runner:
         return Guest(point.machine, self.kernel.image, self.kernel.vmlinux, point.boot_args)
 
     def _boot_key(self, point: Point) -> str:
-        return self._key(point, self.plan.engine.checkpoint_key(point.machine))
+        # gem5 stamps a checkpoint with vmlinux, which can change while the image stays the same.
+        vmlinux = cache.digest(self.kernel.vmlinux)
+        return self._key(point, self.plan.engine.checkpoint_key(point.machine), vmlinux)
 
     def _run_key(self, request: Request) -> str:
         labels: dict[str, bool | dict[str, bool]] = {"name": True, "description": True}
