@@ -23,3 +23,9 @@ def test_cold_runs_say_where_the_instruction_cache_stays_warm():
 def test_timed_figures_say_when_layout_shows_in_them(mode, noted):
     assert ("layout" in bench_notes("builtin", "arm64", mode)) == noted
     assert "layout" not in bench_notes("qemu", "arm64", mode)
+
+
+def test_only_gem5_on_arm64_says_that_mrs_lengthens_its_baseline():
+    assert "MRS" in bench_notes("gem5", "arm64", "warm")
+    assert "MRS" not in bench_notes("gem5", "x86_64", "warm")
+    assert "MRS" not in bench_notes("builtin", "arm64", "warm")

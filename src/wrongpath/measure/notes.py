@@ -11,7 +11,8 @@ def padded(plan: Plan) -> list[str]:
         return []
     return [
         f"{_KEY}: padding after each BPF barrier, on top of the engine's own cost for the "
-        "barrier; the padding's instructions are counted"
+        "barrier; the padding's instructions are counted, and on a narrow core a latency under "
+        "about 12 comes out a few cycles longer"
     ]
 
 
@@ -25,6 +26,11 @@ def unpadded(plan: Plan) -> list[str]:
 def bench(plan: Plan, mode: str) -> list[str]:
     """For a benchmark in this mode."""
     notes = padded(plan) + (_cold(plan) if mode == "cold" else [])
+    if plan.engine.name == "gem5" and plan.isa == "arm64":
+        notes.append(
+            "system registers: gem5 empties the pipeline before each MRS, and the hook reads its "
+            "per-CPU data with one; that lengthens the baseline, and so lowers the overhead"
+        )
     if mode != "warm" and plan.engine.timed:
         notes.append(
             f"layout: {mode} figures depend on where code and data lie in memory, which differs "
