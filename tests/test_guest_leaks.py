@@ -35,7 +35,10 @@ def test_the_pocs_need_no_tuning(machine, timed_engine, variant):
     experiment = api.Experiment(
         machine=machine, mitigations=["none"], set=VARIANTS[variant], engine=timed_engine
     )
-    assert api.leak(experiment)["bytes_recovered"].to_list() == [16, 16, 16]
+    rows = api.leak(experiment).select("poc", "verdict", "bytes_recovered").rows()
+    # A core this small is below what `stl` needs on gem5 (docs/pocs.md), and the verdict says so.
+    stl = ("inconclusive", 0) if (timed_engine, variant) == ("gem5", "small") else ("leaked", 16)
+    assert rows == [("pht", "leaked", 16), ("pht-type", "leaked", 16), ("stl", *stl)]
 
 
 def test_the_probe_fills_the_largest_rob_even_when_misses_are_short(machine):
