@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_the_reference_is_up_to_date():
     page = (ROOT / "docs" / "reference.md").read_text()
-    updated = runpy.run_path(ROOT / "scripts" / "reference.py")["updated"]
+    updated = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["updated"]
     assert page == updated(page), "run scripts/reference.py"
 
 
