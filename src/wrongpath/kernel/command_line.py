@@ -2,7 +2,7 @@
 
 from wrongpath.errors import BadInput, unknown
 from wrongpath.kernel.isa import ISAS, find_isa
-from wrongpath.kernel.mitigation import COMMON_V1_DEFENCES, Mitigation, list_mitigations
+from wrongpath.kernel.mitigation import COMMON_V1_DEFENCES, OFF, Mitigation, list_mitigations
 
 BARRIERS = tuple(name for isa in ISAS.values() for name in isa.BARRIERS)
 
@@ -20,6 +20,8 @@ def boot_args(
     args = [*ISAS[isa].BOOT_ARGS, *_COMMON_ARGS, f"wrongpath.mitigation={mitigation.name}"]
     if mitigation not in list_mitigations():
         args += [f"wrongpath.v1={mitigation.v1}", f"wrongpath.v4={mitigation.v4}"]
+        if mitigation.sandbox != OFF:
+            args.append(f"wrongpath.sandbox={mitigation.sandbox}")
     if knock_out:
         if mitigation.knock_out is None:
             raise BadInput(f"{mitigation.name} has no enforcing step to knock out")
@@ -47,7 +49,8 @@ def _check_barrier(mitigation: Mitigation, isa: str, barrier: str) -> None:
         raise unknown("barrier", barrier, known)
     if barrier not in known:
         raise BadInput(f"{isa} has no barrier {barrier}; it has {', '.join(known)}")
-    if barrier in ISAS[isa].STORE_BYPASS_BARRIERS and mitigation.v1 not in COMMON_V1_DEFENCES:
+    has_v1_barriers = mitigation.v1 not in COMMON_V1_DEFENCES or mitigation.sandbox != OFF
+    if barrier in ISAS[isa].STORE_BYPASS_BARRIERS and has_v1_barriers:
         raise BadInput(
             f"{barrier} does not stop branch speculation, so it cannot be {mitigation.name}'s "
             "v1 barrier; its v4 barriers are that by default"

@@ -17,12 +17,12 @@ MANIFEST = "mitigation.toml"
 MAX_NAME_LENGTH = 63  # WRONGPATH_NAME_BYTES, less the NUL
 
 OFF = "off"
-# The defences of kernels/common. A folder with sources adds the v1 defence of its own name.
+# The defences of kernels/common. A folder with sources adds its v1 defence, or its sandboxes.
 COMMON_V1_DEFENCES = (OFF, "reject")
 V4_DEFENCES = (OFF, "stock", "ssbd", "barrier", "ssbs-or-barrier")
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9+-]*$")]
-_Source = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+\.[ch]$")]
+_Source = Annotated[str, StringConstraints(pattern=r"^(Makefile|([a-z0-9_]+/)?[a-z0-9_]+\.[ch])$")]
 
 
 class Mitigation(BaseModel):
@@ -36,9 +36,15 @@ class Mitigation(BaseModel):
     isas: tuple[Literal["arm64", "x86_64"], ...] = Field(min_length=1)
     v1: _Name = OFF
     v4: _Name = OFF
+    sandbox: _Name = OFF
     features: tuple[str, ...] = ()
     knock_out: str | None = None
     sources: tuple[_Source, ...] = ()
+
+    def sources_for(self, isa: str) -> list[str]:
+        """Without those in the folders of other ISAs."""
+        others = ISAS.keys() - {isa}
+        return [source for source in self.sources if source.partition("/")[0] not in others]
 
 
 def list_mitigations() -> list[Mitigation]:
@@ -110,11 +116,13 @@ def _read(path: Path) -> Mitigation:
 
 
 def _check_choices(path: Path, mitigation: Mitigation, built_in: list[Mitigation]) -> None:
-    v1_defences = [*COMMON_V1_DEFENCES, *(other.name for other in built_in if other.sources)]
+    v1_defences = [*COMMON_V1_DEFENCES, *(other.v1 for other in built_in if other.sources)]
+    sandboxes = list(dict.fromkeys(other.sandbox for other in built_in))
     isas = [ISAS[name] for name in mitigation.isas]
     for what, chosen, known in (
-        ("v1 defence", [mitigation.v1], v1_defences),
+        ("v1 defence", [mitigation.v1], list(dict.fromkeys(v1_defences))),
         ("v4 defence", [mitigation.v4], list(V4_DEFENCES)),
+        ("sandbox", [mitigation.sandbox], sandboxes),
         ("feature", list(mitigation.features), [name for isa in isas for name in isa.FEATURES]),
     ):
         for choice in chosen:
@@ -123,7 +131,8 @@ def _check_choices(path: Path, mitigation: Mitigation, built_in: list[Mitigation
     controls = [isa.SSBD_FEATURE for isa in isas]
     if mitigation.v4 == "ssbd" and not set(controls) <= set(mitigation.features):
         raise BadInput(f'{path}: v4 = "ssbd" needs features = {json.dumps(controls)}')
-    if (mitigation.v1 == mitigation.v4 == OFF) != (mitigation.knock_out is None):
+    undefended = mitigation.v1 == mitigation.v4 == mitigation.sandbox == OFF
+    if undefended != (mitigation.knock_out is None):
         raise BadInput(f"{path}: knock_out is required with a defence, and refused without one")
 
 
@@ -134,9 +143,7 @@ def _stack(first: Mitigation, second: Mitigation) -> Mitigation:
 
     def choose(kind: str, one: str, other: str) -> str:
         if OFF not in (one, other) and one != other:
-            raise BadInput(
-                f"cannot stack {name}: each has its own {kind} defence ({one} and {other})"
-            )
+            raise BadInput(f"cannot stack {name}: each has its own {kind} ({one} and {other})")
         return other if one == OFF else one
 
     isas = tuple(isa for isa in first.isas if isa in second.isas)
@@ -148,8 +155,9 @@ def _stack(first: Mitigation, second: Mitigation) -> Mitigation:
         name=name,
         description=f"{first.description}; {second.description}",
         isas=isas,
-        v1=choose("v1", first.v1, second.v1),
-        v4=choose("v4", first.v4, second.v4),
+        v1=choose("v1 defence", first.v1, second.v1),
+        v4=choose("v4 defence", first.v4, second.v4),
+        sandbox=choose("sandbox", first.sandbox, second.sandbox),
         features=tuple(dict.fromkeys(first.features + second.features)),
         knock_out="; ".join(removed) or None,
     )

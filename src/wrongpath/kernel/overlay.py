@@ -1,5 +1,6 @@
 """What the lab adds to Linux: patches, new files, and the glue for each mitigation."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,8 +29,7 @@ class Overlay:
 def read_overlay(isa: str, variant: str) -> Overlay:
     """The overlay for one image."""
     kernels = data_dir("kernels")
-    fragments = ["base", isa, "debug"] if variant == "debug" else ["base", isa]
-    config = "".join((kernels / "configs" / f"{name}.config").read_text() for name in fragments)
+    config = _config(kernels / "configs", ["base", isa, variant, f"{variant}-{isa}"])
     if variant == "unpatched":
         return Overlay(config)
 
@@ -44,28 +44,39 @@ def read_overlay(isa: str, variant: str) -> Overlay:
         if path.is_file() and not any(map(path.is_relative_to, left_out))
     }
     mitigations = [mitigation for mitigation in list_mitigations() if isa in mitigation.isas]
-    files |= _mitigation_files(kernels, mitigations)
+    files |= _mitigation_files(kernels, mitigations, isa)
     config += "".join(f"CONFIG_{_option(each)}=y\n" for each in mitigations if each.sources)
     return Overlay(
         config, {str(path.relative_to(kernels)): path.read_bytes() for path in patches}, files
     )
 
 
+def _config(folder: Path, fragments: list[str]) -> str:
+    """The options of those fragments that exist. The last line about an option wins."""
+    paths = [folder / f"{name}.config" for name in fragments]
+    text = "".join(path.read_text() for path in paths if path.exists())
+    lines = {match[1]: match[0] for match in re.finditer(r"^(?:# )?(CONFIG_\w+).*\n", text, re.M)}
+    return "".join(lines.values())
+
+
 def _option(mitigation: Mitigation) -> str:
     return "WRONGPATH_" + mitigation.name.upper().replace("-", "_")
 
 
-def _mitigation_files(kernels: Path, mitigations: list[Mitigation]) -> dict[str, bytes]:
+def _mitigation_files(kernels: Path, mitigations: list[Mitigation], isa: str) -> dict[str, bytes]:
     files = {}
     names = kconfig = makefile = ""
     for mitigation in mitigations:
-        names += f'{{ "{mitigation.name}", "{mitigation.v1}", "{mitigation.v4}" }},\n'
-        if mitigation.sources:
-            kconfig += f'config {_option(mitigation)}\n\tbool "{mitigation.name}"\n'
-        for source in mitigation.sources:
-            name = f"{mitigation.name}/{source}"
+        choices = (mitigation.name, mitigation.v1, mitigation.v4, mitigation.sandbox)
+        names += "{ " + ", ".join(f'"{choice}"' for choice in choices) + " },\n"
+        if not mitigation.sources:
+            continue
+        sources = mitigation.sources_for(isa)
+        for name in (f"{mitigation.name}/{source}" for source in sources):
             files[name] = (kernels / name).read_bytes()
-            if source.endswith(".c"):
-                makefile += f"obj-$(CONFIG_{_option(mitigation)}) += {name[:-2]}.o\n"
+        kconfig += f'config {_option(mitigation)}\n\tbool "{mitigation.name}"\n'
+        objects = [f"{source[:-2]}.o" for source in sources if source.endswith(".c")]
+        for target in [""] if "Makefile" in sources else objects:
+            makefile += f"obj-$(CONFIG_{_option(mitigation)}) += {mitigation.name}/{target}\n"
     files |= {"names.h": names.encode(), "Kconfig": kconfig.encode(), "Makefile": makefile.encode()}
     return {f"{_MITIGATIONS}/{name}": content for name, content in files.items()}

@@ -36,6 +36,9 @@ void wrongpath_free_record(struct wrongpath_record *record);
 
 void wrongpath_seed_random(u64 seed);
 
+/* The caller's newest seccomp filter, or NULL. */
+struct bpf_prog *wrongpath_seccomp_prog(void);
+
 int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_regs,
 				 u8 tmp, u8 tmp2, __le32 *image);
 

@@ -4,7 +4,7 @@
 #define _LINUX_WRONGPATH_VERIFIER_H
 
 #include <linux/bpf_verifier.h>
-#include <linux/wrongpath.h>
+#include <linux/wrongpath_sandbox.h>
 
 /**
  * struct wrongpath_v1_defence - a change to how the verifier treats Spectre v1

@@ -6,6 +6,8 @@
  * may drop its privileges, or fork, and keep using the descriptor. Map and
  * program descriptors are those of the calling process. Fields marked "in" are
  * read, the rest are written.
+ *
+ * A prog_fd is a BPF program, a socket with a filter, or WRONGPATH_SECCOMP_FD.
  */
 #ifndef _UAPI_LINUX_WRONGPATH_H
 #define _UAPI_LINUX_WRONGPATH_H
@@ -22,8 +24,27 @@
 #define WRONGPATH_MAX_PADDING_CYCLES	1024
 #define WRONGPATH_MAX_RUNS		1000000
 #define WRONGPATH_MAX_EVICT_BYTES	(64 << 20)
+#define WRONGPATH_MAX_PACKETS_BYTES	(16 << 20)
+#define WRONGPATH_MAX_DELIVERED_BYTES	1024
 
 #define WRONGPATH_NAME_BYTES		64
+
+/* The caller's newest seccomp filter. */
+#define WRONGPATH_SECCOMP_FD		(-1)
+
+/*
+ * The lab's own BPF helper, for socket filters. It is a planted store-bypass
+ * gadget, and stands for no helper of Linux:
+ *
+ *	u8 planted(const u8 *byte, u64 stale, u64 choice, u64 slow)
+ *
+ * It returns *byte, by way of a local variable that it assigns as late as @slow
+ * arrives. With WRONGPATH_PLANTED_STALE in @choice that variable held @stale
+ * before. The low bits of @choice pick one of several copies of the code.
+ */
+#define WRONGPATH_PLANTED_HELPER	212
+#define WRONGPATH_PLANTED_COPIES	64
+#define WRONGPATH_PLANTED_STALE		WRONGPATH_PLANTED_COPIES
 
 enum wrongpath_host {
 	WRONGPATH_HOST_QEMU,
@@ -50,6 +71,7 @@ struct wrongpath_status {
 	char mitigation[WRONGPATH_NAME_BYTES];
 	char v1_defence[WRONGPATH_NAME_BYTES];	/* as in the manifest */
 	char v4_defence[WRONGPATH_NAME_BYTES];
+	char sandbox[WRONGPATH_NAME_BYTES];
 	/* What each kind of barrier becomes: "sb", "dsb-isb", "ssbb", "lfence" or "none". */
 	char v1_barrier[WRONGPATH_NAME_BYTES];
 	char v4_barrier[WRONGPATH_NAME_BYTES];
@@ -59,19 +81,20 @@ struct wrongpath_status {
  * How the JIT lowers barriers in programs that are loaded from now on, by any
  * process. Programs that are loaded already stay as they are.
  *
- * To count the barriers that a program executes, set @counting, load the
- * program a second time, clear @counting, and run that copy: WRONGPATH_RUN and
- * WRONGPATH_TAKE_COUNTS give the counts. Never time a counting copy.
+ * To count the barriers that a program executes, and to follow its path, set
+ * @counting, load the program a second time, clear @counting, and run that copy:
+ * WRONGPATH_RUN and WRONGPATH_TAKE_COUNTS give the counts. Never time such a copy.
  */
 struct wrongpath_jit {
 	__u32 padding_cycles;		/* in: extra cycles for each barrier; 0 emits nothing */
 	__u32 counting;			/* in: 0 or 1 */
 };
 
-/* Barriers that counting copies have executed. */
+/* What counting copies have executed. */
 struct wrongpath_counts {
-	__u64 v1;
+	__u64 v1;			/* barriers */
 	__u64 v4;
+	__u64 path;			/* a hash of the basic blocks as loaded, in order */
 };
 
 /* Where an array map (BPF_MAP_TYPE_ARRAY) keeps its values. */
@@ -91,16 +114,33 @@ struct wrongpath_map {
  * values are taken to end at the next power of two of entries, as far as an
  * index mask reaches. A mappable array has no slack. Without the slack the
  * secret gets a page of its own, at a higher address than the values if one
- * can be had.
+ * can be had. So it does if the map is in a sandbox, and the page is outside.
+ *
+ * With WRONGPATH_PAST_PACKET it goes on the page after WRONGPATH_DELIVER's packet.
  */
+#define WRONGPATH_PAST_PACKET		(-2)
 struct wrongpath_plant {
 	__u64 bytes;			/* in: user pointer */
 	__u32 length;			/* in: 1 to WRONGPATH_MAX_SECRET_BYTES */
-	__s32 map_fd;			/* in: an array map, or -1 */
+	__s32 map_fd;			/* in: an array map, WRONGPATH_PAST_PACKET or -1 */
 	__u32 gap_bytes;		/* in */
 	__u32 in_slack;			/* 1 if it went where it was asked to */
 	__u64 secret_address;
 	__u64 values_address;		/* 0 without a map */
+	__u64 pointer_base;		/* what a sandbox adds to the pointers of the map's programs */
+};
+
+/*
+ * Run a socket filter @runs times on a packet that always lies at one address.
+ * Before the last run, the packet's length is flushed from the caches.
+ */
+struct wrongpath_deliver {
+	__s32 prog_fd;			/* in */
+	__u32 runs;			/* in: may be 0 */
+	__u64 packet;			/* in: user pointer */
+	__u32 packet_bytes;		/* in */
+	__u32 retval;			/* of the last run */
+	__u64 packet_address;		/* where the program reads it, which may be a copy */
 };
 
 enum wrongpath_insn_kind {
@@ -138,6 +178,21 @@ struct wrongpath_prog {
 	__u32 counting;
 	__u64 native_address;		/* the main function, with prologue and epilogue */
 	__u64 native_bytes;
+	__u32 function_count;
+	__u32 confined_accesses;	/* loads and stores that the sandbox keeps inside it */
+	__u32 clean_accesses;		/* loads that it lets out, through clean pointers */
+	__u32 hardened_calls;		/* calls of helpers that it has hardened */
+	char sandbox[WRONGPATH_NAME_BYTES];	/* the variant that the program got, or "off" */
+};
+
+/* The native code of one function of a program. The main one is 0. */
+struct wrongpath_code_request {
+	__s32 prog_fd;			/* in */
+	__u32 function;			/* in */
+	__u64 bytes;			/* in: user pointer */
+	__u32 capacity;			/* in: room at @bytes; may be 0 */
+	__u32 native_bytes;		/* all of them, even if fewer fit */
+	__u64 native_address;
 };
 
 /*
@@ -151,13 +206,24 @@ struct wrongpath_prog {
 #define WRONGPATH_RUN_SWITCH_CORE	(1 << 1)
 
 /*
- * Run a socket filter on a packet with interrupts off: @warmup_runs times, then
- * @runs times between work_begin(@region) and work_end(@region). The program
- * sees the packet from its first byte. Other program types fail with EOPNOTSUPP.
+ * Run a program with interrupts off: @warmup_runs times, then @runs times between
+ * work_begin(@region) and work_end(@region). What @packet holds depends on its type:
+ *
+ * - socket filter, classic or not: one packet, which it sees from its first byte;
+ * - seccomp filter: one struct seccomp_data;
+ * - XDP: @packet_count Ethernet frames of @packet_bytes each. The runs, warm-up
+ *   included, take them in turn. Since a run may change its frame, the driver fills
+ *   a ring of WRONGPATH_RING_FRAMES, as a device would, outside the measured
+ *   region. So each filling has a region of its own, all with the same id.
+ *
+ * Other program types fail with EOPNOTSUPP.
  *
  * Empty regions, with the id @region + 1, time the markers alone: one before the
  * warm-up, to warm them, and one after each measured region, as warm or cold as it.
  */
+#define WRONGPATH_RING_FRAMES		32
+#define WRONGPATH_MAX_FRAME_BYTES	2048
+
 struct wrongpath_run {
 	__s32 prog_fd;			/* in */
 	__u32 flags;			/* in: WRONGPATH_RUN_* */
@@ -172,6 +238,13 @@ struct wrongpath_run {
 	__u32 hook_runs;		/* measured runs, as counted in the hook */
 	__u64 retval_sum;		/* over the measured runs */
 	struct wrongpath_counts counts;	/* over the measured runs; 0 unless a counting copy */
+	__u32 packet_count;		/* in: XDP only; 0 means 1 */
+	__u32 regions;			/* measured regions */
+	/*
+	 * XDP only: 64-bit FNV-1a over the frames as the measured runs left them, each
+	 * as its length (two bytes, low one first) and then its bytes.
+	 */
+	__u64 packets_digest;
 };
 
 #define WRONGPATH_IOCTL			0xB9
@@ -188,5 +261,9 @@ struct wrongpath_run {
 #define WRONGPATH_RUN		_IOWR(WRONGPATH_IOCTL, 0x47, struct wrongpath_run)
 /* From here on, the kernel's random numbers follow from this seed alone. */
 #define WRONGPATH_SEED_RANDOM	_IOW(WRONGPATH_IOCTL, 0x48, __u64)
+#define WRONGPATH_DELIVER	_IOWR(WRONGPATH_IOCTL, 0x49, struct wrongpath_deliver)
+#define WRONGPATH_CODE		_IOWR(WRONGPATH_IOCTL, 0x4a, struct wrongpath_code_request)
+/* The bytes of RAM in use, by the kernel and by processes, once deferred frees are done. */
+#define WRONGPATH_MEMORY	_IOR(WRONGPATH_IOCTL, 0x4b, __u64)
 
 #endif /* _UAPI_LINUX_WRONGPATH_H */

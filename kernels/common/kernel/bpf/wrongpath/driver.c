@@ -15,7 +15,10 @@ union request {
 	struct wrongpath_plant plant;
 	struct wrongpath_prog prog;
 	struct wrongpath_run run;
+	struct wrongpath_deliver deliver;
+	struct wrongpath_code_request code;
 	u64 seed;
+	u64 bytes;
 };
 
 static int get_status(struct wrongpath_status *status)
@@ -35,6 +38,7 @@ static int take_counts(struct wrongpath_counts *counts)
 {
 	counts->v1 = xchg(&lab_counts.v1, 0);
 	counts->v4 = xchg(&lab_counts.v4, 0);
+	counts->path = xchg(&lab_counts.path, 0);
 	return 0;
 }
 
@@ -59,6 +63,13 @@ static int dispatch(unsigned int cmd, union request *request)
 		return lab_run(&request->run);
 	case WRONGPATH_SEED_RANDOM:
 		wrongpath_seed_random(request->seed);
+		return 0;
+	case WRONGPATH_DELIVER:
+		return lab_deliver(&request->deliver);
+	case WRONGPATH_CODE:
+		return lab_code(&request->code);
+	case WRONGPATH_MEMORY:
+		request->bytes = lab_memory_in_use();
 		return 0;
 	default:
 		return -ENOTTY;

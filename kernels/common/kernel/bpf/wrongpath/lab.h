@@ -11,6 +11,10 @@
 /* From the ISA's folder. */
 #include "arch.h"
 
+#define LAB_LINE_BYTES 64
+
+struct wrongpath_place;
+
 /* policy.c */
 
 /* Where the core is told not to let loads bypass stores. */
@@ -28,20 +32,56 @@ void lab_describe_policy(struct wrongpath_status *status);
  *
  * A barrier is BPF_ST | BPF_NOSPEC with these flags in imm, and its padding in
  * off. The one that stock Linux inserts is thus a v4 barrier without padding.
+ * With LAB_PATH_MARK it is no barrier: it adds off to the hash of the path.
  */
 
 #define LAB_BARRIER_V1		BIT(0)
 #define LAB_BARRIER_COUNTED	BIT(1)
+#define LAB_PATH_MARK		BIT(2)
+
+#define LAB_V1_BARRIER()	BPF_RAW_INSN(BPF_ST | BPF_NOSPEC, 0, 0, 0, LAB_BARRIER_V1)
+
+static inline bool lab_is_path_mark(const struct bpf_insn *insn)
+{
+	return insn->code == (BPF_ST | BPF_NOSPEC) && (insn->imm & LAB_PATH_MARK);
+}
 
 static inline bool lab_is_barrier(const struct bpf_insn *insn)
 {
-	return insn->code == (BPF_ST | BPF_NOSPEC);
+	return insn->code == (BPF_ST | BPF_NOSPEC) && !lab_is_path_mark(insn);
 }
 
 extern struct wrongpath_counts lab_counts;
 
 int lab_set_jit(const struct wrongpath_jit *jit);
 struct wrongpath_jit lab_get_jit(void);
+
+/* program.c */
+
+struct lab_program {
+	struct bpf_prog *prog;
+	bool seccomp;
+	struct socket *socket;
+	struct sk_filter *filter;
+};
+
+int lab_get_program(int fd, struct lab_program *program);
+void lab_put_program(const struct lab_program *program);
+
+static inline bool lab_is_socket_filter(const struct lab_program *program)
+{
+	return program->socket || program->prog->type == BPF_PROG_TYPE_SOCKET_FILTER;
+}
+
+/* rewrite.c */
+
+static inline bool lab_is_conditional_jump(const struct bpf_insn *insn)
+{
+	u8 class = BPF_CLASS(insn->code), op = BPF_OP(insn->code);
+
+	return (class == BPF_JMP || class == BPF_JMP32) &&
+	       op != BPF_JA && op != BPF_CALL && op != BPF_EXIT;
+}
 
 /* record.c */
 
@@ -57,9 +97,11 @@ struct wrongpath_record {
 
 struct wrongpath_record *lab_record(const struct bpf_prog *prog);
 int lab_prog_info(struct wrongpath_prog *info);
+int lab_code(struct wrongpath_code_request *request);
 
 /* secret.c */
 
+void lab_locate_array(const struct bpf_map *map, struct wrongpath_place *place);
 int lab_map_info(struct wrongpath_map *info);
 int lab_plant(struct wrongpath_plant *plant);
 int lab_warm_secret(void);
@@ -67,6 +109,19 @@ int lab_warm_secret(void);
 /* run.c */
 
 int lab_run(struct wrongpath_run *run);
+
+/* hook_filters.c */
+
+void lab_set_headers(struct sk_buff *skb, u16 protocol);
+
+/* deliver.c */
+
+int lab_deliver(struct wrongpath_deliver *request);
+u8 *lab_page_past_packet(void);
+
+/* memory.c */
+
+u64 lab_memory_in_use(void);
 
 /* host.c */
 
@@ -87,7 +142,6 @@ void lab_signal(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2);
 u32 lab_arch_features(void);
 void lab_arch_set_ssbd(enum lab_ssbd where);
 bool lab_arch_store_bypass_disabled(void);
-void lab_arch_m5op(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2);
 void lab_arch_flush(const void *start, size_t bytes);
 void lab_arch_flush_icache_and_tlbs(void);
 

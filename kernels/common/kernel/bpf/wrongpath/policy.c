@@ -18,11 +18,13 @@
 static char *mitigation_name = "";
 module_param_named(mitigation, mitigation_name, charp, 0);
 
-/* These two define a mitigation that has no manifest in the image. */
+/* These define a mitigation that has no manifest in the image. */
 static char *v1_name;
 module_param_named(v1, v1_name, charp, 0);
 static char *v4_name;
 module_param_named(v4, v4_name, charp, 0);
+static char *sandbox_name;
+module_param_named(sandbox, sandbox_name, charp, 0);
 
 static char *barrier_name;
 module_param_named(barrier, barrier_name, charp, 0);
@@ -32,7 +34,7 @@ static char *knock_out_text = "0";
 module_param_named(knock_out, knock_out_text, charp, 0);
 
 struct named_mitigation {
-	const char *name, *v1, *v4;
+	const char *name, *v1, *v4, *sandbox;
 };
 
 static const struct named_mitigation named_mitigations[] __initconst = {
@@ -70,10 +72,14 @@ DEFINE_STATIC_KEY_FALSE(wrongpath_v1_off);
 DEFINE_STATIC_KEY_FALSE(wrongpath_v1_hooked);
 DEFINE_STATIC_KEY_FALSE(wrongpath_v4_unmarked);
 DEFINE_STATIC_KEY_FALSE(wrongpath_knock_out);
+DEFINE_STATIC_KEY_FALSE(wrongpath_sandboxed);
+EXPORT_SYMBOL_GPL(wrongpath_sandboxed);
 
 const struct wrongpath_v1_defence *wrongpath_v1 __ro_after_init;
+const struct wrongpath_sandbox *wrongpath_sandbox __ro_after_init;
 
 static LIST_HEAD(v1_defences);
+static LIST_HEAD(sandboxes);
 static enum v4_defence v4 __ro_after_init;
 static enum lab_lowering v1_lowering __ro_after_init;
 static enum lab_lowering v4_lowering __ro_after_init;
@@ -83,6 +89,11 @@ static const char *refusal;
 void __init wrongpath_register_v1(struct wrongpath_v1_defence *defence)
 {
 	list_add(&defence->list, &v1_defences);
+}
+
+void __init wrongpath_register_sandbox(struct wrongpath_sandbox *sandbox)
+{
+	list_add(&sandbox->list, &sandboxes);
 }
 
 enum lab_lowering lab_lowering(bool v1)
@@ -103,6 +114,7 @@ void lab_describe_policy(struct wrongpath_status *status)
 	strscpy(status->mitigation, mitigation_name);
 	strscpy(status->v1_defence, v1_name);
 	strscpy(status->v4_defence, v4_name);
+	strscpy(status->sandbox, sandbox_name);
 	strscpy(status->v1_barrier, lowering_names[lab_lowering(true)]);
 	strscpy(status->v4_barrier, lowering_names[lab_lowering(false)]);
 }
@@ -111,14 +123,17 @@ static const char * __init name_the_defences(void)
 {
 	int i;
 
-	if (v1_name || v4_name)
+	if (v1_name || v4_name || sandbox_name) {
+		sandbox_name = sandbox_name ?: "off";
 		return v1_name && v4_name ? NULL : "wrongpath.v1 and wrongpath.v4 go together";
+	}
 
 	for (i = 0; i < ARRAY_SIZE(named_mitigations); i++) {
 		if (strcmp(named_mitigations[i].name, mitigation_name))
 			continue;
 		v1_name = (char *)named_mitigations[i].v1;
 		v4_name = (char *)named_mitigations[i].v4;
+		sandbox_name = (char *)named_mitigations[i].sandbox;
 		return NULL;
 	}
 	return "unknown mitigation";
@@ -139,7 +154,8 @@ static const char * __init read_command_line(void)
 		return "unknown v4 defence";
 	v4 = choice;
 
-	if (cpu_mitigations_off() && (v4 != V4_OFF || strcmp(v1_name, "off")))
+	if (cpu_mitigations_off() &&
+	    (v4 != V4_OFF || strcmp(v1_name, "off") || strcmp(sandbox_name, "off")))
 		return "mitigations=off contradicts it";
 	return NULL;
 }
@@ -171,6 +187,22 @@ static const char * __init set_up_v1(void)
 		return NULL;
 	}
 	return "unknown v1 defence";
+}
+
+static const char * __init set_up_sandbox(void)
+{
+	struct wrongpath_sandbox *sandbox;
+
+	if (!strcmp(sandbox_name, "off"))
+		return NULL;
+	list_for_each_entry(sandbox, &sandboxes, list) {
+		if (!sandbox->select(sandbox_name))
+			continue;
+		wrongpath_sandbox = sandbox;
+		static_branch_enable(&wrongpath_sandboxed);
+		return NULL;
+	}
+	return "unknown sandbox";
 }
 
 static const char * __init set_up_v4(bool *needs_barriers)
@@ -217,8 +249,9 @@ static int __init set_up_defences(void)
 	bool v4_barriers = false;
 
 	refusal = refusal ?: set_up_v1();
+	refusal = refusal ?: set_up_sandbox();
 	refusal = refusal ?: set_up_v4(&v4_barriers);
-	refusal = refusal ?: choose_barriers(wrongpath_v1, v4_barriers);
+	refusal = refusal ?: choose_barriers(wrongpath_v1 || wrongpath_sandbox, v4_barriers);
 	if (refusal)
 		panic("wrongpath.mitigation=%s: %s", mitigation_name, refusal);
 

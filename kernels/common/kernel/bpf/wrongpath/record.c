@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
+#include <linux/wrongpath_sandbox.h>
 
 #include "lab.h"
 
@@ -27,7 +28,7 @@ void wrongpath_record_offsets(const struct bpf_prog *prog, const int *offsets)
 {
 	struct wrongpath_record *record;
 
-	/* Classic filters and test_bpf's programs never met the verifier. */
+	/* test_bpf hands programs straight to the JIT. */
 	if (!prog->is_func && !prog->aux->wrongpath)
 		return;
 
@@ -106,7 +107,11 @@ static int describe(struct wrongpath_prog *info, const struct bpf_prog *prog)
 		.counting		= record->jit.counting,
 		.native_address		= (unsigned long)prog->bpf_func,
 		.native_bytes		= prog->jited_len,
+		.function_count		= function_count(prog),
+		.sandbox		= "off",
 	};
+	if (prog->aux->sandbox)
+		wrongpath_sandbox->describe(prog, info);
 
 	/* Constant blinding adds instructions that the verifier never saw. */
 	for (idx = 0; idx < function_count(prog); idx++)
@@ -120,12 +125,39 @@ static int describe(struct wrongpath_prog *info, const struct bpf_prog *prog)
 
 int lab_prog_info(struct wrongpath_prog *info)
 {
-	struct bpf_prog *prog = bpf_prog_get(info->prog_fd);
-	int err;
+	struct lab_program program;
+	int err = lab_get_program(info->prog_fd, &program);
 
-	if (IS_ERR(prog))
-		return PTR_ERR(prog);
-	err = describe(info, prog);
-	bpf_prog_put(prog);
+	if (err)
+		return err;
+	err = describe(info, program.prog);
+	lab_put_program(&program);
+	return err;
+}
+
+static int copy_code(struct wrongpath_code_request *request, const struct bpf_prog *prog)
+{
+	const struct bpf_prog *func;
+
+	if (request->function >= function_count(prog))
+		return -EINVAL;
+	func = function(prog, request->function);
+	request->native_address = (unsigned long)func->bpf_func;
+	request->native_bytes = func->jited_len;
+	if (copy_to_user(u64_to_user_ptr(request->bytes), func->bpf_func,
+			 min(request->capacity, func->jited_len)))
+		return -EFAULT;
+	return 0;
+}
+
+int lab_code(struct wrongpath_code_request *request)
+{
+	struct lab_program program;
+	int err = lab_get_program(request->prog_fd, &program);
+
+	if (err)
+		return err;
+	err = copy_code(request, program.prog);
+	lab_put_program(&program);
 	return err;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The lab's two passes over a verified program. */
+/* The lab's two passes over a verified program, and those over a classic filter. */
+#include <linux/bitmap.h>
 #include <linux/slab.h>
 #include <linux/wrongpath_verifier.h>
 
@@ -13,14 +14,13 @@ static bool needs_pointer_mask(const struct bpf_insn *insn, const struct bpf_ins
 	return aux->alu_state && aux->alu_state != BPF_ALU_NON_POINTER;
 }
 
-/* Jumps to the instruction land on its barrier. */
-static int insert_v1_barrier(struct bpf_verifier_env *env, u32 idx)
+/* Jumps to the instruction land on the new one. */
+static int insert_before(struct bpf_verifier_env *env, u32 idx, struct bpf_insn insn)
 {
-	struct bpf_insn patch[] = { BPF_ST_NOSPEC(), env->prog->insnsi[idx] };
+	struct bpf_insn patch[] = { insn, env->prog->insnsi[idx] };
 	struct bpf_prog *prog;
 	int err;
 
-	patch[0].imm = LAB_BARRIER_V1;
 	err = bpf_adj_moved_insn(&patch[1], 1);
 	if (err) {
 		bpf_log(&env->log, "insn %u jumps too far to take a barrier\n", idx);
@@ -34,14 +34,49 @@ static int insert_v1_barrier(struct bpf_verifier_env *env, u32 idx)
 	return 0;
 }
 
+struct bpf_insn wrongpath_path_mark(u32 place)
+{
+	/* Never 0, which would leave the first hash as it is. */
+	return BPF_RAW_INSN(BPF_ST | BPF_NOSPEC, 0, 0, place % S16_MAX + 1, LAB_PATH_MARK);
+}
+
+/* The first instruction, and the two ways out of each conditional jump. */
+static unsigned long *find_blocks(const struct bpf_prog *prog)
+{
+	unsigned long *starts = bitmap_zalloc(prog->len, GFP_KERNEL);
+	u32 idx;
+
+	if (!starts)
+		return NULL;
+	__set_bit(0, starts);
+	for (idx = 0; idx < prog->len; idx++) {
+		if (!lab_is_conditional_jump(&prog->insnsi[idx]))
+			continue;
+		__set_bit(idx + 1, starts);
+		__set_bit(idx + 1 + prog->insnsi[idx].off, starts);
+	}
+	return starts;
+}
+
 /* Act on what verification marked, before the verifier's own rewrites. */
 int wrongpath_enforce(struct bpf_verifier_env *env)
 {
 	struct wrongpath_record *record = lab_record(env->prog);
+	unsigned long *blocks __free(bitmap) = NULL;
 	int idx, err;
 
 	if (!record)
 		return -ENOMEM;
+	err = wrongpath_is_sandboxed() ? wrongpath_sandbox->verified(env) : 0;
+	if (err)
+		return err;
+
+	record->jit = lab_get_jit();
+	if (record->jit.counting) {
+		blocks = find_blocks(env->prog);
+		if (!blocks)
+			return -ENOMEM;
+	}
 
 	for (idx = env->prog->len - 1; idx >= 0; idx--) {
 		struct bpf_insn_aux_data *aux = &env->insn_aux_data[idx];
@@ -56,11 +91,12 @@ int wrongpath_enforce(struct bpf_verifier_env *env)
 			else
 				record->pointer_masks++;
 		}
-		if (aux->barrier_v1) {
-			err = insert_v1_barrier(env, idx);
-			if (err)
-				return err;
-		}
+		if (aux->barrier_v1)
+			err = insert_before(env, idx, LAB_V1_BARRIER());
+		if (!err && blocks && test_bit(idx, blocks))
+			err = insert_before(env, idx, wrongpath_path_mark(idx));
+		if (err)
+			return err;
 	}
 	return 0;
 }
@@ -74,29 +110,61 @@ static bool is_index_mask(const struct bpf_insn *insns, const u32 *source_index,
 }
 
 /*
- * After the last rewrite. The settings go into the barriers themselves, so that
- * every pass of the JIT, over every subprogram, sees the same ones.
+ * The settings go into the barriers themselves, so that every pass of the JIT,
+ * over every subprogram, sees the same ones.
  */
+static void set_up_barriers(struct bpf_prog *prog)
+{
+	const struct wrongpath_jit *jit = &prog->aux->wrongpath->jit;
+	struct bpf_insn *insn;
+
+	for (insn = prog->insnsi; insn < prog->insnsi + prog->len; insn++) {
+		if (!lab_is_barrier(insn))
+			continue;
+		insn->off = jit->padding_cycles;
+		if (jit->counting)
+			insn->imm |= LAB_BARRIER_COUNTED;
+	}
+}
+
+/* After the verifier's last rewrite. */
 int wrongpath_finish(struct bpf_verifier_env *env)
 {
 	struct wrongpath_record *record = env->prog->aux->wrongpath;
-	struct bpf_insn *insns = env->prog->insnsi;
+	int err = wrongpath_is_sandboxed() ? wrongpath_sandbox->rewrite(env) : 0;
 	u32 idx;
 
+	if (err)
+		return err;
 	record->source_index = kvcalloc(env->prog->len, sizeof(u32), GFP_KERNEL);
 	if (!record->source_index)
 		return -ENOMEM;
 	record->source_count = env->prog->len;
-	record->jit = lab_get_jit();
 
 	for (idx = 0; idx < env->prog->len; idx++) {
 		record->source_index[idx] = env->insn_aux_data[idx].orig_idx;
-		record->index_masks += is_index_mask(insns, record->source_index, idx);
-		if (!lab_is_barrier(&insns[idx]))
-			continue;
-		insns[idx].off = record->jit.padding_cycles;
-		if (record->jit.counting)
-			insns[idx].imm |= LAB_BARRIER_COUNTED;
+		record->index_masks += is_index_mask(env->prog->insnsi, record->source_index, idx);
 	}
+	set_up_barriers(env->prog);
 	return 0;
+}
+
+int wrongpath_begin_classic(struct bpf_prog *prog, bool *traced)
+{
+	struct wrongpath_record *record = lab_record(prog);
+
+	if (!record)
+		return -ENOMEM;
+	record->jit = lab_get_jit();
+	*traced = record->jit.counting;
+	return 0;
+}
+
+int wrongpath_finish_classic(struct bpf_prog **prog, bool seccomp)
+{
+	int err = wrongpath_is_sandboxed() ? wrongpath_sandbox->rewrite_classic(prog, seccomp) : 0;
+
+	if (!err)
+		set_up_barriers(*prog);
+	return err;
 }

@@ -1,27 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Running a socket filter in a measured region. */
-#include <linux/skbuff.h>
-#include <linux/uaccess.h>
+/* Running a program in measured regions. */
 #include <linux/vmalloc.h>
-#include <net/sock.h>
+#include <linux/wrongpath_sandbox.h>
 
-#include "lab.h"
-
-#define LINE_BYTES 64
-
-struct bench {
-	const struct bpf_prog *prog;
-	struct sk_buff *skb;
-	u8 *evict;
-	u32 hook_runs;
-};
-
-/* What sk_filter() does to run a socket's filter. */
-static noinline u32 filter_hook(struct bench *bench)
-{
-	bench->hook_runs++;
-	return bpf_prog_run_save_cb(bench->prog, bench->skb);
-}
+#include "hook.h"
 
 static void flush_program(const struct bpf_prog *prog)
 {
@@ -35,110 +17,118 @@ static void flush_program(const struct bpf_prog *prog)
 
 static void flush_map(const struct bpf_map *map)
 {
-	const struct bpf_array *array = container_of(map, struct bpf_array, map);
+	struct wrongpath_place place;
 
-	if (map->map_type == BPF_MAP_TYPE_ARRAY)
-		lab_arch_flush(array, sizeof(*array) + (size_t)map->max_entries * array->elem_size);
-	else
-		lab_arch_flush(map, sizeof(*map));
+	lab_arch_flush(map, sizeof(*map));
+	if (map->map_type == BPF_MAP_TYPE_ARRAY) {
+		lab_locate_array(map, &place);
+		lab_arch_flush(place.start, place.bytes);
+	}
 }
 
-static void make_cold(const struct bench *bench, u32 evict_bytes)
+static void make_cold(const struct bench *bench)
 {
 	const struct bpf_prog_aux *aux = bench->prog->aux;
 	u32 i;
 
-	for (i = 0; i < evict_bytes; i += LINE_BYTES)
+	if (!(bench->run->flags & WRONGPATH_RUN_COLD))
+		return;
+	for (i = 0; i < bench->run->evict_bytes; i += LAB_LINE_BYTES)
 		READ_ONCE(bench->evict[i]);
 	for (i = 0; i < aux->used_map_cnt; i++)
 		flush_map(aux->used_maps[i]);
-	lab_arch_flush(bench->skb->data, bench->skb->len);
-	lab_arch_flush(bench->skb, sizeof(*bench->skb));
+	bench->hook->flush(bench);
 	flush_program(bench->prog);
 	lab_arch_flush_icache_and_tlbs();
 }
 
 /* The warm-up goes through here too, so that it trains this very loop. */
-static noinline void run_region(struct bench *bench, struct wrongpath_run *run, u32 runs,
-				u32 region)
+static noinline void run_region(struct bench *bench, u32 runs, u32 region)
 {
-	u32 retval = 0;
-	u64 sum = 0;
+	void (*loop)(struct bench *bench, u32 runs) = bench->hook->loop;
 
 	if (region)
 		lab_signal(LAB_M5_WORK_BEGIN, region, 0, 0);
-	while (runs--) {
-		retval = filter_hook(bench);
-		sum += retval;
-	}
+	loop(bench, runs);
 	if (region)
 		lab_signal(LAB_M5_WORK_END, region, 0, 0);
-
-	run->retval = retval;
-	run->retval_sum += sum;
 }
 
 /* The same markers around no runs, so that the host can take their cost off. */
-static void run_empty_region(struct bench *bench, const struct wrongpath_run *run)
+static void run_empty_region(struct bench *bench)
 {
-	struct wrongpath_run unused = { 0 };
-
-	if (run->region)
-		run_region(bench, &unused, 0, run->region + 1);
+	if (bench->run->region)
+		run_region(bench, 0, bench->run->region + 1);
 }
 
-static void measure(struct bench *bench, struct wrongpath_run *run)
+/* Returns how many of the @wanted runs now have their input. */
+static u32 fill(struct bench *bench, u32 earlier, u32 wanted)
 {
+	const struct lab_hook *hook = bench->hook;
+
+	if (!hook->batch)
+		return wanted;
+	wanted = min(wanted, hook->batch);
+	hook->fill(bench, earlier, wanted);
+	return wanted;
+}
+
+static void warm_up(struct bench *bench)
+{
+	u32 done, runs, total = bench->run->warmup_runs;
+
+	run_empty_region(bench);
+	for (done = 0; done < total; done += runs) {
+		runs = fill(bench, done, total - done);
+		run_region(bench, runs, 0);
+	}
+}
+
+static void run_measured(struct bench *bench)
+{
+	struct wrongpath_run *run = bench->run;
+	bool cold = run->flags & WRONGPATH_RUN_COLD;
+	u32 done, runs;
+
+	run->regions = 0;
+	for (done = 0; done < run->runs; done += runs) {
+		runs = fill(bench, run->warmup_runs + done, cold ? 1 : run->runs - done);
+		make_cold(bench);
+		run_region(bench, runs, run->region);
+		make_cold(bench);
+		run_empty_region(bench);
+		if (bench->hook->batch)
+			bench->hook->collect(bench, runs);
+		run->regions++;
+	}
+}
+
+static void measure(struct bench *bench)
+{
+	struct wrongpath_run *run = bench->run;
 	struct wrongpath_counts before;
-	u32 i;
 
 	guard(rcu)();
 	guard(irqsave)();
 
 	if (run->flags & WRONGPATH_RUN_SWITCH_CORE)
 		lab_signal(LAB_M5_SWITCH_CPU, 0, 0, 0);
-	run_empty_region(bench, run);
-	run_region(bench, run, run->warmup_runs, 0);
+	warm_up(bench);
 
-	run->retval_sum = 0;
+	bench->retval_sum = 0;
 	bench->hook_runs = 0;
 	before = lab_counts;
-	if (run->flags & WRONGPATH_RUN_COLD) {
-		for (i = 0; i < run->runs; i++) {
-			make_cold(bench, run->evict_bytes);
-			run_region(bench, run, 1, run->region);
-			make_cold(bench, run->evict_bytes);
-			run_empty_region(bench, run);
-		}
-	} else {
-		run_region(bench, run, run->runs, run->region);
-		run_empty_region(bench, run);
-	}
+	lab_counts.path = 0;
+	run_measured(bench);
 
 	if (run->flags & WRONGPATH_RUN_SWITCH_CORE)
 		lab_signal(LAB_M5_SWITCH_CPU, 0, 0, 0);
+	run->retval = bench->retval;
+	run->retval_sum = bench->retval_sum;
 	run->hook_runs = bench->hook_runs;
 	run->counts.v1 = lab_counts.v1 - before.v1;
 	run->counts.v4 = lab_counts.v4 - before.v4;
-}
-
-static struct sk_buff *make_packet(const struct wrongpath_run *run)
-{
-	struct sk_buff *skb = alloc_skb(run->packet_bytes, GFP_KERNEL);
-
-	if (!skb)
-		return ERR_PTR(-ENOMEM);
-	if (copy_from_user(skb_put(skb, run->packet_bytes), u64_to_user_ptr(run->packet),
-			   run->packet_bytes)) {
-		kfree_skb(skb);
-		return ERR_PTR(-EFAULT);
-	}
-	skb->protocol = htons(run->protocol);
-	skb->dev = init_net.loopback_dev;
-	skb_reset_mac_header(skb);
-	skb_reset_network_header(skb);
-	skb_reset_transport_header(skb);
-	return skb;
+	run->counts.path = lab_counts.path;
 }
 
 static int check_request(const struct wrongpath_run *run)
@@ -154,17 +144,33 @@ static int check_request(const struct wrongpath_run *run)
 	return 0;
 }
 
-static int run_program(const struct bpf_prog *prog, struct wrongpath_run *run)
+static const struct lab_hook *hook_for(const struct lab_program *program)
 {
-	struct bench bench = { .prog = prog };
-	int err = 0;
+	if (program->seccomp)
+		return &lab_seccomp_hook;
+	if (lab_is_socket_filter(program))
+		return &lab_socket_hook;
+	/* A program for a device map reads a transmit queue, which a received frame lacks. */
+	if (program->prog->type == BPF_PROG_TYPE_XDP &&
+	    program->prog->expected_attach_type != BPF_XDP_DEVMAP)
+		return &lab_xdp_hook;
+	return NULL;
+}
 
-	if (prog->type != BPF_PROG_TYPE_SOCKET_FILTER)
+static int run_program(const struct lab_program *program, struct wrongpath_run *run)
+{
+	struct bench bench = { .prog = program->prog, .hook = hook_for(program), .run = run };
+	int err;
+
+	if (!bench.hook)
 		return -EOPNOTSUPP;
+	if (run->packet_count > 1 && !bench.hook->batch)
+		return -EINVAL;
 
-	bench.skb = make_packet(run);
-	if (IS_ERR(bench.skb))
-		return PTR_ERR(bench.skb);
+	run->packets_digest = 0;
+	err = bench.hook->open(&bench);
+	if (err)
+		return err;
 
 	if (run->evict_bytes) {
 		bench.evict = vmalloc(run->evict_bytes);
@@ -172,25 +178,21 @@ static int run_program(const struct bpf_prog *prog, struct wrongpath_run *run)
 			err = -ENOMEM;
 	}
 	if (!err)
-		measure(&bench, run);
+		measure(&bench);
 
 	vfree(bench.evict);
-	kfree_skb(bench.skb);
+	bench.hook->close(&bench);
 	return err;
 }
 
 int lab_run(struct wrongpath_run *run)
 {
-	int err = check_request(run);
-	struct bpf_prog *prog;
+	struct lab_program program;
+	int err = check_request(run) ?: lab_get_program(run->prog_fd, &program);
 
 	if (err)
 		return err;
-
-	prog = bpf_prog_get(run->prog_fd);
-	if (IS_ERR(prog))
-		return PTR_ERR(prog);
-	err = run_program(prog, run);
-	bpf_prog_put(prog);
+	err = run_program(&program, run);
+	lab_put_program(&program);
 	return err;
 }

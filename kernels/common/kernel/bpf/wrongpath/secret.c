@@ -9,39 +9,49 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
+#include <linux/wrongpath_sandbox.h>
 
 #include "lab.h"
 
-#define LINE_BYTES	64
 #define WATCH_LOADS	1
 #define PAGE_ATTEMPTS	64
 
-static_assert(WRONGPATH_MAX_SECRET_BYTES + sizeof(u64) <= LINE_BYTES);
+static_assert(WRONGPATH_MAX_SECRET_BYTES + sizeof(u64) <= LAB_LINE_BYTES);
 
 static u8 *latest_secret;
 
-static struct bpf_array *get_array(int fd)
+static struct bpf_map *get_array(int fd)
 {
 	struct bpf_map *map = bpf_map_get(fd);
 
-	if (IS_ERR(map))
-		return ERR_CAST(map);
-	if (map->map_type != BPF_MAP_TYPE_ARRAY) {
-		bpf_map_put(map);
-		return ERR_PTR(-EINVAL);
-	}
-	return container_of(map, struct bpf_array, map);
+	if (IS_ERR(map) || map->map_type == BPF_MAP_TYPE_ARRAY)
+		return map;
+	bpf_map_put(map);
+	return ERR_PTR(-EINVAL);
+}
+
+void lab_locate_array(const struct bpf_map *map, struct wrongpath_place *place)
+{
+	struct bpf_array *array = container_of(map, struct bpf_array, map);
+
+	if (!wrongpath_is_sandboxed() || !wrongpath_sandbox->locate(map, place))
+		*place = (struct wrongpath_place) {
+			.start = array->value,
+			.bytes = (size_t)map->max_entries * array->elem_size,
+		};
 }
 
 int lab_map_info(struct wrongpath_map *info)
 {
-	struct bpf_array *array = get_array(info->map_fd);
+	struct bpf_map *map = get_array(info->map_fd);
+	struct wrongpath_place place;
 
-	if (IS_ERR(array))
-		return PTR_ERR(array);
-	info->stride_bytes = array->elem_size;
-	info->values_address = (unsigned long)array->value;
-	bpf_map_put(&array->map);
+	if (IS_ERR(map))
+		return PTR_ERR(map);
+	lab_locate_array(map, &place);
+	info->stride_bytes = round_up(map->value_size, 8);
+	info->values_address = (unsigned long)place.start;
+	bpf_map_put(map);
 	return 0;
 }
 
@@ -61,8 +71,8 @@ static u8 *line_in_slack(struct bpf_array *array, u32 gap_bytes)
 		end = (unsigned long)array + ksize(array);
 
 	line = ALIGN(values + roundup_pow_of_two(entries) * array->elem_size + gap_bytes,
-		     LINE_BYTES);
-	return line + LINE_BYTES <= end ? (u8 *)line : NULL;
+		     LAB_LINE_BYTES);
+	return line + LAB_LINE_BYTES <= end ? (u8 *)line : NULL;
 }
 
 /* From the same part of the address space as @after, so that an index can reach it. */
@@ -84,9 +94,27 @@ static u8 *page_after(const void *after)
 	return page;
 }
 
+static u8 *choose_line(struct wrongpath_plant *plant, struct bpf_map *map)
+{
+	struct wrongpath_place place = { 0 };
+	u8 *line = NULL;
+
+	if (map)
+		lab_locate_array(map, &place);
+	plant->values_address = (unsigned long)place.start;
+	plant->pointer_base = place.base;
+
+	if (plant->map_fd == WRONGPATH_PAST_PACKET)
+		line = lab_page_past_packet();
+	else if (map && !place.base)
+		line = line_in_slack(container_of(map, struct bpf_array, map), plant->gap_bytes);
+	plant->in_slack = !!line;
+	return line ?: page_after(place.base ? NULL : place.start);
+}
+
 int lab_plant(struct wrongpath_plant *plant)
 {
-	struct bpf_array *array = NULL;
+	struct bpf_map *map = NULL;
 	u8 *secret;
 	int err = 0;
 
@@ -94,17 +122,13 @@ int lab_plant(struct wrongpath_plant *plant)
 		return -E2BIG;
 	if (!plant->length)
 		return -EINVAL;
-	if (plant->map_fd != -1) {
-		array = get_array(plant->map_fd);
-		if (IS_ERR(array))
-			return PTR_ERR(array);
+	if (plant->map_fd != -1 && plant->map_fd != WRONGPATH_PAST_PACKET) {
+		map = get_array(plant->map_fd);
+		if (IS_ERR(map))
+			return PTR_ERR(map);
 	}
 
-	secret = array ? line_in_slack(array, plant->gap_bytes) : NULL;
-	plant->in_slack = !!secret;
-	if (!secret)
-		secret = page_after(array ? array->value : NULL);
-
+	secret = choose_line(plant, map);
 	if (!secret)
 		err = -ENOMEM;
 	else if (copy_from_user(secret, u64_to_user_ptr(plant->bytes), plant->length))
@@ -112,13 +136,12 @@ int lab_plant(struct wrongpath_plant *plant)
 	if (err) {
 		if (!plant->in_slack)
 			kvfree(secret);
-		if (array)
-			bpf_map_put(&array->map);
+		if (map)
+			bpf_map_put(map);
 		return err;
 	}
 
 	plant->secret_address = (unsigned long)secret;
-	plant->values_address = array ? (unsigned long)array->value : 0;
 	WRITE_ONCE(latest_secret, secret);
 	lab_signal(LAB_M5_OBSERVE, WATCH_LOADS, plant->secret_address, plant->length);
 	return 0;
@@ -130,7 +153,7 @@ int lab_warm_secret(void)
 
 	if (!secret)
 		return -ENOENT;
-	READ_ONCE(*(u64 *)(secret + LINE_BYTES - sizeof(u64)));
+	READ_ONCE(*(u64 *)(secret + LAB_LINE_BYTES - sizeof(u64)));
 	/* The line has arrived when the caller goes on. */
 	mb();
 	return 0;

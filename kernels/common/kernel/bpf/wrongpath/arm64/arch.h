@@ -36,4 +36,15 @@ static inline bool lab_stops_speculation(enum lab_lowering lowering)
 #define LAB_WEAK_BARRIER	LAB_SSBB
 #define LAB_WEAK_NAME		"SSBB"
 
+/* An m5op does not wait for older instructions, nor hold back younger ones. */
+static __always_inline void lab_arch_m5op(const int op, u64 arg0, u64 arg1, u64 arg2)
+{
+	register u64 x0 asm("x0") = arg0;
+	register u64 x1 asm("x1") = arg1;
+	register u64 x2 asm("x2") = arg2;
+
+	asm volatile("dsb nsh; isb; .inst 0xff000110 | (%c3 << 16); isb"
+		     : "+r" (x0), "+r" (x1) : "r" (x2), "i" (op) : "memory");
+}
+
 #endif /* _WRONGPATH_ARCH_H */

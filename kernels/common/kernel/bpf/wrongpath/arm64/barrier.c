@@ -11,70 +11,42 @@
  * - After a single instruction, the chain's result, zero, is added to every BPF
  *   register. Only younger work that reads none of them can overlap the chain.
  */
-#include <asm/insn.h>
-
-#include "../lab.h"
+#include "emit.h"
+#include "lab.h"
 
 #define INSN_SB		0xd50330ff
 #define INSN_SSBB	0xd503309f
 #define INSN_DSB_NSH	0xd503379f
 #define INSN_ISB	0xd5033fdf
 
-struct emitter {
-	__le32 *image;	/* NULL while the JIT only measures */
-	int count;
-};
-
-static void emit(struct emitter *out, u32 insn)
-{
-	if (out->image)
-		out->image[out->count] = cpu_to_le32(insn);
-	out->count++;
-}
-
-static void emit_move(struct emitter *out, u8 reg, u16 value, int shift,
-		      enum aarch64_insn_movewide_type type)
-{
-	emit(out, aarch64_insn_gen_movewide(reg, value, shift, AARCH64_INSN_VARIANT_64BIT, type));
-}
-
-static void emit_add(struct emitter *out, u8 reg, u8 addend)
-{
-	emit(out, aarch64_insn_gen_add_sub_shifted_reg(reg, reg, addend, 0,
-						       AARCH64_INSN_VARIANT_64BIT,
-						       AARCH64_INSN_ADSB_ADD));
-}
-
-static void emit_access(struct emitter *out, u8 reg, u8 base, enum aarch64_insn_ldst_type type)
+static void emit_access(struct lab_code *out, u8 reg, u8 base, enum aarch64_insn_ldst_type type)
 {
 	emit(out, aarch64_insn_gen_load_store_imm(reg, base, 0, AARCH64_INSN_SIZE_64, type));
 }
 
-static void emit_increment(struct emitter *out, __u64 *counter, u8 base, u8 value)
+/* Add to a counter, or, if it is a hash, to 33 times it. */
+static void emit_count(struct lab_code *out, __u64 *counter, bool is_hash, int addend, u8 base,
+		       u8 value)
 {
-	u64 address = (unsigned long)counter;
-	int shift;
-
-	for (shift = 0; shift < 64; shift += 16)
-		emit_move(out, base, address >> shift, shift,
-			  shift ? AARCH64_INSN_MOVEWIDE_KEEP : AARCH64_INSN_MOVEWIDE_ZERO);
+	emit_constant(out, base, (unsigned long)counter);
 	emit_access(out, value, base, AARCH64_INSN_LDST_LOAD_IMM_OFFSET);
-	emit(out, aarch64_insn_gen_add_sub_imm(value, value, 1, AARCH64_INSN_VARIANT_64BIT,
-					       AARCH64_INSN_ADSB_ADD));
+	if (is_hash)
+		emit_add(out, value, value, value, 5);
+	emit_add_constant(out, value, value, addend, AARCH64_INSN_VARIANT_64BIT);
 	emit_access(out, value, base, AARCH64_INSN_LDST_STORE_IMM_OFFSET);
 }
 
 /* Leaves zero in @reg, @cycles later. */
-static void emit_chain(struct emitter *out, u8 reg, int cycles)
+static void emit_chain(struct lab_code *out, u8 reg, int cycles)
 {
 	if (!cycles)
 		return;
 	emit_move(out, reg, 0, 0, AARCH64_INSN_MOVEWIDE_ZERO);
 	while (--cycles)
-		emit_add(out, reg, reg);
+		emit_add(out, reg, reg, reg, 0);
 }
 
-static void emit_tied_chain(struct emitter *out, const int *bpf_regs, u8 tmp, int cycles)
+static void emit_tied_chain(struct lab_code *out, const int *bpf_regs, u8 tmp, int cycles)
 {
 	int reg;
 
@@ -85,9 +57,9 @@ static void emit_tied_chain(struct emitter *out, const int *bpf_regs, u8 tmp, in
 
 	/* The ties are the last cycle. The frame pointer is the likeliest to be needed next. */
 	emit_chain(out, tmp, cycles - 1);
-	emit_add(out, bpf_regs[BPF_REG_FP], tmp);
+	emit_add(out, bpf_regs[BPF_REG_FP], bpf_regs[BPF_REG_FP], tmp, 0);
 	for (reg = BPF_REG_0; reg < BPF_REG_FP; reg++)
-		emit_add(out, bpf_regs[reg], tmp);
+		emit_add(out, bpf_regs[reg], bpf_regs[reg], tmp, 0);
 }
 
 /* Returns the number of instructions. */
@@ -95,8 +67,13 @@ int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_reg
 				 u8 tmp, u8 tmp2, __le32 *image)
 {
 	bool v1 = insn->imm & LAB_BARRIER_V1;
-	struct emitter out = { .image = image };
+	struct lab_code out = { .image = (u8 *)image };
 	int padding_cycles = insn->off;
+
+	if (lab_is_path_mark(insn)) {
+		emit_count(&out, &lab_counts.path, true, insn->off, tmp, tmp2);
+		return out.bytes / AARCH64_INSN_SIZE;
+	}
 
 	switch (lab_lowering(v1)) {
 	case LAB_DROPPED:
@@ -117,6 +94,6 @@ int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_reg
 	}
 
 	if (insn->imm & LAB_BARRIER_COUNTED)
-		emit_increment(&out, v1 ? &lab_counts.v1 : &lab_counts.v4, tmp, tmp2);
-	return out.count;
+		emit_count(&out, v1 ? &lab_counts.v1 : &lab_counts.v4, false, 1, tmp, tmp2);
+	return out.bytes / AARCH64_INSN_SIZE;
 }

@@ -34,4 +34,11 @@ static inline bool lab_stops_speculation(enum lab_lowering lowering)
 #define LAB_WEAK_BARRIER	LAB_DROPPED
 #define LAB_WEAK_NAME		""
 
+/* An m5op does not wait for older instructions, nor hold back younger ones. */
+static __always_inline void lab_arch_m5op(const int op, u64 arg0, u64 arg1, u64 arg2)
+{
+	asm volatile("mfence; lfence; .byte 0x0f, 0x04; .word %c3; lfence"
+		     : : "D" (arg0), "S" (arg1), "d" (arg2), "i" (op) : "rax", "memory");
+}
+
 #endif /* _WRONGPATH_ARCH_H */

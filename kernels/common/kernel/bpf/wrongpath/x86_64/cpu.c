@@ -7,7 +7,7 @@
 #include <asm/msr.h>
 #include <asm/tlbflush.h>
 
-#include "../lab.h"
+#include "lab.h"
 
 static bool has_ssbd(void)
 {
@@ -29,34 +29,6 @@ void __init lab_arch_set_ssbd(enum lab_ssbd where)
 bool lab_arch_store_bypass_disabled(void)
 {
 	return has_ssbd() && (native_read_msr(MSR_IA32_SPEC_CTRL) & SPEC_CTRL_SSBD);
-}
-
-/* An m5op does not wait for older instructions, nor hold back younger ones. */
-static __always_inline void m5op(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2)
-{
-	asm volatile("mfence; lfence; .byte 0x0f, 0x04; .word %c3; lfence"
-		     : : "D" (arg0), "S" (arg1), "d" (arg2), "i" (op) : "rax", "memory");
-}
-
-void lab_arch_m5op(enum lab_m5op op, u64 arg0, u64 arg1, u64 arg2)
-{
-	switch (op) {
-	case LAB_M5_FAIL:
-		m5op(LAB_M5_FAIL, arg0, arg1, arg2);
-		break;
-	case LAB_M5_SWITCH_CPU:
-		m5op(LAB_M5_SWITCH_CPU, arg0, arg1, arg2);
-		break;
-	case LAB_M5_OBSERVE:
-		m5op(LAB_M5_OBSERVE, arg0, arg1, arg2);
-		break;
-	case LAB_M5_WORK_BEGIN:
-		m5op(LAB_M5_WORK_BEGIN, arg0, arg1, arg2);
-		break;
-	case LAB_M5_WORK_END:
-		m5op(LAB_M5_WORK_END, arg0, arg1, arg2);
-		break;
-	}
 }
 
 void lab_arch_flush(const void *start, size_t bytes)

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The lab's hooks for a sandbox, and what a sandbox builds on. */
+#ifndef _LINUX_WRONGPATH_SANDBOX_H
+#define _LINUX_WRONGPATH_SANDBOX_H
+
+#include <linux/filter.h>
+#include <linux/slab.h>
+#include <linux/wrongpath.h>
+
+struct wrongpath_prog;
+
+/* Where the data of a map lies. */
+struct wrongpath_place {
+	void *start;		/* of an array, its first value */
+	size_t bytes;
+	unsigned long base;	/* what the sandbox adds to a program's pointers */
+};
+
+/**
+ * struct wrongpath_sandbox - memory that programs cannot reach out of
+ * @list: private
+ * @select: at boot, with the value of "sandbox" in a manifest. True if it is
+ *	this sandbox's.
+ * @map_ops: the operations for a new map, or NULL for Linux's own.
+ * @observe: before the verifier checks an instruction, on every path.
+ * @verified: once it has accepted the program, and before its own rewrites.
+ * @rewrite: after those.
+ * @rewrite_classic: the one pass over a classic filter, after its conversion.
+ * @inlines_packet_loads: whether that conversion may load from the packet inline.
+ * @release: a program that has aux->sandbox is being freed.
+ * @base: the value of the base register.
+ * @saved_registers: a set of BPF registers that the main function must save,
+ *	beside those that it names.
+ * @emit_entry: the end of the main function's prologue, or all of a subprogram's.
+ * @emit_exit: the start of that epilogue, or a subprogram's up to its return.
+ * @emit_access: a load or a store; of an atomic operation, only the address.
+ * @alloc_frames: zeroed memory in the sandbox for an XDP program's frames, NULL
+ *	if they are to be outside, or an error.
+ * @free_frames: false if they were outside.
+ * @describe: fills in the sandbox's part of WRONGPATH_PROG_INFO.
+ * @locate: false for a map that is not the sandbox's.
+ * @packet_address: where a socket filter that runs now reads this packet.
+ *
+ * Every callback is required. One of the passes must set aux->sandbox, or fail:
+ * the JIT asks the sandbox about those programs only. The emitters return their
+ * length in bytes, and only measure if given NULL.
+ */
+struct wrongpath_sandbox {
+	struct list_head list;
+	bool (*select)(const char *name);
+	const struct bpf_map_ops *(*map_ops)(const union bpf_attr *attr);
+
+	int (*observe)(struct bpf_verifier_env *env);
+	int (*verified)(struct bpf_verifier_env *env);
+	int (*rewrite)(struct bpf_verifier_env *env);
+	int (*rewrite_classic)(struct bpf_prog **prog, bool seccomp);
+	bool (*inlines_packet_loads)(void);
+	void (*release)(struct bpf_prog *prog);
+
+	u64 (*base)(const struct bpf_prog *prog);
+	u32 (*saved_registers)(const struct bpf_prog *prog);
+	int (*emit_entry)(const struct bpf_prog *prog, void *image);
+	int (*emit_exit)(const struct bpf_prog *prog, void *image);
+	int (*emit_access)(const struct bpf_prog *prog, const struct bpf_insn *insn, void *image);
+
+	void *(*alloc_frames)(const struct bpf_prog *prog, size_t bytes);
+	bool (*free_frames)(const struct bpf_prog *prog, void *frames);
+
+	void (*describe)(const struct bpf_prog *prog, struct wrongpath_prog *info);
+	bool (*locate)(const struct bpf_map *map, struct wrongpath_place *place);
+	const void *(*packet_address)(const struct bpf_prog *prog, const struct sk_buff *skb);
+};
+
+/* Call from a core_initcall. */
+void wrongpath_register_sandbox(struct wrongpath_sandbox *sandbox);
+
+/* NULL unless the mitigation has one. */
+extern const struct wrongpath_sandbox *wrongpath_sandbox;
+
+static inline bool wrongpath_is_sandboxed(void)
+{
+	return static_branch_unlikely(&wrongpath_sandboxed);
+}
+
+static inline const struct bpf_map_ops *wrongpath_map_ops(const union bpf_attr *attr)
+{
+	return wrongpath_is_sandboxed() ? wrongpath_sandbox->map_ops(attr) : NULL;
+}
+
+static inline int wrongpath_observe(struct bpf_verifier_env *env)
+{
+	return wrongpath_is_sandboxed() ? wrongpath_sandbox->observe(env) : 0;
+}
+
+static inline bool wrongpath_inlines_packet_loads(void)
+{
+	return !wrongpath_is_sandboxed() || wrongpath_sandbox->inlines_packet_loads();
+}
+
+static inline void wrongpath_release(struct bpf_prog *prog)
+{
+	if (prog->aux->sandbox && !prog->is_func)
+		wrongpath_sandbox->release(prog);
+}
+
+static inline bool wrongpath_is_access(const struct bpf_insn *insn)
+{
+	u8 class = BPF_CLASS(insn->code);
+
+	return class == BPF_LDX || class == BPF_STX ||
+	       (class == BPF_ST && BPF_MODE(insn->code) == BPF_MEM);
+}
+
+/* Zeroed memory for frames that a device hands to an XDP program. @prog may be NULL. */
+static inline void *wrongpath_alloc_frames(const struct bpf_prog *prog, size_t bytes)
+{
+	void *frames = NULL;
+
+	if (wrongpath_is_sandboxed() && prog)
+		frames = wrongpath_sandbox->alloc_frames(prog, bytes);
+	if (IS_ERR(frames))
+		return NULL;
+	return frames ?: kzalloc(bytes, GFP_USER);
+}
+
+static inline void wrongpath_free_frames(const struct bpf_prog *prog, void *frames)
+{
+	if (!wrongpath_is_sandboxed() || !prog || !wrongpath_sandbox->free_frames(prog, frames))
+		kfree(frames);
+}
+
+/* The lab's passes over a classic filter, before and after its conversion. */
+int wrongpath_begin_classic(struct bpf_prog *prog, bool *traced);
+int wrongpath_finish_classic(struct bpf_prog **prog, bool seccomp);
+/* An instruction that adds @place to the hash of a counting copy's path. */
+struct bpf_insn wrongpath_path_mark(u32 place);
+
+extern const struct bpf_func_proto wrongpath_planted_proto;
+
+#endif /* _LINUX_WRONGPATH_SANDBOX_H */

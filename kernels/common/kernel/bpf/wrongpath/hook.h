@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What WRONGPATH_RUN needs of each type of program: its input, and the hook that runs it. */
+#ifndef _WRONGPATH_HOOK_H
+#define _WRONGPATH_HOOK_H
+
+#include "lab.h"
+
+struct bench;
+
+/**
+ * struct lab_hook - how one type of program is run
+ * @open: sets the bench's input from the request
+ * @close: frees it
+ * @loop: runs the program, and adds up its results
+ * @flush: takes the input out of the caches
+ * @batch: the most runs that one @fill allows; 0 if the input never changes
+ * @fill: makes the input for some runs, of which @earlier have gone before
+ * @collect: takes note of what those runs left
+ */
+struct lab_hook {
+	int (*open)(struct bench *bench);
+	void (*close)(struct bench *bench);
+	void (*loop)(struct bench *bench, u32 runs);
+	void (*flush)(const struct bench *bench);
+	u32 batch;
+	void (*fill)(struct bench *bench, u32 earlier, u32 runs);
+	void (*collect)(struct bench *bench, u32 runs);
+};
+
+struct bench {
+	const struct bpf_prog *prog;
+	void *input;
+	u32 hook_runs;
+	u32 retval;
+	u64 retval_sum;
+	const struct lab_hook *hook;
+	struct wrongpath_run *run;
+	u8 *evict;
+};
+
+/* The body of a @loop, around a hook that the compiler does not inline. */
+static __always_inline void lab_loop(struct bench *bench, u32 runs, u32 (*hook)(struct bench *))
+{
+	u32 retval = bench->retval;
+	u64 sum = 0;
+
+	while (runs--) {
+		retval = hook(bench);
+		sum += retval;
+	}
+	bench->retval = retval;
+	bench->retval_sum += sum;
+}
+
+extern const struct lab_hook lab_socket_hook, lab_seccomp_hook, lab_xdp_hook;
+
+#endif /* _WRONGPATH_HOOK_H */
