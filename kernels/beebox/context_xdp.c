@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Building an XDP program's context in the box, and getting its frame there. */
+#include <net/xdp.h>
+
+#include "beebox.h"
+
+/* In the kernel's own layout, with box pointers. A copy of the frame follows it. */
+struct boxed_xdp {
+	struct xdp_buff xdp;
+	struct xdp_rxq_info queue;
+	struct net_device device;
+};
+
+bool beebox_need_xdp_field(struct beebox_prog *boxed, u32 offset)
+{
+	if (offset == offsetof(struct xdp_md, ingress_ifindex) ||
+	    offset == offsetof(struct xdp_md, rx_queue_index))
+		boxed->needs |= BEEBOX_DEVICE;
+	return offset != offsetof(struct xdp_md, egress_ifindex);
+}
+
+static bool in_box(const struct beebox_prog *boxed, const void *address)
+{
+	return (unsigned long)address - boxed->base < BOX_BYTES;
+}
+
+/* A context without metadata has data_meta behind data. */
+static void *first_byte(const struct xdp_buff *xdp)
+{
+	return min(xdp->data_meta, xdp->data);
+}
+
+/* @shift leads from the frame's native addresses to box pointers. */
+static __always_inline u32 run(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr context,
+			       long shift)
+{
+	const struct beebox_prog *boxed = beebox_prog(prog);
+	struct boxed_xdp *copy = unbox(boxed->base, context);
+	u32 action;
+
+	copy->xdp.data = xdp->data + shift;
+	copy->xdp.data_end = xdp->data_end + shift;
+	copy->xdp.data_meta = xdp->data_meta + shift;
+	copy->xdp.data_hard_start = xdp->data_hard_start + shift;
+	if (boxed->needs & BEEBOX_DEVICE) {
+		copy->xdp.rxq = as_field(context + offsetof(struct boxed_xdp, queue));
+		copy->queue.dev = as_field(context + offsetof(struct boxed_xdp, device));
+		copy->queue.queue_index = xdp->rxq->queue_index;
+		copy->device.ifindex = xdp->rxq->dev ? xdp->rxq->dev->ifindex : 0;
+	}
+	action = prog->bpf_func(as_field(context), NULL);
+	xdp->data = copy->xdp.data - shift;
+	xdp->data_meta = copy->xdp.data_meta - shift;
+	return action;
+}
+
+static u32 run_on_copy(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr *top)
+{
+	const struct beebox_prog *boxed = beebox_prog(prog);
+	void *start = max(first_byte(xdp) - boxed->headroom_bytes, xdp->data_hard_start);
+	void *end = xdp->data + min_t(size_t, boxed->packet_bytes, xdp->data_end - xdp->data);
+	size_t bytes = sizeof(struct boxed_xdp) + (end - xdp->data_hard_start);
+	boxptr context;
+	u32 action;
+	long shift;
+
+	if (bytes > BEEBOX_MAX_CONTEXT_BYTES)
+		return XDP_ABORTED;
+	context = beebox_push(top, bytes);
+	shift = context + sizeof(struct boxed_xdp) - (unsigned long)xdp->data_hard_start;
+
+	memcpy(start + shift + boxed->base, start, end - start);
+	action = run(prog, xdp, context, shift);
+	start = first_byte(xdp);
+	if (boxed->needs & BEEBOX_WRITES_PACKET && start < end)
+		memcpy(start, start + shift + boxed->base, end - start);
+	return action;
+}
+
+/* A frame that its device did not put into the box is copied, whatever the variant. */
+u32 beebox_enter_xdp(const struct bpf_prog *prog, const void *context)
+{
+	const struct beebox_prog *boxed = beebox_prog(prog);
+	boxptr *top = this_cpu_ptr(boxed->top), old_top = *top;
+	struct xdp_buff *xdp = (struct xdp_buff *)context;
+	u32 action;
+
+	if (in_box(boxed, xdp->data))
+		action = run(prog, xdp, beebox_push(top, sizeof(struct boxed_xdp)), -boxed->base);
+	else
+		action = run_on_copy(prog, xdp, top);
+	barrier();
+	WRITE_ONCE(*top, old_top);
+	return action;
+}
+
+/* The program keeps the last frames that it had, as a device keeps its ring. */
+void *beebox_alloc_frames(const struct bpf_prog *prog, size_t bytes)
+{
+	struct beebox_prog *boxed = beebox_prog(prog);
+	boxptr frames;
+
+	if (!boxed || boxed->variant != BEEBOX_RB)
+		return NULL;
+	frames = xchg(&boxed->spare_frames, 0);
+	if (frames && beebox_area_bytes(boxed->box, frames) >= bytes)
+		return memset(unbox(boxed->base, frames), 0, bytes);
+	if (frames)
+		beebox_free(boxed->box, frames);
+	frames = beebox_alloc(boxed->box, bytes);
+	return frames ? unbox(boxed->base, frames) : ERR_PTR(-ENOMEM);
+}
+
+bool beebox_free_frames(const struct bpf_prog *prog, void *frames)
+{
+	struct beebox_prog *boxed = beebox_prog(prog);
+	boxptr other;
+
+	if (!boxed || !in_box(boxed, frames))
+		return false;
+	other = xchg(&boxed->spare_frames, (unsigned long)frames - boxed->base);
+	if (other)
+		beebox_free(boxed->box, other);
+	return true;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an SU helper takes from the program that calls it, on x86-64. */
+#ifndef _BEEBOX_REGISTERS_H
+#define _BEEBOX_REGISTERS_H
+
+/*
+ * Volatile, as in the paper: otherwise the compiler works out native pointers
+ * early, runs out of registers, and spills them.
+ */
+static __always_inline void *su_add_base(unsigned long offset)
+{
+	void *native;
+
+	asm volatile("lea (%%r12, %1), %0" : "=r" (native) : "r" (offset));
+	return native;
+}
+
+static __always_inline void *su_locals(void)
+{
+	void *native;
+
+	asm volatile("lea (%%r12, %%rbp), %0" : "=r" (native));
+	return native;
+}
+
+#define su_unbox(pointer) su_add_base((u32)(pointer))
+
+static __always_inline void stop_speculation(void)
+{
+	asm volatile("lfence" : : : "memory");
+}
+
+#endif /* _BEEBOX_REGISTERS_H */
