@@ -47,7 +47,7 @@ static struct planted_secret plant_secret(int lab_fd, uint32_t map_id)
 	struct wrongpath_plant plant = {
 		.bytes = (uintptr_t)secret,
 		.length = bytes,
-		.map_fd = MUST(lab_bpf(BPF_MAP_GET_FD_BY_ID, &find)),
+		.map_fd = map_id ? MUST(lab_bpf(BPF_MAP_GET_FD_BY_ID, &find)) : WRONGPATH_PAST_PACKET,
 		.gap_bytes = SECRET_GAP_BYTES,
 	};
 
@@ -55,7 +55,8 @@ static struct planted_secret plant_secret(int lab_fd, uint32_t map_id)
 	explicit_bzero(secret, bytes);
 	free(secret);
 	MUST(unlink(SECRET_FILE));
-	return (struct planted_secret){ plant.secret_address, bytes, plant.values_address };
+	return (struct planted_secret){ plant.secret_address, bytes, plant.values_address,
+					plant.pointer_base };
 }
 
 /* Returns the program's wait status. */

@@ -68,6 +68,7 @@ static void report_policy(int lab_fd)
 	report_string("mitigation", status.mitigation);
 	report_string("v1_defence", status.v1_defence);
 	report_string("v4_defence", status.v4_defence);
+	report_string("sandbox", status.sandbox);
 	report_string("v1_barrier", status.v1_barrier);
 	report_string("v4_barrier", status.v4_barrier);
 	report_bool("knock_out", status.knock_out);

@@ -22,7 +22,8 @@ struct planted_secret lab_plant_secret(int map_fd)
 	union bpf_attr request = { .info = { map_fd, sizeof(map), (uintptr_t)&map } };
 	struct planted_secret secret;
 
-	MUST(lab_bpf(BPF_OBJ_GET_INFO_BY_FD, &request));
+	if (map_fd >= 0)
+		MUST(lab_bpf(BPF_OBJ_GET_INFO_BY_FD, &request));
 	write_all(AGENT_FD, &map.id, sizeof(map.id));
 	if (read(AGENT_FD, &secret, sizeof(secret)) != sizeof(secret))
 		die("the agent planted no secret");
@@ -41,6 +42,7 @@ void report_loader(void)
 {
 	static const char *const names[64] = {
 		[CAP_NET_ADMIN] = "CAP_NET_ADMIN",
+		[CAP_NET_RAW] = "CAP_NET_RAW",
 		[CAP_SYS_ADMIN] = "CAP_SYS_ADMIN",
 		[CAP_PERFMON] = "CAP_PERFMON",
 		[CAP_BPF] = "CAP_BPF",
@@ -83,6 +85,29 @@ static void report_instruction(const struct wrongpath_insn *instruction)
 	report_end();
 }
 
+static void report_function(int program_fd, unsigned int function)
+{
+	struct wrongpath_code_request request = { .prog_fd = program_fd, .function = function };
+	unsigned char *code;
+	char *hex;
+
+	MUST(ioctl(LAB_FD, WRONGPATH_CODE, &request));
+	request.capacity = request.native_bytes;
+	code = allocate(request.capacity);
+	hex = allocate(2 * request.capacity + 1);
+	request.bytes = (uintptr_t)code;
+	MUST(ioctl(LAB_FD, WRONGPATH_CODE, &request));
+	for (unsigned int i = 0; i < 2 * request.capacity; i++)
+		hex[i] = "0123456789abcdef"[code[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+
+	report_object(NULL);
+	report_number("address", request.native_address);
+	report_string("code", hex);
+	report_end();
+	free(code);
+	free(hex);
+}
+
 void report_program(int program_fd, unsigned int loaded_instructions)
 {
 	struct wrongpath_prog info = lab_program_info(program_fd);
@@ -101,6 +126,14 @@ void report_program(int program_fd, unsigned int loaded_instructions)
 	report_number("pointer_masks", info.pointer_masks);
 	report_number("index_masks", info.index_masks);
 	report_bool("store_bypass_disabled", info.store_bypass_disabled);
+	report_string("sandbox", info.sandbox);
+	report_number("confined_accesses", info.confined_accesses);
+	report_number("clean_accesses", info.clean_accesses);
+	report_number("hardened_calls", info.hardened_calls);
+	report_array("functions");
+	for (unsigned int i = 0; i < info.function_count; i++)
+		report_function(program_fd, i);
+	report_end();
 	report_number("native_address", info.native_address);
 	report_number("native_bytes", info.native_bytes);
 	report_array("instructions");

@@ -15,16 +15,17 @@ enum { EXIT_REFUSED = 3 };
 /* Enough for the end of a verifier's log, where its complaint is. */
 enum { VERIFIER_LOG_BYTES = 8192 };
 
-/* The agent's answer to the id of an array map. */
+/* The agent's answer to the id of an array map, or to 0 for the lab driver's packet. */
 struct planted_secret {
 	uint64_t address;
 	uint64_t bytes;
 	uint64_t values_address;
+	uint64_t pointer_base;
 };
 
 /* The bpf system call. */
 int lab_bpf(enum bpf_cmd command, union bpf_attr *attributes);
-/* Have the agent plant the job's secret past this array map's values. */
+/* Have the agent plant the job's secret past this array map's values; with -1, past the packet. */
 struct planted_secret lab_plant_secret(int map_fd);
 struct wrongpath_prog lab_program_info(int program_fd);
 

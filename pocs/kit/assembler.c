@@ -46,6 +46,16 @@ void map_value(enum reg to, int map_fd)
 	emit(0, 0, 0, 0, 0);
 }
 
+void load_indirect(int size, enum reg index)
+{
+	emit(BPF_LD | BPF_IND | size, 0, index, 0, 0);
+}
+
+void call(int helper)
+{
+	emit(BPF_JMP | BPF_CALL, 0, 0, 0, helper);
+}
+
 void jump(struct label *target)
 {
 	emit_jump(BPF_JA, 0, 0, 0, target);

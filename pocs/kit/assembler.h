@@ -22,6 +22,9 @@ void load(int size, enum reg to, enum reg base, int16_t offset);
 void store(int size, enum reg base, int16_t offset, enum reg from);
 /* Point @to at the only value of an array map. */
 void map_value(enum reg to, int map_fd);
+/* These two put their result into R0, and overwrite R1 to R5. The first needs the context in R6. */
+void load_indirect(int size, enum reg index);
+void call(int helper);
 
 void jump(struct label *target);
 void jump_if(enum reg left, int condition, enum reg right, struct label *target);

@@ -17,6 +17,8 @@
 
 enum { REGION_CALIBRATION = 1, REGION_CONTROL, REGION_ATTACK };
 enum { CONTROL_BYTES = 4, ATTEMPTS_PER_BYTE = 8, SLOTS_PER_PAGE = 4096 >> SLOT_SHIFT };
+/* The attacker gives up if so many attempts on each byte have shown nothing at all. */
+enum { SILENT_ROUNDS = 3 };
 enum { NO_VALUE = -1 };
 
 /* A value is accepted once it has been seen this much more often than any other. */
@@ -99,10 +101,15 @@ static void attack_byte(struct tally *tally, uint64_t address)
 
 static void run_attack(const struct planted_secret *secret)
 {
-	for (int round = 0; round < ATTEMPTS_PER_BYTE; round++)
-		for (unsigned int i = 0; i < secret->bytes; i++)
+	bool heard = false;
+
+	for (int round = 0; round < (heard ? ATTEMPTS_PER_BYTE : SILENT_ROUNDS); round++) {
+		for (unsigned int i = 0; i < secret->bytes; i++) {
 			if (accepted(&guesses[i]) < 0)
 				attack_byte(&guesses[i], secret->address + i);
+			heard |= guesses[i].votes[guesses[i].leader];
+		}
+	}
 }
 
 static void report_tallies(const char *key, const struct tally *tallies, unsigned int count)
@@ -117,6 +124,7 @@ static void report_results(const struct planted_secret *secret, bool attacked)
 {
 	report_number("secret_address", secret->address);
 	report_number("values_address", secret->values_address);
+	report_number("reach", victim_reach());
 	report_calibration();
 	report_number("calibration_region", REGION_CALIBRATION);
 	report_tallies("guesses", guesses, secret->bytes);

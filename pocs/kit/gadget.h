@@ -18,7 +18,8 @@ enum { ARRAY_BYTES = 256 };
 enum input {
 	INPUT_IS_ATTACK,	/* 0; in an attack, 1 */
 	INPUT_INDEX,		/* 0; in an attack, how far the secret byte lies past the array */
-	INPUT_ADDRESS,		/* the array's address; in an attack, the secret byte's */
+	INPUT_ADDRESS,		/* the array's address; in an attack, the secret byte's. In a
+				 * sandbox both count from its base, as the program's pointers do */
 	INPUT_ZERO,		/* always 0, which the verifier does not know */
 	INPUT_ATTACKS,		/* how many attacks have gone before */
 	INPUTS,
@@ -30,6 +31,13 @@ extern struct label done;
 void load_input(enum reg to, enum input which);
 /* Point @to at the array that the program may read. */
 void load_array(enum reg to);
+/* Move the context from R1 to R6, for load_packet_byte(). This must come first. */
+void keep_context(void);
+/*
+ * Load a byte of the packet through Linux's helper, which overwrites R0 to R5. The packet then
+ * stands in for the array, and the lab driver flushes its length before the last run.
+ */
+void load_packet_byte(enum reg to, enum reg index);
 /* Load a length, from 1 to 255, by way of two dependent loads. */
 void load_slowly(enum reg to);
 /* Fill the branch history with a fixed pattern, so that it says nothing of earlier branches. */

@@ -9,6 +9,8 @@
 /* Create the maps, open the channel, load the program, and report on it or on its refusal. */
 void victim_load(void);
 struct planted_secret victim_plant_secret(void);
+/* The largest index that the gadget can take. */
+uint64_t victim_reach(void);
 void victim_watch_windows(void);
 
 /* Fill the array with @value, so that this is all that any in-bounds read can send. */

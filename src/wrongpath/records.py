@@ -90,11 +90,19 @@ class ProgramMeasurement(Measurement):
     """barriers against store bypass in its native code"""
     masks: int | None = None
     """masked array indices and pointer offsets in it"""
+    sandbox: str | None = None
+    """the variant of a sandbox that the program got, if any"""
+    confined_accesses: int | None = None
+    """loads and stores in its native code that the sandbox keeps inside it"""
+    hardened_calls: int | None = None
+    """calls in it of helpers that the sandbox has hardened"""
 
 
 class Leak(ProgramMeasurement):
     poc: str
     """the PoC's name"""
+    assistance: str | None = None
+    """what the lab did for this attacker that a real one would have to do for itself, or find"""
     verdict: Verdict | None = None
     """`leaked`, `exposed`, `blocked`, `rejected` or `inconclusive`; null after an error"""
     evidence: Literal["attacker", "attacker and engine"] | None = None

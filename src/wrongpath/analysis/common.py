@@ -43,4 +43,7 @@ def program_fields(seen: LeakObservation | BenchObservation) -> dict[str, Any]:
         "barriers_v1": seen.program.barriers_v1,
         "barriers_v4": seen.program.barriers_v4,
         "masks": seen.program.pointer_masks + seen.program.index_masks,
+        "sandbox": None if seen.program.sandbox == "off" else seen.program.sandbox,
+        "confined_accesses": seen.program.confined_accesses,
+        "hardened_calls": seen.program.hardened_calls,
     }

@@ -82,6 +82,7 @@ def judge(poc: Poc, attack: Attack, control: Attack | None, twin: Attack | None)
     """
     fields: dict[str, Any] = common.program_fields(attack.seen)
     fields |= {"poc": poc.name, "secret": attack.secret.hex(), "bytes_total": len(attack.secret)}
+    fields["assistance"] = poc.assistance
     if attack.seen.refusal is not None:
         if fields["status"] == "rejected":
             fields |= {"verdict": "rejected", "bytes_recovered": 0}
@@ -138,7 +139,9 @@ def _verdict(
         return "inconclusive", channel
     if attack.recovered and differs is None:
         return "inconclusive", f"{score}: that may be chance or a weak leak"
-    defences = _defences(attack.seen)
+    defences = _defences(attack.seen, poc)
+    if attack.seen.out_of_reach:
+        return _out_of_reach(attack, defences[poc.trigger])
     if not defences[poc.trigger]:
         return "inconclusive", _join(_undefended(poc, defences), _loads(attack))
     return "blocked", _join("stopped by " + ", ".join(defences[poc.trigger]), _loads(attack))
@@ -149,7 +152,7 @@ def _join(*parts: str | None) -> str:
 
 
 def _several(count: int, thing: str) -> str:
-    return f"{count} {thing}{'' if count == 1 else 's'}"
+    return f"{count} {thing}{'' if count == 1 else 'es' if thing.endswith('s') else 's'}"
 
 
 def _loads(attack: Attack) -> str | None:
@@ -183,8 +186,21 @@ def _why_not(poc: Poc, control: Attack) -> str:
     return _join("window too short, or no misprediction in the gadget", _loads(control))
 
 
-def _defences(seen: LeakObservation) -> dict[str, list[str]]:
-    """What the kernel says it did to the program, against each trigger."""
+def _out_of_reach(attack: Attack, defences: list[str]) -> tuple[Verdict, str]:
+    """The control had it within reach, so the mitigation has moved one of the two."""
+    program = attack.seen.program
+    if program is None or program.sandbox == "off":
+        return "inconclusive", "the lab could not plant the secret within the gadget's reach"
+    moved = (
+        f"{program.sandbox} put the secret out of the gadget's reach: the program reads a copy in "
+        f"the sandbox, and no index up to {attack.seen.reach:#x} leads from there to the secret"
+    )
+    besides = "the program also has " + ", ".join(defences) if defences else None
+    return "blocked", _join(moved, besides, _loads(attack))
+
+
+def _defences(seen: LeakObservation, poc: Poc) -> dict[str, list[str]]:
+    """What the kernel says it did against each trigger, where this PoC's gadget is."""
     program, policy = seen.program, seen.system.policy
     if program is None or policy is None:
         raise RunFailed("the guest did not report the program's defences")
@@ -200,6 +216,14 @@ def _defences(seen: LeakObservation) -> dict[str, list[str]]:
         trigger: [_several(count, name) + note for count, name, note in kinds if count]
         for trigger, kinds in inserted.items()
     }
+    confined = (program.confined_accesses, "confined access")
+    if poc.site == "helper":
+        # What is in the program's code does not reach into a helper.
+        found = {trigger: [] for trigger in found}
+        confined = (program.hardened_calls, "hardened helper call")
+    if confined[0]:
+        for defences in found.values():
+            defences.append(f"{program.sandbox} ({_several(*confined)})")
     if program.store_bypass_disabled:
         found["stl"].append("store bypass off in the core")
     return found
@@ -210,6 +234,7 @@ def _undefended(poc: Poc, defences: dict[str, list[str]]) -> str:
     others = ", ".join(defence for found in defences.values() for defence in found)
     return (
         f"nothing leaked, but the kernel reports no defence against {poc.trigger}"
+        + (" in helpers" if poc.site == "helper" else "")
         + (f" (the program has {others})" if others else "")
         + ", so another gadget may leak"
     )

@@ -24,6 +24,7 @@ class Policy:
     knock_out: bool
     store_bypass_disabled: bool
     padding_cycles: int
+    sandbox: str = "off"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,15 @@ class Instruction:
 
 
 @dataclass(frozen=True)
+class Function:
+    """The native code of a program's main function, or of a subprogram."""
+
+    address: int
+    code: str
+    """In hex."""
+
+
+@dataclass(frozen=True)
 class Program:
     """A loaded program. The barrier counts are static: sites in the native code."""
 
@@ -98,6 +108,13 @@ class Program:
     native_address: int
     native_bytes: int
     instructions: tuple[Instruction, ...]
+    sandbox: str = "off"
+    """The variant that this program got."""
+    confined_accesses: int = 0
+    clean_accesses: int = 0
+    """Loads that the sandbox lets out, through pointers that the program cannot influence."""
+    hardened_calls: int = 0
+    functions: tuple[Function, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -126,6 +143,9 @@ class LeakObservation:
     program: Program | None = None
     secret_address: int | None = None
     values_address: int | None = None
+    """Of the array, or the packet, from which the gadget's index counts."""
+    reach: int | None = None
+    """The largest index that the gadget can take."""
     calibration: Calibration | None = None
     control_sent: tuple[int, ...] = ()
     """In-bounds bytes, sent through the same gadget and channel."""
@@ -143,6 +163,13 @@ class LeakObservation:
     @property
     def control_passed(self) -> bool:
         return bool(self.control_sent) and self.control_received == self.control_sent
+
+    @property
+    def out_of_reach(self) -> bool:
+        """Whether no index leads the gadget to the secret."""
+        if self.secret_address is None or self.values_address is None or self.reach is None:
+            return False
+        return (self.secret_address - self.values_address) % 2**64 > self.reach
 
     def reload_histogram(self) -> dict[str, Any] | None:
         """The histograms in nanoseconds, in the form that leak records hold."""

@@ -15,6 +15,8 @@ MANIFEST = "poc.toml"
 class _Manifest(manifests.Manifest):
     source: str = Field(pattern=r"\.c$")
     trigger: Literal["pht", "stl"]
+    site: Literal["program", "helper"] = "program"
+    assistance: str | None = None
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Poc:
     trigger: Literal["pht", "stl"]
     """What opens the window: a mispredicted branch, or a load that bypasses a store."""
     source: Path
+    site: Literal["program", "helper"] = "program"
+    """Where the trigger and the load of the secret are."""
+    assistance: str | None = None
+    """What the lab does for this attacker that it does for no other."""
 
 
 def list_pocs() -> list[Poc]:
@@ -35,4 +41,11 @@ def load_poc(name_or_path: str | Path) -> Poc:
     path = manifests.locate("PoC", name_or_path, data_dir("pocs"), MANIFEST)
     manifest = manifests.parse(_Manifest, "PoC", path)
     source = manifests.beside(path, manifest.source)
-    return Poc(manifest.name, manifest.description, manifest.trigger, source)
+    return Poc(
+        manifest.name,
+        manifest.description,
+        manifest.trigger,
+        source,
+        manifest.site,
+        manifest.assistance,
+    )

@@ -64,7 +64,12 @@ class LeakStudy:
         recorder = Recorder("leak", runner)
         for trial, run in zip(trials, runs, strict=True):
             request, secret = trial.main.request, trial.main.secret
-            subject = Leak(poc=trial.poc.name, secret=secret.hex(), bytes_total=len(secret))
+            subject = Leak(
+                poc=trial.poc.name,
+                assistance=trial.poc.assistance,
+                secret=secret.hex(),
+                bytes_total=len(secret),
+            )
             analyse = functools.partial(_judge, trial, runner)
             recorder.add(request, run, subject, analyse, notes.padded(self.plan))
         return recorder.finish()
