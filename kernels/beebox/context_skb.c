@@ -119,8 +119,9 @@ static void copy_fields(const struct beebox_prog *boxed, boxptr context, const s
 	if (boxed->needs & BEEBOX_DEVICE) {
 		const struct net_device *device = skb->dev;
 
-		copy->skb.dev = device ? as_field(context + offsetof(struct boxed_skb, device)) : NULL;
+		copy->skb.dev = NULL;
 		if (device) {
+			copy->skb.dev = as_field(context + offsetof(struct boxed_skb, device));
 			copy->device.ifindex = device->ifindex;
 			copy->device.type = device->type;
 		}
@@ -137,7 +138,9 @@ static void copy_fields(const struct beebox_prog *boxed, boxptr context, const s
 
 static u32 copied_bytes(const struct beebox_prog *boxed, const struct sk_buff *skb)
 {
-	return boxed->needs & BEEBOX_PACKET ? min3(boxed->packet_bytes, skb->len, MAX_COPIED_BYTES) : 0;
+	if (!(boxed->needs & BEEBOX_PACKET))
+		return 0;
+	return min3(boxed->packet_bytes, skb->len, MAX_COPIED_BYTES);
 }
 
 /* The part that is not copied counts as the copy's fragments. */

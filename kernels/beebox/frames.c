@@ -47,20 +47,23 @@ void beebox_size_frames(struct beebox_prog *boxed, const struct bpf_prog *prog, 
 			u32 functions)
 {
 	u32 own = round_up(depth, 8) + sizeof(struct boxed_locals);
+	u32 callees = min(functions, MAX_CALL_FRAMES) - 1;
 
 	boxed->frame_bytes = own + SAVED_REGISTERS * sizeof(u64);
 	if (names(prog, BPF_REG_FP) || may_need_locals(prog))
-		boxed->stack_bytes = own + (min(functions, MAX_CALL_FRAMES) - 1) * boxed->frame_bytes;
+		boxed->stack_bytes = own + callees * boxed->frame_bytes;
 }
 
 static void move_saved_registers(struct lab_code *out, const struct bpf_prog *prog, bool save)
 {
 	int reg, offset = sizeof(struct boxed_locals);
 
-	for (reg = BPF_REG_6; reg <= BPF_REG_9; reg++, offset += sizeof(u64))
-		if (names(prog, reg))
-			beebox_emit_access(out, save ? BPF_STX_MEM(BPF_DW, BPF_REG_FP, reg, offset) :
-						       BPF_LDX_MEM(BPF_DW, reg, BPF_REG_FP, offset));
+	for (reg = BPF_REG_6; reg <= BPF_REG_9; reg++, offset += sizeof(u64)) {
+		if (!names(prog, reg))
+			continue;
+		beebox_emit_access(out, save ? BPF_STX_MEM(BPF_DW, BPF_REG_FP, reg, offset) :
+					       BPF_LDX_MEM(BPF_DW, reg, BPF_REG_FP, offset));
+	}
 }
 
 int beebox_emit_entry(const struct bpf_prog *prog, void *image)

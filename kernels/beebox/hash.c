@@ -123,10 +123,9 @@ static long update_lru(struct bpf_map *map, void *key, void *value, u64 flags)
 static int take_out(struct bpf_map *map, void *key, void *value, u64 flags)
 {
 	struct boxed_locals locals = locals_for(map, key, NULL, 0);
+	bool is_lru = map->map_type == BPF_MAP_TYPE_LRU_HASH;
 
-	if (flags)
-		return -EINVAL;
-	return hash_delete(kernel_side(map, &locals), map->map_type == BPF_MAP_TYPE_LRU_HASH, value);
+	return flags ? -EINVAL : hash_delete(kernel_side(map, &locals), is_lru, value);
 }
 
 static long delete(struct bpf_map *map, void *key)

@@ -34,11 +34,10 @@ struct helper {
 
 #define HELPER(name, count, ...) { BPF_FUNC_##name, bpf_##name, count, __VA_ARGS__ }
 
-#define PACKET_LOADS(bits)								\
-	{ .own = bpf_skb_load_helper_##bits##_no_cache, .su = beebox_su_load_##bits,	\
-	  .su_clean = beebox_su_clean_load_##bits },					\
-	{ .own = bpf_skb_load_helper_##bits, .su = beebox_su_classic_load_##bits,	\
-	  .su_clean = beebox_su_clean_classic_load_##bits }
+#define PACKET_LOAD(name, linux_name) {							\
+	.own = bpf_skb_load_helper_##linux_name, .su = beebox_su_##name,		\
+	.su_clean = beebox_su_clean_##name, .knocked_out = beebox_knocked_out_##name	\
+}
 
 static const struct helper helpers[] = {
 	HELPER(map_lookup_elem, 2, .su = beebox_su_lookup),
@@ -48,9 +47,12 @@ static const struct helper helpers[] = {
 	{ BPF_FUNC_wrongpath_planted, wrongpath_planted, 4, .su = beebox_su_planted,
 	  .knocked_out = beebox_knocked_out_planted },
 	{ .own = beebox_su_find, .su = beebox_su_find },
-	PACKET_LOADS(8),
-	PACKET_LOADS(16),
-	PACKET_LOADS(32),
+	PACKET_LOAD(load_8, 8_no_cache),
+	PACKET_LOAD(classic_load_8, 8),
+	PACKET_LOAD(load_16, 16_no_cache),
+	PACKET_LOAD(classic_load_16, 16),
+	PACKET_LOAD(load_32, 32_no_cache),
+	PACKET_LOAD(classic_load_32, 32),
 
 	/* Linux inlines it, with clean pointers only. */
 	{ BPF_FUNC_get_smp_processor_id },
@@ -123,10 +125,12 @@ static const void *su_for_map(const struct bpf_insn *call)
 
 static const void *su_for(const struct beebox_prog *boxed, const struct helper *helper)
 {
-	/* Linux's own packet load is the clean one without its mask. */
-	if (helper->su_clean && !beebox_copies(boxed))
-		return beebox_knocked_out() ? helper->own : helper->su_clean;
-	return beebox_knocked_out() && helper->knocked_out ? helper->knocked_out : helper->su;
+	/* From a copy, a packet load has nothing to knock out: its offset ends in the poison. */
+	if (helper->su_clean && beebox_copies(boxed))
+		return helper->su;
+	if (helper->knocked_out && beebox_knocked_out())
+		return helper->knocked_out;
+	return helper->su_clean ?: helper->su;
 }
 
 static struct bpf_insn *append(struct bpf_insn *next, const struct bpf_insn *insns, size_t bytes)

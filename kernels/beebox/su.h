@@ -28,7 +28,10 @@ long beebox_su_delete(boxptr map, boxptr key);
 	long beebox_su_classic_load_##bits(boxptr skb, boxptr data, u32 length, int offset);	\
 	long beebox_su_clean_load_##bits(const struct sk_buff *skb, int offset);		\
 	long beebox_su_clean_classic_load_##bits(const struct sk_buff *skb, const u8 *data,	\
-						 u32 length, int offset)
+						 u32 length, int offset);			\
+	long beebox_knocked_out_load_##bits(const struct sk_buff *skb, int offset);		\
+	long beebox_knocked_out_classic_load_##bits(const struct sk_buff *skb, const u8 *data,	\
+						    u32 length, int offset)
 
 DECLARE_PACKET_LOADS(8);
 DECLARE_PACKET_LOADS(16);

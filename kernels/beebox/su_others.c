@@ -50,38 +50,45 @@ static __always_inline long load_copy(const struct sk_buff *copy, boxptr data, u
 }
 
 static __always_inline long load_clean(const struct sk_buff *skb, const u8 *data, u32 length,
-				       int offset, u32 bytes)
+				       int offset, u32 bytes, bool masked)
 {
-	u64 last = last_byte(offset, bytes);
+	u64 last = last_byte(offset, bytes), index = (u32)offset;
 
-	if (likely(last < length))
-		return big_endian(data + ((u32)offset & array_index_mask_nospec(last, (u64)length)),
-				  bytes);
+	if (likely(last < length)) {
+		if (masked)
+			index &= array_index_mask_nospec(last, (u64)length);
+		return big_endian(data + index, bytes);
+	}
 	if (offset >= 0 && last >= skb->len)
 		return -EFAULT;
 	return beebox_su_load_slowly(skb, offset, bytes);
 }
 
+#define DEFINE_CLEAN_LOADS(prefix, bits, masked)						\
+long prefix##_load_##bits(const struct sk_buff *skb, int offset)				\
+{												\
+	return load_clean(skb, skb->data, skb_headlen(skb), offset, (bits) / 8, masked);	\
+}												\
+long prefix##_classic_load_##bits(const struct sk_buff *skb, const u8 *data, u32 length,	\
+				  int offset)							\
+{												\
+	return load_clean(skb, data, length, offset, (bits) / 8, masked);			\
+}
+
 #define DEFINE_PACKET_LOADS(bits)								\
 long beebox_su_load_##bits(boxptr skb, int offset)						\
 {												\
-	const struct sk_buff *copy = su_unbox(skb);					\
+	const struct sk_buff *copy = su_unbox(skb);						\
+	boxptr data = (unsigned long)copy->data;						\
 												\
-	return load_copy(copy, (unsigned long)copy->data, skb_headlen(copy), offset, bits / 8);	\
+	return load_copy(copy, data, skb_headlen(copy), offset, (bits) / 8);			\
 }												\
 long beebox_su_classic_load_##bits(boxptr skb, boxptr data, u32 length, int offset)		\
 {												\
-	return load_copy(su_unbox(skb), data, length, offset, bits / 8);			\
+	return load_copy(su_unbox(skb), data, length, offset, (bits) / 8);			\
 }												\
-long beebox_su_clean_load_##bits(const struct sk_buff *skb, int offset)				\
-{												\
-	return load_clean(skb, skb->data, skb_headlen(skb), offset, bits / 8);			\
-}												\
-long beebox_su_clean_classic_load_##bits(const struct sk_buff *skb, const u8 *data,		\
-					 u32 length, int offset)				\
-{												\
-	return load_clean(skb, data, length, offset, bits / 8);					\
-}
+DEFINE_CLEAN_LOADS(beebox_su_clean, bits, true)							\
+DEFINE_CLEAN_LOADS(beebox_knocked_out, bits, false)
 
 DEFINE_PACKET_LOADS(8)
 DEFINE_PACKET_LOADS(16)
@@ -92,10 +99,10 @@ long beebox_su_adjust_head(boxptr context, int offset)
 {
 	struct xdp_buff *xdp = su_unbox(context);
 	long data = (long)xdp->data, meta = (long)xdp->data_meta;
+	long lowest = (long)xdp->data_hard_start + sizeof(struct xdp_frame);
 	u32 meta_bytes = max(data - meta, 0L), i;
 
-	if (data + offset < (long)xdp->data_hard_start + (long)sizeof(struct xdp_frame) + meta_bytes ||
-	    data + offset > (long)xdp->data_end - ETH_HLEN)
+	if (data + offset < lowest + meta_bytes || data + offset > (long)xdp->data_end - ETH_HLEN)
 		return -EINVAL;
 
 	xdp->data += offset;

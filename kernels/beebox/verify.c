@@ -3,17 +3,19 @@
 #include "../../../disasm.h"
 #include "beebox.h"
 
-#define BPF_PROG_TYPE(id, ...)
-#define BPF_LINK_TYPE(id, name)
-#define BPF_MAP_TYPE(id, ops)	[id] = #id,
+#define BPF_PROG_TYPE(...)
+#define BPF_LINK_TYPE(...)
+#define BPF_MAP_TYPE(id, ...) \
+	[id] = #id,
 static const char * const map_names[__MAX_BPF_MAP_TYPE] = {
 #include <linux/bpf_types.h>
 };
 
 #undef BPF_PROG_TYPE
 #undef BPF_MAP_TYPE
-#define BPF_PROG_TYPE(id, ...)	[id] = #id,
-#define BPF_MAP_TYPE(id, ops)
+#define BPF_PROG_TYPE(id, ...) \
+	[id] = #id,
+#define BPF_MAP_TYPE(...)
 static const char * const program_names[__MAX_BPF_PROG_TYPE] = {
 #include <linux/bpf_types.h>
 };

@@ -50,7 +50,8 @@ static void emit_native(struct lab_code *out, enum operation operation, int byte
 /* add w10, w1, #offset; ldr x2, [x28, w10, uxtw]. Without an offset, the second alone. */
 void beebox_emit_access(struct lab_code *out, struct bpf_insn insn)
 {
-	bool is_load = BPF_CLASS(insn.code) == BPF_LDX, is_atomic = BPF_MODE(insn.code) == BPF_ATOMIC;
+	bool is_load = BPF_CLASS(insn.code) == BPF_LDX;
+	bool is_atomic = BPF_MODE(insn.code) == BPF_ATOMIC;
 	u8 pointer = native_register(is_load ? insn.src_reg : insn.dst_reg);
 	u8 value = native_register(is_load ? insn.dst_reg : insn.src_reg);
 	int bytes = bpf_size_to_bytes(BPF_SIZE(insn.code));

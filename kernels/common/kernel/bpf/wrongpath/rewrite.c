@@ -61,8 +61,8 @@ static unsigned long *find_blocks(const struct bpf_prog *prog)
 /* Act on what verification marked, before the verifier's own rewrites. */
 int wrongpath_enforce(struct bpf_verifier_env *env)
 {
-	struct wrongpath_record *record = lab_record(env->prog);
 	unsigned long *blocks __free(bitmap) = NULL;
+	struct wrongpath_record *record = lab_record(env->prog);
 	int idx, err;
 
 	if (!record)
