@@ -1,123 +1,250 @@
-/* The benchmark's loader: bench warm|cold|syscall RUNS WARMUP_RUNS EVICT_BYTES SEED [MAP...] */
-#include <arpa/inet.h>
+/*
+ * The benchmark's loader:
+ * bench socket|xdp|classic|seccomp PROGRAM warm|cold|syscall RUNS WARMUP_RUNS EVICT_BYTES PACKETS SEED
+ */
 #include <linux/if_ether.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include "calls.h"
 #include "lab.h"
 #include "layout.h"
 #include "load.h"
+#include "maps.h"
 #include "report.h"
 #include "sim.h"
 #include "util.h"
 
 enum { REGION = 1, EMPTY_REGION = REGION + 1 };
 
-/* The lab driver's loop, with interrupts off. A region of 0 stays on the fast core. */
-static void run_in_driver(struct wrongpath_run *run)
+enum kind { SOCKET, XDP, CLASSIC, SECCOMP };
+
+struct job {
+	enum kind kind;
+	const char *program;
+	const char *mode;
+	bool by_calls;
+	uint32_t evict_bytes;
+	uint64_t seed;
+	struct wrongpath_run run;	/* the inputs, for either copy */
+};
+
+struct outcome {
+	struct wrongpath_run run;
+	struct hook hook;		/* if at_real_hook() */
+};
+
+static enum kind parse_kind(const char *word)
 {
-	if (run->region)
-		run->flags |= WRONGPATH_RUN_SWITCH_CORE;
+	static const char *const names[] = {
+		[SOCKET] = "socket", [XDP] = "xdp", [CLASSIC] = "classic", [SECCOMP] = "seccomp",
+	};
+
+	for (unsigned int kind = 0; kind < ARRAY_SIZE(names); kind++)
+		if (!strcmp(word, names[kind]))
+			return kind;
+	die("unknown kind of workload \"%s\"", word);
+}
+
+static struct job parse_job(char **words)
+{
+	struct job job = {
+		.kind = parse_kind(words[0]),
+		.program = words[1],
+		.mode = words[2],
+		.by_calls = !strcmp(words[2], "syscall"),
+		.run.runs = parse_number(words[3]),
+		.run.warmup_runs = parse_number(words[4]),
+		.evict_bytes = parse_number(words[5]),
+		.seed = parse_number(words[7]),
+		.run.protocol = ETH_P_IP,
+	};
+	size_t bytes, packets = parse_number(words[6]);
+
+	job.run.packet = (uintptr_t)read_file("/job/packets", &bytes);
+	job.run.packet_bytes = bytes / packets;
+	job.run.packet_count = job.kind == XDP ? packets : 0;
+	return job;
+}
+
+static bool at_real_hook(const struct job *job)
+{
+	return job->by_calls && (job->kind == CLASSIC || job->kind == SECCOMP);
+}
+
+/* This also waits for the kernel's deferred frees. */
+static uint64_t memory_in_use(void)
+{
+	uint64_t bytes;
+
+	MUST(ioctl(LAB_FD, WRONGPATH_MEMORY, &bytes));
+	return bytes;
+}
+
+static struct copy load(const struct job *job)
+{
+	if (job->kind == CLASSIC)
+		return load_classic_filter(job->by_calls);
+	if (job->kind == SECCOMP)
+		return load_seccomp_filter();
+	return load_object(job->kind == XDP ? BPF_PROG_TYPE_XDP : BPF_PROG_TYPE_SOCKET_FILTER,
+			   job->program);
+}
+
+/* A region of 0 stays on the fast core. */
+static struct outcome run_copy(const struct job *job, int program_fd, unsigned int region)
+{
+	struct outcome outcome = { .run = job->run };
+	struct wrongpath_run *run = &outcome.run;
+
+	run->prog_fd = program_fd;
+	if (at_real_hook(job)) {
+		/* The hook shows no return value, so the driver gives it, and the path to expect. */
+		MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
+		run->region = region;
+		run->regions = 1;
+		outcome.hook = job->kind == CLASSIC ? call_send(run) : call_filtered(run);
+		return outcome;
+	}
+	run->region = region;
+	if (job->by_calls) {
+		call_test_run(run);
+		return outcome;
+	}
+	if (region) {
+		run->flags = WRONGPATH_RUN_SWITCH_CORE;
+		run->flags |= strcmp(job->mode, "cold") ? 0 : WRONGPATH_RUN_COLD;
+		run->evict_bytes = job->evict_bytes;
+	}
 	MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
+	return outcome;
 }
 
-static void mark_empty_region(void)
+static struct outcome run_counting_copy(const struct job *job)
 {
-	sim_region_begin(EMPTY_REGION);
-	sim_region_end(EMPTY_REGION);
-}
+	struct wrongpath_status status;
+	struct wrongpath_jit jit;
+	struct outcome outcome;
+	struct copy copy;
 
-/* The same request and results, by one system call for each run. */
-static void run_by_system_calls(struct wrongpath_run *run)
-{
-	/* The kernel takes this header off again, so the program sees the same packet. */
-	struct ethhdr header = { .h_proto = htons(run->protocol) };
-	size_t bytes = sizeof(header) + run->packet_bytes;
-	char *frame = memcpy(allocate(bytes), &header, sizeof(header));
-	union bpf_attr call = { .test = { .prog_fd = run->prog_fd, .data_in = (uintptr_t)frame,
-					  .data_size_in = bytes } };
-
-	memcpy(frame + sizeof(header), (void *)(uintptr_t)run->packet, run->packet_bytes);
-	if (run->region) {
-		sim_switch_core();
-		mark_empty_region();
-	}
-	for (unsigned int i = 0; i < run->warmup_runs; i++)
-		MUST(lab_bpf(BPF_PROG_TEST_RUN, &call));
-	MUST(ioctl(LAB_FD, WRONGPATH_TAKE_COUNTS, &run->counts));
-	if (run->region)
-		sim_region_begin(run->region);
-	for (; run->hook_runs < run->runs; run->hook_runs++) {
-		MUST(lab_bpf(BPF_PROG_TEST_RUN, &call));
-		run->retval = call.test.retval;
-		run->retval_sum += run->retval;
-	}
-	if (run->region) {
-		sim_region_end(run->region);
-		mark_empty_region();
-		sim_switch_core();
-	}
-	MUST(ioctl(LAB_FD, WRONGPATH_TAKE_COUNTS, &run->counts));
-}
-
-static struct workload load_counting_copy(int program_fd, char **map_names)
-{
-	struct wrongpath_jit jit = { lab_program_info(program_fd).padding_cycles, 1 };
-	struct workload copy;
-
+	MUST(ioctl(LAB_FD, WRONGPATH_STATUS, &status));
+	jit = (struct wrongpath_jit){ status.padding_cycles, 1 };
 	MUST(ioctl(LAB_FD, WRONGPATH_SET_JIT, &jit));
-	copy = load_workload(map_names);
+	copy = load(job);
 	jit.counting = 0;
 	MUST(ioctl(LAB_FD, WRONGPATH_SET_JIT, &jit));
-	return copy;
+
+	outcome = run_copy(job, copy.program_fd, 0);
+	if (job->kind == CLASSIC && job->by_calls) {
+		/* It must not see the timed datagrams, nor be freed among them. */
+		close(copy.program_fd);
+		memory_in_use();
+	}
+	return outcome;
+}
+
+/*
+ * A process runs every seccomp filter that it has ever had, so the counting copy gets a process of
+ * its own. That one lives as long as we do, or its end would fall among the timed runs.
+ */
+static int start_counting_process(const struct job *job)
+{
+	struct outcome outcome;
+	int ends[2];
+	char go;
+
+	MUST(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends));
+	if (MUST(fork())) {
+		close(ends[1]);
+		return ends[0];
+	}
+	close(ends[0]);
+	while (read(ends[1], &go, sizeof(go)) > 0) {
+		outcome = run_counting_copy(job);
+		write_all(ends[1], &outcome, sizeof(outcome));
+	}
+	_exit(0);
+}
+
+static struct outcome ask_counting_process(int fd)
+{
+	struct outcome outcome;
+
+	write_all(fd, "", 1);
+	if (read(fd, &outcome, sizeof(outcome)) != sizeof(outcome))
+		die("the counting copy gave no result");
+	return outcome;
+}
+
+static void report_outcomes(const struct job *job, const struct outcome *timed,
+			    const struct outcome *counted)
+{
+	const struct wrongpath_counts *counts =
+		at_real_hook(job) ? &counted->hook.counts : &counted->run.counts;
+
+	report_number("region", REGION);
+	report_number("empty_region", EMPTY_REGION);
+	report_number("regions", timed->run.regions);
+	report_number("runs_counted", timed->run.hook_runs);
+	report_number("retval", timed->run.retval);
+	report_number("retval_sum", timed->run.retval_sum);
+	report_number("executed_v1", counts->v1);
+	report_number("executed_v4", counts->v4);
+	report_number("path", counted->run.counts.path);
+	if (job->kind == XDP)
+		report_number("frames", timed->run.packets_digest);
+	if (at_real_hook(job)) {
+		report_object("hook");
+		report_number("passed", timed->hook.passed);
+		report_number("path", counts->path);
+		report_end();
+	}
 }
 
 int main(int argc, char **argv)
 {
-	struct wrongpath_run timed = { .protocol = ETH_P_IP }, counted;
-	void (*run)(struct wrongpath_run *run);
-	struct workload workload;
-	size_t packet_bytes;
-	uint64_t seed;
+	struct outcome timed, counted;
+	uint64_t at_rest, loaded;
+	int counting_process;
+	struct copy copy;
+	struct job job;
 
 	sim_init();
-	if (argc < 6)
-		die("expected a mode, runs, warm-up runs, bytes to evict and a seed");
-	run = strcmp(argv[1], "syscall") ? run_in_driver : run_by_system_calls;
-	timed.runs = parse_number(argv[2]);
-	timed.warmup_runs = parse_number(argv[3]);
-	timed.packet = (uintptr_t)read_file("/job/packet", &packet_bytes);
-	timed.packet_bytes = packet_bytes;
-	counted = timed;
+	if (argc != 9)
+		die("expected 8 arguments");
+	job = parse_job(argv + 1);
+	counting_process = job.kind == SECCOMP ? start_counting_process(&job) : -1;
 
 	report_open("bench");
 	report_loader();
-	report_string("mode", argv[1]);
-	report_number("runs", timed.runs);
-	seed = parse_number(argv[5]);
-	shift_layout(seed);
+	report_string("mode", job.mode);
+	report_number("runs", job.run.runs);
+	report_number("warmup_runs", job.run.warmup_runs);
+
+	/* Before the fillers, for which a sandbox would already be set up. */
+	at_rest = memory_in_use();
+	shift_layout(job.seed);
 	/* The JIT's offset and the maps' salts are random, and must not follow the mitigation. */
-	MUST(ioctl(LAB_FD, WRONGPATH_SEED_RANDOM, &seed));
-	workload = load_workload(argv + 6);
+	MUST(ioctl(LAB_FD, WRONGPATH_SEED_RANDOM, &job.seed));
+	copy = load(&job);
+	loaded = memory_in_use();
 
 	/* First, and alike under every mitigation: it takes the first-use paths off the timed runs. */
-	counted.prog_fd = load_counting_copy(workload.program_fd, argv + 6).program_fd;
-	run(&counted);
+	counted = counting_process < 0 ? run_counting_copy(&job) :
+					 ask_counting_process(counting_process);
+	timed = run_copy(&job, copy.program_fd, REGION);
 
-	timed.prog_fd = workload.program_fd;
-	timed.region = REGION;
-	timed.flags = strcmp(argv[1], "cold") ? 0 : WRONGPATH_RUN_COLD;
-	timed.evict_bytes = parse_number(argv[4]);
-	run(&timed);
-
-	report_program(workload.program_fd, workload.instructions);
-	report_number("region", REGION);
-	report_number("empty_region", EMPTY_REGION);
-	report_number("runs_counted", timed.hook_runs);
-	report_number("retval", timed.retval);
-	report_number("retval_sum", timed.retval_sum);
-	report_number("executed_v1", counted.counts.v1);
-	report_number("executed_v4", counted.counts.v4);
+	report_program(copy.program_fd, copy.instructions);
+	report_outcomes(&job, &timed, &counted);
+	report_number("memory_at_rest_bytes", at_rest);
+	report_number("memory_loaded_bytes", loaded);
+	if (copy.object) {
+		report_number("verified_instructions", copy.verified);
+		report_maps(copy.object);
+	}
 	report_close();
 	return 0;
 }

@@ -3,13 +3,22 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "lab.h"
+#include "maps.h"
 #include "util.h"
+
+#define PROGRAM_FILE "/job/workload"
+
+/* The verifier's complaints and totals. A trace would cost more than the verification itself. */
+enum { LOG_WITHOUT_TRACE = 4 };
 
 /* libbpf's latest warning, which names the cause when it gives up. */
 static char warning[512];
@@ -27,89 +36,94 @@ static int keep_warning(enum libbpf_print_level level, const char *format, va_li
 	return 0;
 }
 
-static bool is_per_cpu(const struct bpf_map *map)
+static unsigned int verified_instructions(int program_fd)
 {
-	enum bpf_map_type type = bpf_map__type(map);
+	struct bpf_prog_info info = { 0 };
+	uint32_t bytes = sizeof(info);
 
-	return type == BPF_MAP_TYPE_PERCPU_ARRAY || type == BPF_MAP_TYPE_PERCPU_HASH ||
-	       type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
+	MUST(bpf_obj_get_info_by_fd(program_fd, &info, &bytes));
+	return info.verified_insns;
 }
 
-/* Each CPU gets the same value. */
-static void put_entry(const struct bpf_map *map, const char *key, const char *value)
+struct copy load_object(enum bpf_prog_type type, const char *name)
 {
-	size_t bytes = bpf_map__value_size(map), stride = (bytes + 7) / 8 * 8;
-	int cpus = is_per_cpu(map) ? MUST(libbpf_num_possible_cpus()) : 1;
-	char *values = allocate(cpus * stride);
-
-	for (int cpu = 0; cpu < cpus; cpu++)
-		memcpy(values + cpu * stride, value, bytes);
-	if (bpf_map_update_elem(bpf_map__fd(map), key, values, BPF_ANY))
-		die("map %s does not take one of the reference's entries: %m", bpf_map__name(map));
-	free(values);
-}
-
-/* The file holds the sizes of a key and of a value, and then each key with its value. */
-static void fill_map(const struct bpf_object *object, const char *name)
-{
-	const struct bpf_map *map = bpf_object__find_map_by_name(object, name);
-	struct { uint32_t key, value; } sizes;
-	char path[PATH_MAX], *file;
-	size_t bytes;
-
-	if (!map)
-		die("the reference fills map %s, which the program does not have", name);
-	snprintf(path, sizeof(path), "/job/maps/%s", name);
-	file = read_file(path, &bytes);
-	memcpy(&sizes, file, sizeof(sizes));
-	if (sizes.key != bpf_map__key_size(map) || sizes.value != bpf_map__value_size(map))
-		die("map %s has keys of %u bytes and values of %u, but the reference gives %u and %u",
-		    name, bpf_map__key_size(map), bpf_map__value_size(map), sizes.key, sizes.value);
-	for (size_t at = sizeof(sizes); at < bytes; at += sizes.key + sizes.value)
-		put_entry(map, file + at, file + at + sizes.key);
-	free(file);
-}
-
-/* Returns 0 or an errno. */
-static int try_load(struct bpf_object **object, char *log, size_t log_bytes)
-{
-	struct bpf_program *program;
-
-	*object = bpf_object__open("/job/workload.o");
-	if (!*object)
-		report_refusal("loader", errno, warning);
-	program = bpf_object__next_program(*object, NULL);
-	if (!program)
-		report_refusal("loader", ENOENT, "the object holds no program");
-	bpf_program__set_type(program, BPF_PROG_TYPE_SOCKET_FILTER);
-	/* libbpf fills the log on a second try, if the first fails. */
-	bpf_program__set_log_buf(program, log, log_bytes);
-	return -bpf_object__load(*object);
-}
-
-struct workload load_workload(char **map_names)
-{
-	/* Room for it all, or the verifier's own error turns into "no space". */
-	const size_t log_bytes = 8 << 20;
-	char *log = allocate(log_bytes);
+	static char log[VERIFIER_LOG_BYTES];
+	struct bpf_program *program, *each;
 	struct bpf_object *object;
-	struct bpf_program *program;
-	size_t length;
-	int error;
+	int error, fd;
 
 	libbpf_set_print(keep_warning);
 	/* This kernel does not charge BPF against the limit, and we could not raise it. */
 	libbpf_set_memlock_rlim(0);
-	error = try_load(&object, log, log_bytes);
-	length = strlen(log);
-	if (error && length)
-		report_refusal("verifier", error,
-			       log + (length > VERIFIER_LOG_BYTES ? length - VERIFIER_LOG_BYTES : 0));
+	object = bpf_object__open(PROGRAM_FILE);
+	if (!object)
+		report_refusal("loader", errno, warning);
+	program = bpf_object__find_program_by_name(object, name);
+	if (!program)
+		report_refusal("loader", ENOENT, "libbpf does not find the object's program");
+	bpf_object__for_each_program(each, object)
+		bpf_program__set_autoload(each, each == program);
+	bpf_program__set_type(program, type);
+	bpf_program__set_log_buf(program, log, sizeof(log));
+	bpf_program__set_log_level(program, LOG_WITHOUT_TRACE);
+
+	log[0] = 0;
+	error = -bpf_object__load(object);
+	if (error && log[0])
+		report_refusal("verifier", error, log);
+	/* So a sandbox refuses a type of map. */
+	if (error == EOPNOTSUPP)
+		report_refusal("mitigation", error, warning);
 	if (error)
 		report_refusal("loader", error, warning);
 
-	while (*map_names)
-		fill_map(object, *map_names++);
-	program = bpf_object__next_program(object, NULL);
-	return (struct workload){ bpf_program__fd(program), bpf_program__insn_cnt(program) };
+	fill_maps(object);
+	fd = bpf_program__fd(program);
+	return (struct copy){ fd, bpf_program__insn_cnt(program), verified_instructions(fd), object };
+}
+
+static struct sock_fprog read_filter(void)
+{
+	size_t bytes;
+	void *code = read_file(PROGRAM_FILE, &bytes);
+
+	return (struct sock_fprog){ bytes / sizeof(struct sock_filter), code };
+}
+
+/* The kernel has no words for a filter that it refuses, only errno. */
+static void report_refused_filter(const char *kind)
+{
+	struct wrongpath_status status;
+	int error = errno;
+	char text[256];
+
+	if (error != EOPNOTSUPP) {
+		snprintf(text, sizeof(text), "the kernel does not take this %s filter: %m", kind);
+		report_refusal("loader", error, text);
+	}
+	MUST(ioctl(LAB_FD, WRONGPATH_STATUS, &status));
+	snprintf(text, sizeof(text), "%s cannot protect this %s filter, so the kernel refuses it",
+		 status.mitigation, kind);
+	report_refusal("mitigation", error, text);
+}
+
+struct copy load_classic_filter(bool on_packet_socket)
+{
+	struct sock_fprog filter = read_filter();
+	int fd = MUST(on_packet_socket ? socket(AF_PACKET, SOCK_RAW, 0) :
+					 socket(AF_INET, SOCK_DGRAM, 0));
+
+	if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)))
+		report_refused_filter("classic");
+	return (struct copy){ .program_fd = fd, .instructions = filter.len };
+}
+
+struct copy load_seccomp_filter(void)
+{
+	struct sock_fprog filter = read_filter();
+
+	MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter, 0, 0))
+		report_refused_filter("seccomp");
+	return (struct copy){ .program_fd = WRONGPATH_SECCOMP_FD, .instructions = filter.len };
 }

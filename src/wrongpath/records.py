@@ -64,7 +64,7 @@ class Measurement(_Fields):
     """What every kind of measurement holds."""
 
     status: Literal["ok", "rejected", "not-loaded", "error"] = "ok"
-    """`ok`; `rejected` by the verifier; `not-loaded`, before the verifier; or `error`"""
+    """`ok`; `rejected` by the verifier or a mitigation; `not-loaded`, before the verifier; or `error`"""
     error: str | None = None
     """the cause of `error` or `not-loaded`, with the last console lines after a crash or hang"""
     approximations: list[str] = []
@@ -165,9 +165,20 @@ class Site(_Fields):
     """until younger work starts to execute"""
 
 
+class MapDigest(_Fields):
+    """One map after a benchmark's last run."""
+
+    map: str
+    """its name"""
+    digest: str | None
+    """of its keys and values, without the workload's `time_fields`; null if it cannot be read"""
+
+
 class Bench(ProgramMeasurement):
     workload: str
     """the workload's name, or its file's"""
+    case: str | None = None
+    """which of its cases; null if it has only one"""
     origin: str
     """where the program comes from"""
     mode: str
@@ -178,6 +189,22 @@ class Bench(ProgramMeasurement):
     """the program's result"""
     checked_against: Literal["reference", "none"] | None = None
     """`reference`, the workload's own; or `none`, the undefended run, for a bare object"""
+    path_digest: str | None = None
+    """of the basic blocks that the measured runs went through, in order"""
+    frames_digest: str | None = None
+    """of the frames that the measured runs left; null except for XDP"""
+    map_digests: list[MapDigest] | None = None
+    """`map` and `digest` for each map after the last run, without the fields that hold a time"""
+    verified_instructions: int | None = None
+    """those that the verifier went through, on all paths; null for classic and seccomp filters"""
+    memory_at_rest_bytes: int | None = None
+    """the guest's RAM in use before any BPF program or map exists"""
+    memory_loaded_bytes: int | None = None
+    """the same with the workload loaded and its maps filled, the layout's fillers included"""
+    baseline_memory_at_rest_bytes: int | None = None
+    """under `none`"""
+    baseline_memory_loaded_bytes: int | None = None
+    """under `none`"""
     cycles_per_run: float | None = None
     """from the hook's entry to its return; in `syscall` mode, the whole call"""
     instructions_per_run: float | None = None

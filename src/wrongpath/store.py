@@ -23,7 +23,8 @@ MAX_RECORDS_BYTES = 256 << 20
 _QUESTION = (
     *("command", "engine", "resolved_machine", "settings", "gem5_params"),
     *("mitigation", "knock_out", "barrier", "seed"),
-    *("poc", "trigger", "padding", "workload", "mode", "runs", "program", "arguments", "fast"),
+    *("poc", "trigger", "padding", "workload", "case", "mode", "runs"),
+    *("program", "arguments", "fast"),
 )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wrongpath.analysis import barriers, common
+from wrongpath.analysis import barriers, checks, common
 from wrongpath.engines.base import Region, RunResult
 from wrongpath.errors import RunFailed
-from wrongpath.guest import BenchObservation, Workload
-from wrongpath.records import Bench
+from wrongpath.guest import BenchObservation, Case, Workload
+from wrongpath.records import Bench, MapDigest
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,7 @@ class Timing:
         """Empty on an engine that counts nothing."""
         if self.result.instructions is None:
             return []
-        count = self.seen.runs if self.seen.mode == "cold" else 1
-        return common.regions(self.result, self.seen.region, count)
+        return common.regions(self.result, self.seen.region, self.seen.regions)
 
     @property
     def _empty_regions(self) -> Sequence[Region]:
@@ -54,18 +53,19 @@ def _cycles(regions: Sequence[Region]) -> int:
     return sum(cycles)
 
 
-def measure(workload: Workload, expected: int | None, timing: Timing, baseline: Timing) -> Bench:
-    """`expected` is the reference's result, if the workload has one. `baseline` is under `none`."""
+def measure(
+    workload: Workload, case: Case, timing: Timing, baseline: Timing, *, varies: bool = False
+) -> Bench:
+    """`baseline` is under `none`. What a program does `varies` if time or chance may change it."""
     seen = timing.seen
     fields = common.program_fields(seen)
-    fields |= {"workload": workload.name, "origin": workload.origin}
+    fields |= {"workload": workload.name, "case": workload.case, "origin": workload.origin}
     fields |= {"mode": seen.mode, "runs": seen.runs}
     if seen.program is None:
         return Bench(**fields)
     if baseline.seen.refusal is not None:
         raise RunFailed(f"the program does not load under none: {baseline.seen.refusal.words}")
-    _check_result(baseline.seen, expected, baseline.seen, "under none, ")
-    _check_result(seen, expected, baseline.seen, "")
+    notes = checks.check(workload, case, seen, baseline.seen, varies=varies)
 
     measured = timing.regions
     cycles, baseline_cycles = timing.cycles_per_run, baseline.cycles_per_run
@@ -74,11 +74,20 @@ def measure(workload: Workload, expected: int | None, timing: Timing, baseline: 
         fields["instructions_per_run"] = timing.instructions_per_run
         fields["marker_cycles_per_run"] = timing.marker_cycles_per_run
     sites = seen.program.barriers_v1 + seen.program.barriers_v4
-    fields |= _barrier_fields(seen, measured, repeatable=expected is not None)
+    fields |= _barrier_fields(seen, measured, repeatable=case.retval is not None)
+    fields["approximations"] += notes
     return Bench(
         **fields,
         retval=seen.retval,
-        checked_against="none" if expected is None else "reference",
+        checked_against="none" if case.retval is None else "reference",
+        path_digest=_hex(seen.path),
+        frames_digest=_hex(seen.frames),
+        map_digests=[MapDigest(map=name, digest=_hex(each)) for name, each in seen.maps.items()],
+        verified_instructions=seen.verified_instructions,
+        memory_at_rest_bytes=seen.memory_at_rest_bytes,
+        memory_loaded_bytes=seen.memory_loaded_bytes,
+        baseline_memory_at_rest_bytes=baseline.seen.memory_at_rest_bytes,
+        baseline_memory_loaded_bytes=baseline.seen.memory_loaded_bytes,
         cycles_per_run=cycles,
         baseline_cycles_per_run=baseline_cycles,
         barrier_density=sites / seen.program.bpf_instructions,
@@ -86,20 +95,8 @@ def measure(workload: Workload, expected: int | None, timing: Timing, baseline: 
     )
 
 
-def _check_result(
-    seen: BenchObservation, expected: int | None, baseline: BenchObservation, where: str
-) -> None:
-    if seen.runs_counted != seen.runs:
-        raise RunFailed(f"{where}the program ran {seen.runs_counted} times, not {seen.runs}")
-    if expected is None:
-        right, source = (baseline.retval, baseline.retval_sum), "under none it gives"
-    else:
-        right, source = (expected, expected * seen.runs), "its reference gives"
-    if (seen.retval, seen.retval_sum) != right:
-        raise RunFailed(
-            f"{where}the program returned {seen.retval}, and {seen.retval_sum} summed over "
-            f"{seen.runs} runs; {source} {right[0]} and {right[1]}"
-        )
+def _hex(digest: int | None) -> str | None:
+    return None if digest is None else f"{digest:016x}"
 
 
 def _barrier_fields(

@@ -32,7 +32,7 @@ def guest_fields(system: System) -> dict[str, Any]:
 def program_fields(seen: LeakObservation | BenchObservation) -> dict[str, Any]:
     """What became of the BPF program when it was loaded."""
     fields = guest_fields(seen.system) | {"capabilities": list(seen.loader.capabilities)}
-    if seen.refusal is not None and seen.refusal.stage == "verifier":
+    if seen.refusal is not None and seen.refusal.stage != "loader":
         return fields | {"status": "rejected", "reason": seen.refusal.words}
     if seen.refusal is not None:
         return fields | {"status": "not-loaded", "error": seen.refusal.words}

@@ -131,7 +131,8 @@ def _bench(
     workloads: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME|FILE.o]...", help="Workloads, by name, folder or file. Default: all."
+            metavar="[NAME[:CASE]|FILE.o]...",
+            help="Workloads, by name, folder or file. Default: all but the slow ones.",
         ),
     ] = None,
     mode: Annotated[

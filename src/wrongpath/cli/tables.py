@@ -55,6 +55,10 @@ def _mitigation(record: Record) -> str:
     return str(record["mitigation"]) + (" (knocked out)" if record["knock_out"] else "")
 
 
+def _workload(record: Record) -> str:
+    return ":".join(filter(None, (record["workload"], record.get("case"))))
+
+
 def _bytes(record: Record) -> str:
     right = record["bytes_recovered"]
     return "-" if right is None or record["status"] != "ok" else f"{right}/{record['bytes_total']}"
@@ -99,7 +103,7 @@ _LAYOUTS: dict[str, tuple[str, list[_Column], list[_Column]]] = {
     ),
     "bench": (
         "Cost of one run",
-        [_word("workload", "workload"), _MITIGATION],
+        [_Column("workload", _workload), _MITIGATION],
         [
             _number("cycles", "cycles_per_run", ",.1f"),
             _number("under\nnone", "baseline_cycles_per_run", ",.1f"),

@@ -1,6 +1,7 @@
 """What runs inside the guest: building it, packing it into jobs, and reading what it saw."""
 
 from wrongpath.guest.build import build_init, debian_file
+from wrongpath.guest.cases import Case, workload_case
 from wrongpath.guest.jobs import (
     BENCH_MODES,
     DEFAULT_RUNS,
@@ -10,6 +11,7 @@ from wrongpath.guest.jobs import (
     SECRET_BYTES,
     TRIGGERS,
     bench_job,
+    check_bench,
     check_exec,
     exec_job,
     leak_job,
@@ -19,6 +21,7 @@ from wrongpath.guest.observations import (
     BenchObservation,
     Calibration,
     ExecObservation,
+    Hook,
     Instruction,
     LeakObservation,
     Loader,
@@ -34,7 +37,7 @@ from wrongpath.guest.observations import (
     read_window,
 )
 from wrongpath.guest.pocs import Poc, list_pocs, load_poc
-from wrongpath.guest.workloads import Case, Workload, list_workloads, load_workload, workload_case
+from wrongpath.guest.workloads import Workload, list_workloads, load_workload
 
 __all__ = [
     "BENCH_MODES",
@@ -48,6 +51,7 @@ __all__ = [
     "Calibration",
     "Case",
     "ExecObservation",
+    "Hook",
     "Instruction",
     "LeakObservation",
     "Loader",
@@ -61,6 +65,7 @@ __all__ = [
     "Workload",
     "bench_job",
     "build_init",
+    "check_bench",
     "check_exec",
     "debian_file",
     "exec_job",

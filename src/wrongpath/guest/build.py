@@ -1,6 +1,7 @@
 """Cached cross-builds of the guest's programs."""
 
 import functools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -74,14 +75,15 @@ def build_bench(isa: str) -> Path:
     return _hosted(isa, "bench", [data_dir("guest") / "bench"], None, root, archives)
 
 
-def build_bpf(isa: str, source: Path) -> Path:
-    """A BPF object from C. It may include <linux/...>, <bpf/...> and "workload.h"."""
+def build_bpf(isa: str, source: Path, borrowed: Path | None = None) -> Path:
+    """A BPF object from C. It may include <linux/...>, <bpf/...>, "workload.h" and `borrowed`'s."""
     clang = tools.require("clang", "clang")
     flags = ["-target", "bpfel", "-mcpu=v3", "-O2", "-g", "-Wall", "-fdebug-compilation-dir=."]
     includes = {
         "lab": data_dir("workloads") / "include",
         "libbpf": _libbpf(isa) / "usr" / "include",
         **_system_headers(isa),
+        **({"borrowed": borrowed} if borrowed else {}),
     }
 
     def compile_object(folder: Path) -> None:
@@ -91,10 +93,22 @@ def build_bpf(isa: str, source: Path) -> Path:
         command = [str(clang), *flags, *paths, "-c", source.name, "-o", str(folder / "program.o")]
         _compile_users(source, command, source.parent)
 
-    key = cache.digest(
-        isa, _version(clang), *flags, includes["lab"], source.name, *_with_headers(source)
-    )
+    inputs = [includes["lab"], *_with_headers(source), *([borrowed] if borrowed else [])]
+    key = cache.digest(isa, _version(clang), *flags, source.name, *inputs)
     return cache.cached("guest", key, compile_object) / "program.o"
+
+
+@functools.cache
+def system_calls(isa: str) -> dict[str, int]:
+    """Their numbers by name, from the toolchain's kernel headers."""
+    text = tools.run([_gcc(isa), "-E", "-dM", "-include", "asm/unistd.h", "-xc", "/dev/null"])
+    macros = dict(re.findall(r"^#define (__NR\w+) (\w+)$", text, re.M))
+    values = {name: macros.get(value, value) for name, value in macros.items()}
+    return {
+        name.removeprefix("__NR_"): int(value)
+        for name, value in values.items()
+        if name.startswith("__NR_") and value.isdigit()
+    }
 
 
 def _hosted(

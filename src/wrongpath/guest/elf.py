@@ -1,17 +1,53 @@
 """Checks on users' ELF files, so that a wrong one is refused before anything is built."""
 
 import io
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from wrongpath.errors import BadInput
+from wrongpath.errors import BadInput, unknown
 
 _MACHINES = {"arm64": "EM_AARCH64", "x86_64": "EM_X86_64"}
+_CALL = 0x85
+_VARYING_HELPERS = {5, 7, 118, 125, 160, 208}
+"""bpf_get_prandom_u32, bpf_jiffies64, and bpf_ktime_get_ns with its kin."""
+
+
+@dataclass(frozen=True)
+class BpfObject:
+    path: Path
+    content: bytes
+    sections: dict[str, str]
+    """Of each program, by its name."""
+    varies: bool
+    """Whether it reads a clock or draws random numbers."""
+
+    def program(self, name: str | None) -> tuple[str, Literal["socket", "xdp"]]:
+        """The name and the kind of the named program, or else of the only one."""
+        if name is None:
+            name, *others = self.sections
+            if others:
+                raise BadInput(
+                    f"{self.path} holds {len(self.sections)} programs "
+                    f"({', '.join(self.sections)}); a workload has one, or its reference picks one"
+                )
+        if name not in self.sections:
+            raise unknown("program", name, self.sections)
+        section = self.sections[name]
+        if section.startswith("socket"):
+            return name, "socket"
+        if section == "xdp":
+            return name, "xdp"
+        raise BadInput(
+            f'{self.path}: {name} is in section {section!r}; only SEC("socket") and SEC("xdp") can run'
+        )
 
 
 @contextmanager
@@ -42,8 +78,8 @@ def check_static_program(path: Path, content: bytes, isa: str) -> None:
                 raise BadInput(f"{path} is cut short")
 
 
-def check_socket_filter(path: Path, content: bytes) -> None:
-    """The file must be a BPF object with exactly one program, which is a socket filter."""
+def parse_bpf(path: Path, content: bytes) -> BpfObject:
+    """The file must be a BPF object that libbpf can load, with a program in it."""
     with _parsed(path, content) as elf:
         if elf["e_machine"] != "EM_BPF" or elf["e_type"] != "ET_REL":
             raise BadInput(f"{path} is not a BPF object; compile it with clang -target bpf -c")
@@ -56,15 +92,19 @@ def check_socket_filter(path: Path, content: bytes) -> None:
             )
         if elf.get_section_by_name(".maps") and not elf.get_section_by_name(".BTF"):
             raise BadInput(f"{path} defines maps but has no BTF; compile it with -g")
-        programs = _programs(elf)
+        programs, varies = _programs(elf), not _VARYING_HELPERS.isdisjoint(_helpers(elf))
     if not programs:
-        raise BadInput(f'{path} holds no program; mark one function with SEC("socket")')
-    if len(programs) > 1:
-        names = ", ".join(name for name, _ in programs)
-        raise BadInput(f"{path} holds {len(programs)} programs ({names}); a workload has one")
-    name, section = programs[0]
-    if not section.startswith("socket"):
-        raise BadInput(f'{path}: {name} is in section {section!r}; only SEC("socket") can run')
+        raise BadInput(f'{path} holds no program; mark a function with SEC("socket") or SEC("xdp")')
+    return BpfObject(path, content, dict(programs), varies)
+
+
+def _helpers(elf: ELFFile) -> Iterator[int]:
+    """The number of each helper that the code calls."""
+    for section in elf.iter_sections():
+        if section["sh_type"] == "SHT_PROGBITS" and section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+            for code, registers, _, number in struct.iter_unpack("<BBhi", section.data()):
+                if code == _CALL and not registers:
+                    yield number
 
 
 def _programs(elf: ELFFile) -> list[tuple[str, str]]:

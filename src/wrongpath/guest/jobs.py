@@ -9,11 +9,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from wrongpath.errors import BadInput, unknown
-from wrongpath.guest import build, elf
+from wrongpath.guest import build, elf, packets, seccomp
 from wrongpath.guest.archive import Member, pack
+from wrongpath.guest.cases import final_maps, workload_case
 from wrongpath.guest.manifests import read_limited
 from wrongpath.guest.pocs import Poc
-from wrongpath.guest.workloads import Capability, Workload, read_object, workload_case
+from wrongpath.guest.programs import build_workload
+from wrongpath.guest.workloads import Capability, Workload
 
 SECRET_BYTES = 16
 TRIGGERS = ("pht", "stl")
@@ -34,8 +36,17 @@ MAX_EXEC_BYTES = 64 << 20
 """The program and its files together."""
 MAX_ARGUMENT_BYTES = 64 << 10
 
-_CAPABILITY_BITS = {"CAP_NET_ADMIN": 12, "CAP_SYS_ADMIN": 21, "CAP_PERFMON": 38, "CAP_BPF": 39}
-_LEAST_FIRST: Sequence[Sequence[Capability]] = ((), ("CAP_BPF",), ("CAP_BPF", "CAP_PERFMON"))
+_CAPABILITY_BITS = {
+    "CAP_NET_ADMIN": 12,
+    "CAP_NET_RAW": 13,
+    "CAP_SYS_ADMIN": 21,
+    "CAP_PERFMON": 38,
+    "CAP_BPF": 39,
+}
+_LEAST_FIRST: Mapping[str, Sequence[Sequence[Capability]]] = {
+    "socket": ((), ("CAP_BPF",), ("CAP_BPF", "CAP_PERFMON")),
+    "xdp": (("CAP_BPF", "CAP_NET_ADMIN"), ("CAP_BPF", "CAP_NET_ADMIN", "CAP_PERFMON")),
+}
 
 Files = Mapping[str, Path] | Sequence[Path]
 
@@ -60,6 +71,22 @@ def window_job(
     return _experiment(isa, build.build_window_probe(isa), arguments, {})
 
 
+def check_bench(workload: Workload, seed: int, mode: str) -> None:
+    """Refuse a broken reference, or a mode that the workload cannot run in. This builds nothing."""
+    _check_choice("mode", mode, BENCH_MODES)
+    case = workload_case(workload, seed)
+    final_maps(case, 1)
+    if mode != "syscall":
+        return
+    if workload.kind == "xdp":
+        raise BadInput(f"{workload.name} has no --mode syscall: a device runs XDP, not a call")
+    if workload.kind == "classic" and not packets.is_loopback_datagram(case.packets[0]):
+        raise BadInput(
+            f"{workload.label} has no --mode syscall: its packet is not a UDP datagram between "
+            "two ports from 1024 up on 127.0.0.1, as wrongpath.guest.packets builds one"
+        )
+
+
 def bench_job(
     isa: str,
     workload: Workload,
@@ -69,33 +96,44 @@ def bench_job(
     padding_cycles: int = 0,
     *,
     evict_bytes: int = 2 << 20,
+    kernel_source: str | Path | None = None,
 ) -> bytes:
     """`seed` picks the inputs and the layout. Each cold run follows a read of `evict_bytes`."""
-    _check_choice("mode", mode, BENCH_MODES)
+    check_bench(workload, seed, mode)
     runs = DEFAULT_RUNS[mode] if runs is None else runs
     _check_range("the number of runs", runs, 1, MAX_RUNS)
     _check_range("the barrier padding", padding_cycles, 0, MAX_PADDING_CYCLES)
     evict_bytes = evict_bytes if mode == "cold" else 0
     _check_range("the size of the eviction buffer", evict_bytes, 0, MAX_EVICT_BYTES)
     case = workload_case(workload, seed)
-    source = workload.source
-    members = {
-        "job/workload.o": Member(
-            read_object(build.build_bpf(isa, source) if source.suffix == ".c" else source)
-        ),
-        "job/packet": Member(case.packet),
-    }
-    maps = {name: entries for name, entries in case.maps.items() if entries}
-    for name, entries in maps.items():
-        members[f"job/maps/{name}"] = Member(_map_file(entries))
+    built = build_workload(isa, workload, case, kernel_source)
+    inputs = b"".join(case.packets)
+    if workload.kind == "seccomp":
+        inputs = seccomp.call_data(seccomp.read_policy(workload.source), isa)
+    members = {"job/workload": Member(built.content), "job/packets": Member(inputs)}
+    for name, entries in case.maps.items():
+        if entries:
+            members[f"job/maps/{name}"] = Member(_map_file(entries))
+    for name, offsets in workload.time_fields.items():
+        members[f"job/times/{name}"] = Member(struct.pack(f"<{len(offsets)}I", *offsets))
+    sizes = [runs, _WARMUP_RUNS[mode], evict_bytes, len(case.packets)]
     return _experiment(
         isa,
         build.build_bench(isa),
-        [mode, runs, _WARMUP_RUNS[mode], evict_bytes, _seed(seed), *maps],
+        [workload.kind, built.function, mode, *sizes, _seed(seed)],
         members,
         padding_cycles,
-        _LEAST_FIRST if workload.capabilities is None else [workload.capabilities],
+        _capability_sets(workload, mode),
     )
+
+
+def _capability_sets(workload: Workload, mode: str) -> Sequence[Sequence[Capability]]:
+    if workload.capabilities is None:
+        return _LEAST_FIRST[workload.kind]
+    if workload.kind == "classic" and mode == "syscall":
+        # To open a packet socket, and to bring the loopback up.
+        return [(*workload.capabilities, "CAP_NET_RAW", "CAP_NET_ADMIN")]
+    return [workload.capabilities]
 
 
 def check_exec(isa: str, program: Path, args: Sequence[str] = (), files: Files = ()) -> None:

@@ -21,7 +21,7 @@ class Manifest(BaseModel):
     source: str
 
 
-M = TypeVar("M", bound=Manifest)
+M = TypeVar("M", bound=BaseModel)
 
 
 def shipped(root: Path, file_name: str) -> dict[str, Path]:

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from wrongpath.errors import RunFailed
 
 FORMAT = 1
+_STATISTICS = ("processed ", "verification time ", "stack depth ")
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ class Loader:
 class Refusal:
     """Why a program did not load."""
 
-    stage: Literal["verifier", "loader"]
-    """`loader`: it never reached the verifier, because of a map or a relocation, say."""
+    stage: Literal["verifier", "mitigation", "loader"]
+    """`mitigation` refused a map or a classic filter, which no verifier sees. `loader`: it never
+    reached the verifier for another cause, such as a relocation."""
     error: str
     """The text of the errno."""
     log: str
@@ -63,7 +65,7 @@ class Refusal:
         """The verifier's complaint, without its trace and statistics."""
         complaint: list[str] = []
         for line in reversed(self.log.splitlines()):
-            if not line.strip() or line.startswith("processed "):
+            if not line.strip() or line.startswith(_STATISTICS):
                 continue
             if self.stage == "verifier" and (line[0].isdigit() or line.startswith((";", "from "))):
                 break
@@ -227,6 +229,16 @@ class WindowObservation:
 
 
 @dataclass(frozen=True)
+class Hook:
+    """The measured calls at a filter's real hook, which shows no return value."""
+
+    passed: int
+    """The datagrams or calls that the timed copy let through."""
+    path: int
+    """The counting copy's."""
+
+
+@dataclass(frozen=True)
 class BenchObservation:
     """A benchmark. After a refusal, the fields that follow it are empty."""
 
@@ -235,20 +247,34 @@ class BenchObservation:
     mode: Literal["warm", "cold", "syscall"]
     runs: int
     """As asked for."""
+    warmup_runs: int = 0
     refusal: Refusal | None = None
     program: Program | None = None
     region: int | None = None
-    """One region holds all the runs, except in `cold` mode, where each run has one of this id."""
+    regions: int = 1
+    """How many have that id: one for each cold run, one for each ring of XDP frames, or one."""
     empty_region: int | None = None
     """The markers alone: one of these warms them, and then one follows each measured region."""
     runs_counted: int = 0
-    """By the kernel's hook; in `syscall` mode, the calls that returned the program's result."""
+    """By the kernel's hook; for a socket filter's system calls, those that returned its result."""
     retval: int | None = None
     """Of the last run."""
     retval_sum: int = 0
     executed_v1: int = 0
     """Barriers executed over all the runs, counted in an untimed second copy."""
     executed_v4: int = 0
+    path: int | None = None
+    """A hash of the basic blocks that the counting copy went through."""
+    frames: int | None = None
+    """A digest of the frames that an XDP program left."""
+    maps: dict[str, int | None] = field(default_factory=dict)
+    """A digest of each map after the last run; None for one that holds no plain values."""
+    hook: Hook | None = None
+    """For a classic or seccomp filter in `syscall` mode. The results and `path` are then those of
+    as many untimed runs in the lab driver."""
+    verified_instructions: int | None = None
+    memory_at_rest_bytes: int | None = None
+    memory_loaded_bytes: int | None = None
 
     def returned(self, expected: int) -> bool:
         """Whether all the runs happened, and their results add up to those of `expected`."""

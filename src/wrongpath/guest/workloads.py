@@ -1,32 +1,38 @@
-"""Workloads: a folder with `workload.toml`, a socket filter and a reference; or a bare FILE.o."""
+"""Workloads: a folder with `workload.toml`, a program and a reference; or a bare FILE.o."""
 
-import contextlib
-import random
-import runpy
-import sys
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
-from wrongpath.errors import BadInput
+from wrongpath.errors import BadInput, unknown
 from wrongpath.guest import elf, manifests
 from wrongpath.paths import data_dir
 
 MANIFEST = "workload.toml"
-DEFAULT_PACKET_BYTES = 64
-PACKET_BYTES = range(20, 1501)
-"""From an IPv4 header to an Ethernet payload: what every mode can deliver."""
 
-Capability = Literal["CAP_NET_ADMIN", "CAP_SYS_ADMIN", "CAP_PERFMON", "CAP_BPF"]
+Kind = Literal["socket", "xdp", "classic", "seccomp"]
+Capability = Literal["CAP_NET_ADMIN", "CAP_NET_RAW", "CAP_SYS_ADMIN", "CAP_PERFMON", "CAP_BPF"]
+
+_CaseName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
+_MapName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]
+_LinuxFile = Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$", max_length=256)]
 
 
 class _Manifest(manifests.Manifest):
+    kind: Kind = "socket"
     origin: str = ""
     reference: str | None = None
     capabilities: list[Capability] = Field(default_factory=list)
+    cases: list[_CaseName] = Field(default_factory=list, max_length=256)
+    linux_files: list[_LinuxFile] = Field(default_factory=list, max_length=64)
+    time_fields: dict[_MapName, list[Annotated[int, Field(ge=0, lt=1 << 31)]]] = Field(
+        default_factory=dict
+    )
+    by_default: bool = True
 
 
 @dataclass(frozen=True)
@@ -36,21 +42,30 @@ class Workload:
     origin: str
     """Where the program comes from, such as a re-creation from a paper's description."""
     source: Path
-    """BPF C, or a compiled object."""
+    """BPF C or a compiled object; or, by the kind, a pcap expression or a seccomp policy."""
     reference: Path | None
     capabilities: tuple[Capability, ...] | None
     """None for a bare object, which gets the least that it turns out to need."""
+    kind: Kind = "socket"
+    cases: tuple[str, ...] = ()
+    """The names of its cases, if it has several."""
+    case: str | None = None
+    """The one of them that is meant."""
+    linux_files: tuple[str, ...] = ()
+    """Files of the Linux source that the BPF C includes."""
+    time_fields: Mapping[str, list[int]] = field(default_factory=dict)
+    """For each map, the offsets in a value of 64-bit times, which no check looks at."""
+    by_default: bool = True
+    """Whether `bench` runs it when no workload is named."""
 
+    @property
+    def label(self) -> str:
+        return self.name if self.case is None else f"{self.name}:{self.case}"
 
-@dataclass(frozen=True)
-class Case:
-    """A workload's inputs for one seed, and what every run on them must return."""
-
-    packet: bytes
-    retval: int | None
-    """None if the workload has no reference, so that nothing says what is right."""
-    maps: Mapping[str, Mapping[bytes, bytes]] = field(default_factory=dict)
-    """The entries to put into each named map before the first run."""
+    def each_case(self) -> list["Workload"]:
+        if self.case is not None or not self.cases:
+            return [self]
+        return [replace(self, case=case) for case in self.cases]
 
 
 def list_workloads() -> list[Workload]:
@@ -58,14 +73,35 @@ def list_workloads() -> list[Workload]:
 
 
 def load_workload(name_or_path: str | Path) -> Workload:
-    """Find a workload by its name, folder, manifest or object file. This builds nothing."""
+    """Find a workload by its name, folder, manifest or object file. This builds nothing.
+
+    `:CASE` after any of them picks one case.
+    """
+    whole, _, case = str(name_or_path).rpartition(":")
+    if not whole or "/" in case or os.path.lexists(name_or_path):
+        return _load(name_or_path)
+    workload = _load(whole if isinstance(name_or_path, str) else Path(whole))
+    if not workload.cases:
+        raise BadInput(f"{workload.name} has no cases, so none named {case!r}")
+    if case not in workload.cases:
+        raise unknown(f"case of {workload.name}", case, workload.cases)
+    return replace(workload, case=case)
+
+
+def read_object(path: Path) -> elf.BpfObject:
+    return elf.parse_bpf(path, manifests.read_limited(path, "workload", manifests.MAX_FILE_BYTES))
+
+
+def _load(name_or_path: str | Path) -> Workload:
     path = manifests.locate("workload", name_or_path, data_dir("workloads"), MANIFEST)
     if path.suffix != ".toml":
-        read_object(path)
-        return Workload(path.name, "a BPF object file", "", path.absolute(), None, None)
+        _, kind = read_object(path).program(None)
+        return Workload(path.name, "a BPF object file", "", path.absolute(), None, None, kind)
     manifest = manifests.parse(_Manifest, "workload", path)
+    if fault := _fault(manifest):
+        raise BadInput(f"{path}: {fault}")
     source = manifests.beside(path, manifest.source)
-    if source.suffix != ".c":
+    if manifest.kind in ("socket", "xdp") and source.suffix != ".c":
         read_object(source)
     return Workload(
         manifest.name,
@@ -74,38 +110,27 @@ def load_workload(name_or_path: str | Path) -> Workload:
         source,
         manifests.beside(path, manifest.reference) if manifest.reference else None,
         tuple(manifest.capabilities),
+        manifest.kind,
+        cases=tuple(manifest.cases),
+        linux_files=tuple(manifest.linux_files),
+        time_fields=manifest.time_fields,
+        by_default=manifest.by_default,
     )
 
 
-def read_object(path: Path) -> bytes:
-    content = manifests.read_limited(path, "workload", manifests.MAX_FILE_BYTES)
-    elf.check_socket_filter(path, content)
-    return content
-
-
-def workload_case(workload: Workload, seed: int) -> Case:
-    """Run the workload's reference, on the host, for its inputs and its expected result."""
-    generator = random.Random(seed)
-    if workload.reference is None:
-        return Case(generator.randbytes(DEFAULT_PACKET_BYTES), None)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):  # Standard output is for results.
-            case = runpy.run_path(str(workload.reference))["make_case"](generator)
-        if not isinstance(case, Case):
-            raise TypeError(f"it returned {type(case).__name__}, not a Case")
-        case = TypeAdapter(Case).validate_python(vars(case))
-    except (Exception, SystemExit) as error:  # The user's code may raise anything.
-        raise BadInput(f"{workload.reference}: make_case failed: {error!r}") from error
-    if len(case.packet) not in PACKET_BYTES:
-        raise BadInput(
-            f"{workload.reference}: the packet has {len(case.packet)} bytes; "
-            f"it must have {PACKET_BYTES[0]} to {PACKET_BYTES[-1]}"
-        )
-    if case.retval is not None and not 0 <= case.retval < 1 << 32:
-        raise BadInput(f"{workload.reference}: retval {case.retval} is not an unsigned 32-bit one")
-    for name, entries in case.maps.items():
-        if not name.isidentifier():
-            raise BadInput(f"{workload.reference}: {name!r} cannot be the name of a map")
-        if len({(len(key), len(value)) for key, value in entries.items()}) > 1:
-            raise BadInput(f"{workload.reference}: the entries of map {name} differ in size")
-    return case
+def _fault(manifest: _Manifest) -> str | None:
+    """Keys that would have no effect, or an unclear one."""
+    is_filter = manifest.kind in ("classic", "seccomp")
+    if manifest.kind == "seccomp" and manifest.reference:
+        return "a seccomp workload has no reference: its policy names the call"
+    if manifest.cases and not manifest.reference:
+        return "cases need a reference"
+    if len(set(manifest.cases)) < len(manifest.cases):
+        return "two cases have the same name"
+    if manifest.linux_files and (is_filter or not manifest.source.endswith(".c")):
+        return "linux_files needs a source in C"
+    if len({Path(name).name for name in manifest.linux_files}) < len(manifest.linux_files):
+        return "two linux_files have the same name"
+    if manifest.time_fields and is_filter:
+        return f"a {manifest.kind} filter has no maps, so no time_fields"
+    return None

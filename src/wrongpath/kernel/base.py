@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wrongpath import cache, tools
+from wrongpath import cache, progress, tools
 from wrongpath.errors import BadInput, RunFailed
 
 DEBIAN_TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
@@ -92,6 +92,35 @@ def find_base(source: str | Path | None) -> Base:
         return Base(path, cache.digest(*parts))
     except OSError as error:
         raise BadInput(f"cannot read the kernel source {source}: {error}") from error
+
+
+def extract_files(source: str | Path | None, names: Sequence[str]) -> Path:
+    """A cached folder with these files of the source, side by side under their last names."""
+    if source is not None and Path(source).is_dir():
+        paths = [Path(source) / name for name in names]
+        if missing := [name for name, path in zip(names, paths, strict=True) if not path.is_file()]:
+            raise BadInput(f"the kernel source {source} has no file {missing[0]}")
+
+        def copy(folder: Path) -> None:
+            for path in paths:
+                shutil.copy(path, folder)
+
+        return cache.cached("linux-files", cache.digest(*names, *paths), copy)
+
+    base = find_base(source)
+
+    def extract(folder: Path) -> None:
+        top = _top_folder(base.path)
+        command = ["tar", "--extract", "--file", str(base.path), "--directory", str(folder)]
+        command += ["--occurrence", "--no-same-owner", "--transform=s,.*/,,"]
+        try:
+            with progress.step(f"Taking {Path(names[0]).name} from {base.path.name}"):
+                members = [f"{top}/{name}" for name in names]
+                tools.run([*command, "--", *members], env={"XZ_OPT": "--threads=0"})
+        except RunFailed as error:
+            raise BadInput(f"cannot take files from {base.path}: {error}") from error
+
+    return cache.cached("linux-files", cache.digest(base.digest, *names), extract)
 
 
 def version(tree: Path, origin: Path) -> str:

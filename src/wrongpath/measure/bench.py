@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wrongpath import guest
+from wrongpath import guest, progress
 from wrongpath.analysis.bench import Timing, measure
 from wrongpath.errors import BadInput, RunFailed, unknown
 from wrongpath.experiment import Experiment
 from wrongpath.guest.jobs import MAX_EVICT_BYTES, MAX_RUNS
+from wrongpath.guest.programs import build_workload
 from wrongpath.machine import Machine
 from wrongpath.measure import notes
 from wrongpath.measure.recorder import Recorder
@@ -36,13 +37,19 @@ class BenchStudy:
         runner = Runner(self.plan)
         runner.run([request for _, request in asked] + baselines)
         recorder = Recorder("bench", runner)
-        caveats = notes.bench(self.plan, self.mode)
         for (workload, request), baseline in zip(asked, baselines, strict=True):
             run, point = runner.finished(request), request.point
             subject = Bench(
-                workload=workload.name, origin=workload.origin, mode=self.mode, runs=self.runs
+                workload=workload.name,
+                case=workload.case,
+                origin=workload.origin,
+                mode=self.mode,
+                runs=self.runs,
             )
-            analyse = functools.partial(_measure, workload, point, run, runner.finished(baseline))
+            analyse = functools.partial(
+                self._measure, workload, point, run, runner.finished(baseline)
+            )
+            caveats = notes.bench(self.plan, self.mode, workload.kind)
             recorder.add(request, run, subject, analyse, caveats)
         return recorder.finish()
 
@@ -55,8 +62,25 @@ class BenchStudy:
             self.mode,
             self.plan.padding_cycles(point),
             evict_bytes=_evict_bytes(point.machine),
+            kernel_source=self.plan.experiment.kernel_source,
         )
-        return Request(f"bench {workload.name}", point, store_job(job))
+        return Request(f"bench {workload.label}", point, store_job(job))
+
+    def _measure(self, workload: guest.Workload, point: Point, run: Run, baseline: Run) -> Bench:
+        timing = _timing(run)
+        try:
+            undefended = _timing(baseline)
+        except RunFailed as error:
+            raise RunFailed(f"in the baseline under none: {error}") from error
+        case = guest.workload_case(workload, point.seed)
+        # A reference vouches that the program does the same each time, whatever it reads.
+        varies = (
+            workload.reference is None
+            and build_workload(
+                self.plan.isa, workload, case, self.plan.experiment.kernel_source
+            ).varies
+        )
+        return measure(workload, case, timing, undefended, varies=varies)
 
 
 def prepare(
@@ -66,13 +90,14 @@ def prepare(
     runs: int | None = None,
 ) -> BenchStudy:
     check_list("workloads", workloads)
-    if workloads is None:
-        chosen = guest.list_workloads()
-    else:
-        chosen = list(map(guest.load_workload, dict.fromkeys(workloads)))
-    check_distinct("workload", [workload.name for workload in chosen])
     if mode not in guest.BENCH_MODES:
         raise unknown("mode", mode, guest.BENCH_MODES)
+    if workloads is None:
+        named = _default_workloads(mode)
+    else:
+        named = list(map(guest.load_workload, dict.fromkeys(workloads)))
+    chosen = [case for workload in named for case in workload.each_case()]
+    check_distinct("workload", [workload.label for workload in chosen])
     runs = guest.DEFAULT_RUNS[mode] if runs is None else runs
     check_range("--runs", runs, 1, MAX_RUNS)
     times = "a cold run" if mode == "cold" else None
@@ -83,8 +108,20 @@ def prepare(
             _check_eviction(point.machine)
     for workload in chosen:
         for seed in experiment.seeds:
-            guest.workload_case(workload, seed)  # Refuses a broken reference.
+            guest.check_bench(workload, seed, mode)
     return BenchStudy(plan, chosen, mode, runs)
+
+
+def _default_workloads(mode: str) -> list[guest.Workload]:
+    kept = []
+    for workload in guest.list_workloads():
+        if not workload.by_default:
+            progress.note(f"left out: {workload.name} is slow, and runs only if named")
+        elif workload.kind == "xdp" and mode == "syscall":
+            progress.note(f"left out: {workload.name} is XDP, which has no --mode syscall")
+        else:
+            kept.append(workload)
+    return kept
 
 
 def _evict_bytes(machine: Machine) -> int:
@@ -108,12 +145,3 @@ def _check_eviction(machine: Machine) -> None:
 def _timing(run: Run) -> Timing:
     result = run.result()
     return Timing(guest.read_bench(result.folder), result)
-
-
-def _measure(workload: guest.Workload, point: Point, run: Run, baseline: Run) -> Bench:
-    timing = _timing(run)
-    try:
-        undefended = _timing(baseline)
-    except RunFailed as error:
-        raise RunFailed(f"in the baseline under none: {error}") from error
-    return measure(workload, guest.workload_case(workload, point.seed).retval, timing, undefended)

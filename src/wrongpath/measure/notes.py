@@ -23,13 +23,18 @@ def unpadded(plan: Plan) -> list[str]:
     return [f"{_KEY}: no effect, since only BPF barriers can be padded"]
 
 
-def bench(plan: Plan, mode: str) -> list[str]:
-    """For a benchmark in this mode."""
+def bench(plan: Plan, mode: str, kind: str = "socket") -> list[str]:
+    """For a benchmark of this kind of workload in this mode."""
     notes = padded(plan) + (_cold(plan) if mode == "cold" else [])
     if plan.engine.name == "gem5" and plan.isa == "arm64":
         notes.append(
             "system registers: gem5 empties the pipeline before each MRS, and the hook reads its "
             "per-CPU data with one; that lengthens the baseline, and so lowers the overhead"
+        )
+    if mode == "syscall" and kind == "classic":
+        notes.append(
+            "receivers: nobody reads the datagrams, so each is dropped at a full queue after the "
+            "filter has run; a send that queues them and wakes a reader costs more"
         )
     if mode != "warm" and plan.engine.timed:
         notes.append(

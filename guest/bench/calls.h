@@ -1,0 +1,23 @@
+/* Syscall mode: each run is one system call that makes the kernel run the program. */
+#ifndef WRONGPATH_CALLS_H
+#define WRONGPATH_CALLS_H
+
+#include <linux/wrongpath.h>
+#include <stdint.h>
+
+/* What became of the measured calls at a filter's real hook, which shows no return value. */
+struct hook {
+	uint64_t passed;		/* datagrams or calls that the filter let through */
+	struct wrongpath_counts counts;
+};
+
+/* These take the lab driver's request. A region of 0 stays on the fast core. */
+
+/* BPF_PROG_TEST_RUN of a socket filter. It gives the driver's results too. */
+void call_test_run(struct wrongpath_run *run);
+/* Sends the packet's payload over the loopback, where the filter's packet socket listens. */
+struct hook call_send(const struct wrongpath_run *run);
+/* Makes the call that the packet, a struct seccomp_data, describes. */
+struct hook call_filtered(const struct wrongpath_run *run);
+
+#endif

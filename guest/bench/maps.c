@@ -1,0 +1,193 @@
+#include "maps.h"
+
+#include <bpf/bpf.h>
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "report.h"
+#include "util.h"
+
+/* A file for each map: the sizes of a key and of a value, and then each key with its value. */
+#define ENTRIES_FOLDER "/job/maps"
+/* A file for each map: the offsets, of 32 bits, of the 64-bit times in a value. */
+#define TIMES_FOLDER "/job/times"
+
+#define FNV_BASIS 0xcbf29ce484222325
+#define FNV_PRIME 0x100000001b3
+
+static bool is_per_cpu(const struct bpf_map *map)
+{
+	enum bpf_map_type type = bpf_map__type(map);
+
+	return type == BPF_MAP_TYPE_PERCPU_ARRAY || type == BPF_MAP_TYPE_PERCPU_HASH ||
+	       type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
+}
+
+/* Each CPU gets the same value. */
+static void put_entry(const struct bpf_map *map, const char *key, const char *value)
+{
+	size_t bytes = bpf_map__value_size(map), stride = (bytes + 7) / 8 * 8;
+	int cpus = is_per_cpu(map) ? MUST(libbpf_num_possible_cpus()) : 1;
+	char *values = allocate(cpus * stride);
+
+	for (int cpu = 0; cpu < cpus; cpu++)
+		memcpy(values + cpu * stride, value, bytes);
+	if (bpf_map_update_elem(bpf_map__fd(map), key, values, BPF_ANY))
+		die("map %s does not take one of the reference's entries: %m", bpf_map__name(map));
+	free(values);
+}
+
+/* Returns NULL if the job has no such file. */
+static void *read_map_file(const char *folder, const struct bpf_map *map, size_t *bytes)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", folder, bpf_map__name(map));
+	*bytes = 0;
+	return access(path, F_OK) ? NULL : read_file(path, bytes);
+}
+
+static void fill_map(const struct bpf_map *map)
+{
+	struct { uint32_t key, value; } sizes;
+	size_t bytes;
+	char *file = read_map_file(ENTRIES_FOLDER, map, &bytes);
+
+	if (!file)
+		return;
+	memcpy(&sizes, file, sizeof(sizes));
+	if (sizes.key != bpf_map__key_size(map) || sizes.value != bpf_map__value_size(map))
+		die("map %s has keys of %u bytes and values of %u, but the reference gives %u and %u",
+		    bpf_map__name(map), bpf_map__key_size(map), bpf_map__value_size(map),
+		    sizes.key, sizes.value);
+	for (size_t at = sizeof(sizes); at < bytes; at += sizes.key + sizes.value)
+		put_entry(map, file + at, file + at + sizes.key);
+	free(file);
+}
+
+static void check_names(const struct bpf_object *object, const char *folder)
+{
+	DIR *files = opendir(folder);
+
+	if (!files)
+		return;
+	for (struct dirent *file; (file = readdir(files));)
+		if (file->d_name[0] != '.' && !bpf_object__find_map_by_name(object, file->d_name))
+			die("the workload names map %s, which the program does not have", file->d_name);
+	closedir(files);
+}
+
+void fill_maps(const struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	check_names(object, ENTRIES_FOLDER);
+	check_names(object, TIMES_FOLDER);
+	bpf_object__for_each_map(map, object)
+		fill_map(map);
+}
+
+struct reader {
+	const struct bpf_map *map;
+	bool is_array;
+	size_t key_bytes, value_bytes, stride, cpus, time_count;
+	uint32_t *times;
+	uint64_t *values;
+};
+
+static uint64_t fnv(uint64_t hash, const void *data, size_t bytes)
+{
+	for (const uint8_t *byte = data; bytes--; byte++)
+		hash = (hash ^ *byte) * FNV_PRIME;
+	return hash;
+}
+
+/* An array's zeros count for nothing, so that a reference can leave them out. */
+static uint64_t digest_entry(const struct reader *reader, const void *key)
+{
+	uint64_t sum = 0;
+
+	if (bpf_map_lookup_elem(bpf_map__fd(reader->map), key, reader->values))
+		die("cannot read map %s: %m", bpf_map__name(reader->map));
+	for (size_t cpu = 0; cpu < reader->cpus; cpu++) {
+		uint64_t *value = reader->values + cpu * reader->stride / 8, bits = 0;
+
+		for (size_t i = 0; i < reader->time_count; i++)
+			memset((char *)value + reader->times[i], 0, sizeof(uint64_t));
+		for (size_t i = 0; i < reader->stride / 8; i++)
+			bits |= value[i];
+		if (bits || !reader->is_array)
+			sum += fnv(fnv(FNV_BASIS, key, reader->key_bytes), value, reader->value_bytes);
+	}
+	return sum;
+}
+
+/* A sum over the entries, since their order is the kernel's own affair. */
+static uint64_t digest_map(const struct bpf_map *map, bool is_array)
+{
+	struct reader reader = {
+		.map = map,
+		.is_array = is_array,
+		.key_bytes = bpf_map__key_size(map),
+		.value_bytes = bpf_map__value_size(map),
+		.stride = (bpf_map__value_size(map) + 7) / 8 * 8,
+		.cpus = is_per_cpu(map) ? MUST(libbpf_num_possible_cpus()) : 1,
+	};
+	char *key = allocate(reader.key_bytes);
+	uint64_t sum = 0;
+	size_t bytes;
+
+	reader.values = allocate(reader.cpus * reader.stride);
+	reader.times = read_map_file(TIMES_FOLDER, map, &bytes);
+	reader.time_count = bytes / sizeof(*reader.times);
+	for (size_t i = 0; i < reader.time_count; i++)
+		if (reader.times[i] + sizeof(uint64_t) > reader.value_bytes)
+			die("the values of map %s have no room for a time at offset %u",
+			    bpf_map__name(map), reader.times[i]);
+
+	if (is_array) {
+		for (uint32_t index = 0, end = bpf_map__max_entries(map); index < end; index++)
+			sum += digest_entry(&reader, &index);
+	} else {
+		for (char *last = NULL; !bpf_map_get_next_key(bpf_map__fd(map), last, key); last = key)
+			sum += digest_entry(&reader, key);
+		if (errno != ENOENT)
+			die("cannot list the keys of map %s: %m", bpf_map__name(map));
+	}
+	free(reader.times);
+	free(reader.values);
+	free(key);
+	return sum;
+}
+
+void report_maps(const struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	report_object("maps");
+	bpf_object__for_each_map(map, object) {
+		const char *name = bpf_map__name(map);
+
+		switch (bpf_map__type(map)) {
+		case BPF_MAP_TYPE_ARRAY:
+		case BPF_MAP_TYPE_PERCPU_ARRAY:
+			report_number(name, digest_map(map, true));
+			break;
+		case BPF_MAP_TYPE_HASH:
+		case BPF_MAP_TYPE_PERCPU_HASH:
+		case BPF_MAP_TYPE_LRU_HASH:
+		case BPF_MAP_TYPE_LRU_PERCPU_HASH:
+		case BPF_MAP_TYPE_LPM_TRIE:
+			report_number(name, digest_map(map, false));
+			break;
+		default:
+			report_null(name);
+		}
+	}
+	report_end();
+}

@@ -1,0 +1,96 @@
+"""The checks that a benchmark must pass before it gives a figure."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from wrongpath.errors import RunFailed
+from wrongpath.guest import BenchObservation, Case, Workload, seccomp
+from wrongpath.guest.cases import final_maps
+
+_FNV_BASIS, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
+_MASK = (1 << 64) - 1
+
+
+def check(
+    workload: Workload,
+    case: Case,
+    seen: BenchObservation,
+    baseline: BenchObservation,
+    *,
+    varies: bool = False,
+) -> list[str]:
+    """Raise RunFailed, or return notes on what could not be compared.
+
+    With `varies`, a path, frames or maps that differ from the baseline's are only noted.
+    """
+    for each, where in ((baseline, "under none, "), (seen, "")):
+        for fault in _faults(workload, case, each, baseline):
+            raise RunFailed(where + fault)
+    notes = [
+        f"map {name}: not compared with none, since its type holds no plain values"
+        for name, digest in seen.maps.items()
+        if digest is None
+    ]
+    if not (differing := ", ".join(_differences(seen, baseline))):
+        return notes
+    if not varies:
+        raise RunFailed(f"not the same as under none: {differing}")
+    return [*notes, f"varies with time or chance, and is not the same as under none: {differing}"]
+
+
+def frames_digest(frames: Iterable[bytes]) -> int:
+    """As the lab driver works it out."""
+    digest = _FNV_BASIS
+    for frame in frames:
+        digest = _fnv(len(frame).to_bytes(2, "little") + frame, digest)
+    return digest
+
+
+def map_digest(entries: Mapping[bytes, bytes]) -> int:
+    """As the guest works it out."""
+    return sum(_fnv(key + value) for key, value in entries.items()) & _MASK
+
+
+def _fnv(data: bytes, digest: int = _FNV_BASIS) -> int:
+    for byte in data:
+        digest = (digest ^ byte) * _FNV_PRIME & _MASK
+    return digest
+
+
+def _faults(
+    workload: Workload, case: Case, seen: BenchObservation, baseline: BenchObservation
+) -> Iterator[str]:
+    if seen.runs_counted != seen.runs:
+        yield f"the program ran {seen.runs_counted} times, not {seen.runs}"
+    if case.retval is None:
+        right, source = (baseline.retval, baseline.retval_sum), "under none it gives"
+    else:
+        right, source = (case.retval, case.retval * seen.runs), "its reference gives"
+    if (seen.retval, seen.retval_sum) != right:
+        yield (
+            f"the program returned {seen.retval}, and {seen.retval_sum} summed over "
+            f"{seen.runs} runs; {source} {right[0]} and {right[1]}"
+        )
+    if seen.hook is not None:
+        if seen.hook.path != seen.path:
+            yield "the filter did not run once for each call, by the path that it takes in the driver"
+        passes = seen.retval == seccomp.ALLOW if workload.kind == "seccomp" else seen.retval != 0
+        if seen.hook.passed != seen.runs * passes:
+            yield f"{seen.hook.passed} of {seen.runs} calls got through, not {seen.runs * passes}"
+    total = seen.warmup_runs + seen.runs
+    if outputs := case.outputs:
+        frames = (outputs[run % len(outputs)] for run in range(seen.warmup_runs, total))
+        if seen.frames != frames_digest(frames):
+            yield "the output frames are not those of the reference"
+    for name, entries in final_maps(case, total).items():
+        if seen.maps.get(name) != map_digest(entries):
+            yield f"map {name} does not end as the reference says"
+
+
+def _differences(seen: BenchObservation, baseline: BenchObservation) -> Iterator[str]:
+    if seen.path != baseline.path:
+        yield "the path through the program"
+    if seen.frames != baseline.frames:
+        yield "the output frames"
+    for name in {**baseline.maps, **seen.maps}:
+        if seen.maps.get(name) != baseline.maps.get(name):
+            yield f"the contents of map {name}"

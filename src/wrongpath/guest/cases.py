@@ -1,0 +1,126 @@
+"""A workload's inputs for one seed, and what must come of them."""
+
+import contextlib
+import random
+import runpy
+import struct
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from pydantic import TypeAdapter
+
+from wrongpath.errors import BadInput
+from wrongpath.guest import packets, pcap, seccomp
+from wrongpath.guest.workloads import Workload
+
+DEFAULT_PACKET_BYTES = 64
+PACKET_BYTES = range(20, 1501)
+"""From an IPv4 header to an Ethernet payload: what every mode can deliver."""
+MAX_FRAMES = 8192
+
+Maps = Mapping[str, Mapping[bytes, bytes]]
+
+
+@dataclass(frozen=True)
+class Case:
+    packet: bytes | tuple[bytes, ...]
+    """An XDP program may get several frames of one length, which the runs take in turn."""
+    retval: int | None
+    """Of every run. None if nothing says what is right."""
+    maps: Maps = field(default_factory=dict)
+    """The entries to put into each named map before the first run."""
+    program: str | None = None
+    """The function to run, if the object has several programs."""
+    output: bytes | tuple[bytes, ...] | None = None
+    """What an XDP program makes of each frame."""
+    maps_after: Callable[[int], Maps] | None = field(default=None, compare=False)
+    """All the entries of some maps after so many runs, without an array's zeros."""
+
+    @property
+    def packets(self) -> tuple[bytes, ...]:
+        return _several(self.packet)
+
+    @property
+    def outputs(self) -> tuple[bytes, ...]:
+        return () if self.output is None else _several(self.output)
+
+
+def workload_case(workload: Workload, seed: int) -> Case:
+    """Work out, on the host, the inputs and the expected results."""
+    if workload.cases and workload.case is None:
+        raise BadInput(f"{workload.name} has several cases; name one as {workload.name}:CASE")
+    generator = random.Random(seed)
+    if workload.kind == "seccomp":
+        policy = seccomp.read_policy(workload.source)
+        return Case(struct.pack("<6Q", *policy.arguments), policy.verdict)
+    if workload.reference is not None:
+        case = _run_reference(workload, generator)
+    elif workload.kind == "socket":
+        case = Case(generator.randbytes(DEFAULT_PACKET_BYTES), None)
+    else:
+        case = Case(packets.loopback_datagram(generator), None)
+    if workload.kind == "classic" and case.retval is None:
+        code = pcap.read_filter(workload.source)
+        return replace(case, retval=pcap.run_filter(code, case.packets[0]))
+    return case
+
+
+def final_maps(case: Case, runs: int) -> Maps:
+    """What the reference expects in maps after so many runs, warm-up included."""
+    if case.maps_after is None:
+        return {}
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            return TypeAdapter(Maps).validate_python(case.maps_after(runs))
+    except (Exception, SystemExit) as error:  # The user's code may raise anything.
+        raise BadInput(f"the reference's maps_after failed: {error!r}") from error
+
+
+def _several(frames: bytes | tuple[bytes, ...]) -> tuple[bytes, ...]:
+    return (frames,) if isinstance(frames, bytes) else frames
+
+
+def _run_reference(workload: Workload, generator: random.Random) -> Case:
+    named = [] if workload.case is None else [workload.case]
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # Standard output is for results.
+            case = runpy.run_path(str(workload.reference))["make_case"](generator, *named)
+        if not isinstance(case, Case):
+            raise TypeError(f"it returned {type(case).__name__}, not a Case")
+        case = TypeAdapter(Case).validate_python(vars(case))
+    except (Exception, SystemExit) as error:  # The user's code may raise anything.
+        raise BadInput(f"{workload.reference}: make_case failed: {error!r}") from error
+    if fault := _packet_fault(workload, case) or _other_fault(workload, case):
+        raise BadInput(f"{workload.reference}: {fault}")
+    return case
+
+
+def _packet_fault(workload: Workload, case: Case) -> str | None:
+    if workload.kind != "xdp" and (len(case.packets) != 1 or case.output is not None):
+        return "only an XDP workload has several packets, or an output"
+    if not 1 <= len(case.packets) <= MAX_FRAMES:
+        return f"it gives {len(case.packets):,} frames; it must give 1 to {MAX_FRAMES:,}"
+    length, *others = set(map(len, case.packets))
+    if others:
+        return "the frames differ in length"
+    if length not in PACKET_BYTES:
+        return (
+            f"the packet has {length} bytes; it must have {PACKET_BYTES[0]} to {PACKET_BYTES[-1]}"
+        )
+    if case.output is not None and len(case.outputs) != len(case.packets):
+        return "there must be one output for each frame"
+    return None
+
+
+def _other_fault(workload: Workload, case: Case) -> str | None:
+    if case.retval is not None and not 0 <= case.retval < 1 << 32:
+        return f"retval {case.retval} is not an unsigned 32-bit one"
+    if workload.kind == "classic" and (case.maps or case.maps_after or case.program):
+        return "a classic filter has no maps and no named program"
+    for name, entries in case.maps.items():
+        if not name.isidentifier():
+            return f"{name!r} cannot be the name of a map"
+        if len({(len(key), len(value)) for key, value in entries.items()}) > 1:
+            return f"the entries of map {name} differ in size"
+    return None

@@ -1,0 +1,48 @@
+"""A workload's program, in the form that the guest loads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wrongpath.errors import BadInput
+from wrongpath.guest import build, pcap, seccomp
+from wrongpath.guest.cases import Case
+from wrongpath.guest.workloads import Workload, read_object
+
+
+@dataclass(frozen=True)
+class Built:
+    content: bytes
+    """A BPF object, or the instructions of a classic or seccomp filter."""
+    function: str = ""
+    """The program's name in the object."""
+    varies: bool = False
+    """Whether the object reads a clock or draws random numbers."""
+
+
+def build_workload(
+    isa: str, workload: Workload, case: Case, kernel_source: str | Path | None = None
+) -> Built:
+    if workload.kind == "classic":
+        return Built(pcap.read_filter(workload.source))
+    if workload.kind == "seccomp":
+        return Built(seccomp.compile_policy(seccomp.read_policy(workload.source), isa))
+    path = workload.source
+    if path.suffix == ".c":
+        path = build.build_bpf(isa, path, _linux_files(workload, kernel_source))
+    parsed = read_object(path)
+    function, kind = parsed.program(case.program)
+    if kind != workload.kind:
+        raise BadInput(
+            f'{workload.source}: {function} is in SEC("{kind}"), '
+            f'but the workload has kind = "{workload.kind}"'
+        )
+    return Built(parsed.content, function, parsed.varies)
+
+
+def _linux_files(workload: Workload, kernel_source: str | Path | None) -> Path | None:
+    if not workload.linux_files:
+        return None
+    # The kernel package imports this one, for the stub init.
+    from wrongpath.kernel.base import extract_files  # noqa: PLC0415
+
+    return extract_files(kernel_source, workload.linux_files)
