@@ -51,6 +51,8 @@ BAD_INPUT = {
     "bench tiny stak": "did you mean 'stack'",
     "bench file": "not an ELF file",
     "bench tiny --mode hot": "unknown mode",
+    "bench katran --mode syscall": "a device runs XDP",
+    "bench katran katran:v4-pass": "two workloads are named 'katran:v4-pass'",
     "bench tiny --runs 0": "--runs must be",
     "bench tiny --mode cold --engine qemu": "cannot measure a cold run",
     "bench tiny --mode cold --set l3.size_kib=32768": "here 102.2 MiB, but can read at most 64",

@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 
 from wrongpath import guest
+from wrongpath.analysis import checks
 from wrongpath.analysis.bench import Timing, measure
 from wrongpath.engines.base import BarrierSite, Region, RunResult
 from wrongpath.errors import RunFailed
 
 WORKLOAD = guest.Workload("any", "", "", Path(), None, None)
+CASE = guest.Case(b"", 3)
 CODE = (
     guest.Instruction(0, 0x7B, "other", 0x100, 4),
     guest.Instruction(0, 0xC2, "barrier-v4", 0x104, 4),
@@ -58,11 +60,13 @@ def timing(cycles, barriers=(), regions=1, **seen):
         folder=Path(),
         console="",
     )
-    return Timing(replace(SEEN, **seen), result)
+    return Timing(replace(SEEN, regions=max(regions, 1), **seen), result)
 
 
 def test_barriers_are_mapped_to_their_bpf_instructions_and_a_pair_is_one():
-    cost = measure(WORKLOAD, 3, timing(600, BARRIERS, executed_v1=5, executed_v4=10), timing(500))
+    cost = measure(
+        WORKLOAD, CASE, timing(600, BARRIERS, executed_v1=5, executed_v4=10), timing(500)
+    )
     assert (cost.cycles_per_run, cost.instructions_per_run) == (60, 20)
     assert cost.overhead == pytest.approx(0.2)
     assert (cost.barriers_per_run, cost.barrier_density) == (1.5, 0.25)
@@ -75,7 +79,7 @@ def test_barriers_are_mapped_to_their_bpf_instructions_and_a_pair_is_one():
 
 def test_cold_runs_are_a_region_each():
     cold = timing(600, regions=10, mode="cold")
-    assert measure(WORKLOAD, 3, cold, cold).cycles_per_run == 600
+    assert measure(WORKLOAD, CASE, cold, cold).cycles_per_run == 600
 
 
 @pytest.mark.parametrize(
@@ -92,4 +96,48 @@ def test_cold_runs_are_a_region_each():
 )
 def test_a_run_that_fails_a_check_gives_no_figure(expected, defended, message):
     with pytest.raises(RunFailed, match=message):
-        measure(WORKLOAD, expected, defended, timing(500))
+        measure(WORKLOAD, guest.Case(b"", expected), defended, timing(500))
+
+
+@pytest.mark.parametrize(
+    ("change", "what"),
+    [
+        ({"path": 9}, "the path through the program"),
+        ({"frames": 9}, "the output frames"),
+        ({"maps": {"a": 3, "b": 9}}, "the contents of map b"),
+        ({"maps": {"a": 3}}, "the contents of map b"),
+    ],
+)
+def test_whatever_differs_from_none_is_named(change, what):
+    same = {"path": 1, "frames": 2, "maps": {"a": 3, "b": 4}}
+    baseline, defended = timing(500, **same), timing(600, **same | change)
+    assert measure(WORKLOAD, CASE, timing(600, **same), baseline).approximations == []
+    with pytest.raises(RunFailed, match=f"under none: {what}$"):
+        measure(WORKLOAD, CASE, defended, baseline)
+    (note,) = measure(WORKLOAD, CASE, defended, baseline, varies=True).approximations
+    assert note.endswith(what)
+
+
+def test_a_map_that_cannot_be_read_is_noted():
+    seen = replace(SEEN, maps={"events": None})
+    (note,) = checks.check(WORKLOAD, CASE, seen, seen)
+    assert note.startswith("map events: not compared")
+
+
+@pytest.mark.parametrize(
+    ("hook", "message"),
+    [(guest.Hook(10, 0), "did not run once for each call"), (guest.Hook(9, 5), "9 of 10 calls")],
+)
+def test_a_filter_must_have_run_at_its_hook(hook, message):
+    good = replace(SEEN, path=5, hook=guest.Hook(10, 5))
+    assert checks.check(WORKLOAD, CASE, good, good) == []
+    with pytest.raises(RunFailed, match=message):
+        checks.check(WORKLOAD, CASE, replace(good, hook=hook), good)
+
+
+def test_memory_comes_with_its_baseline():
+    defended = timing(600, memory_at_rest_bytes=11, memory_loaded_bytes=25)
+    baseline = timing(500, memory_at_rest_bytes=10, memory_loaded_bytes=20)
+    cost = measure(WORKLOAD, CASE, defended, baseline)
+    assert (cost.memory_at_rest_bytes, cost.memory_loaded_bytes) == (11, 25)
+    assert (cost.baseline_memory_at_rest_bytes, cost.baseline_memory_loaded_bytes) == (10, 20)

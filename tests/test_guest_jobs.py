@@ -47,12 +47,18 @@ def write_workload(folder, reference, extra=""):
 
 def test_shipped_names():
     assert [poc.name for poc in guest.list_pocs()] == ["pht", "pht-type", "stl"]
-    assert [workload.name for workload in guest.list_workloads()] == sorted(BEEBOX)
+    others = ["katran", "seccomp", "jump_chain", "conditional_pointer"]
+    names = [*BEEBOX, *others, *(f"bpf{number}" for number in range(1, 7))]
+    assert [workload.name for workload in guest.list_workloads()] == sorted(names)
 
 
-def test_only_lru_maps_need_a_capability():
+def test_only_lru_maps_and_xdp_need_a_capability():
     needing = {w.name: w.capabilities for w in guest.list_workloads() if w.capabilities}
-    assert needing == {"lru_hash": ("CAP_BPF",), "lru_hash_update": ("CAP_BPF",)}
+    assert needing == {
+        "katran": ("CAP_BPF", "CAP_NET_ADMIN", "CAP_PERFMON"),
+        "lru_hash": ("CAP_BPF",),
+        "lru_hash_update": ("CAP_BPF",),
+    }
 
 
 def test_a_poc_is_found_by_folder_and_by_manifest():
@@ -68,6 +74,8 @@ def test_a_poc_is_found_by_folder_and_by_manifest():
         (guest.load_poc, "", "unknown PoC"),
         (guest.load_poc, "no/such.toml", "does not exist"),
         (guest.load_workload, "hsah", "did you mean 'hash'"),
+        (guest.load_workload, "katran:v4-tcp-hti", "did you mean 'v4-tcp-hit'"),
+        (guest.load_workload, "hash:hit", "has no cases"),
         (guest.load_workload, "missing.o", "does not exist"),
         (guest.load_workload, "/dev/zero", "not a regular file"),
         (guest.load_workload, __file__, "not an ELF file"),
@@ -80,7 +88,18 @@ def test_wrong_names_are_refused(load, name, cause):
 
 @pytest.mark.parametrize(
     ("extra", "cause"),
-    [("speed = 1", "speed"), ('capabilities = ["CAP_FLY"]', "capabilities"), ("=", "TOML")],
+    [
+        ("speed = 1", "speed"),
+        ('capabilities = ["CAP_FLY"]', "capabilities"),
+        ("=", "TOML"),
+        ('kind = "tc"', "kind"),
+        ('kind = "seccomp"', "has no reference"),
+        ('cases = ["a", "a"]', "same name"),
+        ('cases = ["a:b"]', "cases"),
+        ('linux_files = ["../secret"]', "linux_files"),
+        ('linux_files = ["a/x.h", "b/x.h"]', "same name"),
+        ('kind = "classic"\ntime_fields = { m = [0] }', "no maps"),
+    ],
 )
 def test_wrong_manifests_are_refused(tmp_path, extra, cause):
     write_workload(tmp_path, "", extra)
@@ -96,6 +115,7 @@ def test_wrong_manifests_are_refused(tmp_path, extra, cause):
         ("Case([1] * 64, 7)", "packet"),
         ("Case(bytes(3), 7)", "3 bytes"),
         ("__import__('sys').exit(0)", "SystemExit"),
+        ("Case((bytes(64), bytes(64)), 7)", "only an XDP workload"),
         ("Case(bytes(64), -1)", "32-bit"),
         ("Case(bytes(64), 7, {'../m': {b'a': b'b'}})", "name of a map"),
         ("Case(bytes(64), 7, {'m': {b'a': b'b', b'cc': b'd'}})", "differ in size"),
@@ -110,7 +130,7 @@ def test_wrong_references_are_refused(tmp_path, result, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (FILTER.format("xdp", "drop"), "drop is in section 'xdp'"),
+        (FILTER.format("tc", "drop"), "drop is in section 'tc'"),
         (FILTER.format("socket", "a") + 'SEC("socket") int b(void *c) { return 0; }', "a, b"),
         ("int helper(void) { return 1; }", "holds no program"),
         (FILTER.format("socket", "a") + 'int old[5] SEC("maps");', "legacy"),
@@ -139,7 +159,7 @@ def test_damaged_and_foreign_objects_are_refused(tmp_path, busybox):
 
 
 def test_cases_follow_the_seed():
-    for workload in guest.list_workloads():
+    for workload in map(guest.load_workload, BEEBOX):
         first, again, other = (guest.workload_case(workload, seed) for seed in (1, 1, 2))
         assert first == again
         assert first.packet != other.packet
@@ -255,7 +275,8 @@ def test_a_bad_report_is_an_error(tmp_path, text, cause):
 def test_a_refusal_gives_the_verifiers_own_words():
     log = (
         "from 3 to 5 (speculative execution): R3=scalar()\n5: (71) r5 = *(u8 *)(r3 +0)\n"
-        "R3 invalid mem access 'scalar'\nprocessed 9 insns (limit 1000000)\n"
+        "R3 invalid mem access 'scalar'\nverification time 9 usec\nstack depth 0\n"
+        "processed 9 insns (limit 1000000)\n"
     )
     assert guest.Refusal("verifier", "Permission denied", log).words == (
         "R3 invalid mem access 'scalar'"

@@ -15,6 +15,7 @@ from wrongpath.machine import load_machine
 pytestmark = pytest.mark.guest
 
 BASELINE_FEATURE = {"arm64": "asimd", "x86_64": "sse2"}
+MICROBENCHMARKS = [each for each in guest.list_workloads() if "section 7.2.1" in each.origin]
 
 
 @pytest.fixture
@@ -75,7 +76,7 @@ def test_exec_counts_the_output_that_it_does_not_keep(shell):
 
 
 @pytest.mark.parametrize("mitigation", ["none", "fenced", "berrify"])
-@pytest.mark.parametrize("workload", guest.list_workloads(), ids=lambda workload: workload.name)
+@pytest.mark.parametrize("workload", MICROBENCHMARKS, ids=lambda workload: workload.name)
 def test_workloads_return_what_the_host_expects(run, workload, mitigation, isa, fenced):
     mitigation = fenced if mitigation == "fenced" else mitigation
     seed = len(mitigation)

@@ -47,12 +47,16 @@ def test_barrier_cycles_are_accounted_for_at_each_site(machine, fenced, barrier)
     assert 30 * len(sites) <= row["barrier_cycles_per_run"] <= row["cycles_per_run"]
 
 
-def test_every_workload_gives_its_reference_result_under_barriers(machine, fenced):
-    rows = bench(None, [fenced], runs=16, machine=machine)
-    assert len(rows) == 11
+def test_every_workload_gives_its_reference_result_under_barriers(machine):
+    rows = bench(None, ["lpm-stl"], runs=16, machine=machine)
+    assert len(rows) == 31
     for row in rows:
-        expected = guest.workload_case(guest.load_workload(row["workload"]), row["seed"]).retval
+        workload = guest.load_workload(":".join(filter(None, (row["workload"], row["case"]))))
+        expected = guest.workload_case(workload, row["seed"]).retval
         assert (row["retval"], row["checked_against"]) == (expected, "reference")
+        assert row["memory_loaded_bytes"] > row["memory_at_rest_bytes"] > 0
+    paths = [row["path_digest"] for row in rows if row["workload"] == "katran"]
+    assert len(set(paths)) == len(paths) == 12
 
 
 def test_a_region_holds_the_measured_runs_alone():

@@ -64,7 +64,7 @@ class Measurement(_Fields):
     """What every kind of measurement holds."""
 
     status: Literal["ok", "rejected", "not-loaded", "error"] = "ok"
-    """`ok`; `rejected` by the verifier or a mitigation; `not-loaded`, before the verifier; or `error`"""
+    """`ok`; `rejected` by the verifier or a sandbox; `not-loaded`, for another cause; or `error`"""
     error: str | None = None
     """the cause of `error` or `not-loaded`, with the last console lines after a crash or hang"""
     approximations: list[str] = []

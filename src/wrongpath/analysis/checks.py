@@ -72,7 +72,7 @@ def _faults(
         )
     if seen.hook is not None:
         if seen.hook.path != seen.path:
-            yield "the filter did not run once for each call, by the path that it takes in the driver"
+            yield "the filter did not run once for each call, by its path in the lab driver"
         passes = seen.retval == seccomp.ALLOW if workload.kind == "seccomp" else seen.retval != 0
         if seen.hook.passed != seen.runs * passes:
             yield f"{seen.hook.passed} of {seen.runs} calls got through, not {seen.runs * passes}"

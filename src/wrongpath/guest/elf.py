@@ -46,7 +46,8 @@ class BpfObject:
         if section == "xdp":
             return name, "xdp"
         raise BadInput(
-            f'{self.path}: {name} is in section {section!r}; only SEC("socket") and SEC("xdp") can run'
+            f"{self.path}: {name} is in section {section!r}; "
+            'only SEC("socket") and SEC("xdp") can run'
         )
 
 

@@ -1,6 +1,7 @@
 """What a guest reports. These are raw facts; verdicts are drawn elsewhere."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -10,7 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 from wrongpath.errors import RunFailed
 
 FORMAT = 1
-_STATISTICS = ("processed ", "verification time ", "stack depth ")
+_REMARKS = re.compile(
+    r"processed |verification time |stack depth |btf_vmlinux is malformed|Func#.* assumed valid"
+)
+"""What the verifier also says of a program that it accepts."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class Refusal:
         """The verifier's complaint, without its trace and statistics."""
         complaint: list[str] = []
         for line in reversed(self.log.splitlines()):
-            if not line.strip() or line.startswith(_STATISTICS):
+            if not line.strip() or _REMARKS.match(line):
                 continue
             if self.stage == "verifier" and (line[0].isdigit() or line.startswith((";", "from "))):
                 break

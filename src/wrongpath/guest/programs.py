@@ -43,6 +43,6 @@ def _linux_files(workload: Workload, kernel_source: str | Path | None) -> Path |
     if not workload.linux_files:
         return None
     # The kernel package imports this one, for the stub init.
-    from wrongpath.kernel.base import extract_files  # noqa: PLC0415
+    from wrongpath.kernel.base import extract_files
 
     return extract_files(kernel_source, workload.linux_files)
