@@ -71,9 +71,6 @@ struct copy load_object(enum bpf_prog_type type, const char *name)
 	error = -bpf_object__load(object);
 	if (error && log[0])
 		report_refusal("verifier", error, log);
-	/* So a sandbox refuses a type of map. */
-	if (error == EOPNOTSUPP)
-		report_refusal("mitigation", error, warning);
 	if (error)
 		report_refusal("loader", error, warning);
 

@@ -57,8 +57,8 @@ class Refusal:
     """Why a program did not load."""
 
     stage: Literal["verifier", "mitigation", "loader"]
-    """`mitigation` refused a map or a classic filter, which no verifier sees. `loader`: it never
-    reached the verifier for another cause, such as a relocation."""
+    """`mitigation` refused a classic or seccomp filter, which no verifier sees.
+    `loader`: it never reached the verifier, because of a map or a relocation, say."""
     error: str
     """The text of the errno."""
     log: str
