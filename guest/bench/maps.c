@@ -17,6 +17,8 @@
 /* A file for each map: the offsets, of 32 bits, of the 64-bit times in a value. */
 #define TIMES_FOLDER "/job/times"
 
+enum { BATCH_BYTES = 4096 };
+
 #define FNV_BASIS 0xcbf29ce484222325
 #define FNV_PRIME 0x100000001b3
 
@@ -107,13 +109,11 @@ static uint64_t fnv(uint64_t hash, const void *data, size_t bytes)
 	return hash;
 }
 
-/* An array's zeros count for nothing, so that a reference can leave them out. */
+/* Of the values in @reader. An array's zeros count for nothing, so that a reference can leave them out. */
 static uint64_t digest_entry(const struct reader *reader, const void *key)
 {
 	uint64_t sum = 0;
 
-	if (bpf_map_lookup_elem(bpf_map__fd(reader->map), key, reader->values))
-		die("cannot read map %s: %m", bpf_map__name(reader->map));
 	for (size_t cpu = 0; cpu < reader->cpus; cpu++) {
 		uint64_t *value = reader->values + cpu * reader->stride / 8, bits = 0;
 
@@ -124,6 +124,45 @@ static uint64_t digest_entry(const struct reader *reader, const void *key)
 		if (bits || !reader->is_array)
 			sum += fnv(fnv(FNV_BASIS, key, reader->key_bytes), value, reader->value_bytes);
 	}
+	return sum;
+}
+
+/* In batches, which take far fewer instructions for each entry than a call would. */
+static uint64_t digest_array(const struct reader *reader)
+{
+	size_t bytes = is_per_cpu(reader->map) ? reader->cpus * reader->stride : reader->value_bytes;
+	uint32_t room = 1 + BATCH_BYTES / bytes, *keys = allocate(room * sizeof(*keys)), place, count;
+	char *values = allocate(room * bytes);
+	uint64_t sum = 0;
+
+	for (uint32_t done = 0; done < bpf_map__max_entries(reader->map); done += count) {
+		count = room;
+		if ((bpf_map_lookup_batch(bpf_map__fd(reader->map), done ? &place : NULL, &place, keys,
+					  values, &count, NULL) && errno != ENOENT) || !count)
+			die("cannot read map %s: %m", bpf_map__name(reader->map));
+		for (uint32_t i = 0; i < count; i++) {
+			memcpy(reader->values, values + i * bytes, bytes);
+			sum += digest_entry(reader, &keys[i]);
+		}
+	}
+	free(values);
+	free(keys);
+	return sum;
+}
+
+static uint64_t digest_table(const struct reader *reader)
+{
+	char *key = allocate(reader->key_bytes);
+	int fd = bpf_map__fd(reader->map);
+	uint64_t sum = 0;
+
+	for (char *last = NULL; !bpf_map_get_next_key(fd, last, key); last = key) {
+		MUST(bpf_map_lookup_elem(fd, key, reader->values));
+		sum += digest_entry(reader, key);
+	}
+	if (errno != ENOENT)
+		die("cannot list the keys of map %s: %m", bpf_map__name(reader->map));
+	free(key);
 	return sum;
 }
 
@@ -138,8 +177,7 @@ static uint64_t digest_map(const struct bpf_map *map, bool is_array)
 		.stride = (bpf_map__value_size(map) + 7) / 8 * 8,
 		.cpus = is_per_cpu(map) ? MUST(libbpf_num_possible_cpus()) : 1,
 	};
-	char *key = allocate(reader.key_bytes);
-	uint64_t sum = 0;
+	uint64_t sum;
 	size_t bytes;
 
 	reader.values = allocate(reader.cpus * reader.stride);
@@ -150,18 +188,9 @@ static uint64_t digest_map(const struct bpf_map *map, bool is_array)
 			die("the values of map %s have no room for a time at offset %u",
 			    bpf_map__name(map), reader.times[i]);
 
-	if (is_array) {
-		for (uint32_t index = 0, end = bpf_map__max_entries(map); index < end; index++)
-			sum += digest_entry(&reader, &index);
-	} else {
-		for (char *last = NULL; !bpf_map_get_next_key(bpf_map__fd(map), last, key); last = key)
-			sum += digest_entry(&reader, key);
-		if (errno != ENOENT)
-			die("cannot list the keys of map %s: %m", bpf_map__name(map));
-	}
+	sum = is_array ? digest_array(&reader) : digest_table(&reader);
 	free(reader.times);
 	free(reader.values);
-	free(key);
 	return sum;
 }
 
