@@ -46,7 +46,13 @@ def write_workload(folder, reference, extra=""):
 
 
 def test_shipped_names():
-    assert [poc.name for poc in guest.list_pocs()] == ["pht", "pht-type", "stl"]
+    assert [poc.name for poc in guest.list_pocs()] == [
+        "pht",
+        "pht-helper",
+        "pht-type",
+        "stl",
+        "stl-helper",
+    ]
     others = ["katran", "seccomp", "jump_chain", "conditional_pointer"]
     names = [*BEEBOX, *others, *(f"bpf{number}" for number in range(1, 7))]
     assert [workload.name for workload in guest.list_workloads()] == sorted(names)
