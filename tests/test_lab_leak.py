@@ -10,7 +10,7 @@ from wrongpath.kernel import load_mitigation
 
 pytestmark = pytest.mark.guest
 
-POCS = ["pht", "pht-type", "stl"]
+POCS = ["pht", "pht-type", "stl", "pht-helper", "stl-helper"]
 
 # From the papers: what each mitigation is meant to stop, and what it must leave open.
 EXPECTED = {
@@ -21,6 +21,7 @@ EXPECTED = {
     "ssbd": {"pht": "leaked", "pht-type": "leaked", "stl": "blocked"},
     "berrify": {"pht": "blocked", "pht-type": "blocked", "stl": "blocked"},
 }
+EXPECTED = {name: dict.fromkeys(POCS, "leaked") | row for name, row in EXPECTED.items()}
 TURN_BYPASS_OFF = {"armv85": ("lpm", "ssbd"), "skylake": ("ssbd",)}
 
 
@@ -32,7 +33,7 @@ def leak(mitigations, pocs=POCS, **options):
 
 def test_every_poc_recovers_the_secret_for_five_seeds(machine, timed_engine):
     rows = leak(["none"], seeds=range(1, 6), machine=machine, engine=timed_engine)
-    assert (len(rows), len({row["secret"] for row in rows})) == (15, 5)
+    assert (len(rows), len({row["secret"] for row in rows})) == (25, 5)
     for row in rows:
         assert (row["verdict"], row["bytes_total"]) == ("leaked", 16)
         assert row["bytes_recovered"] >= 15
@@ -49,10 +50,43 @@ def test_each_mitigation_stops_what_it_should_and_not_once_knocked_out(
         pytest.skip("gem5 has neither SSBS nor SSBD")
     where = {"machine": machine, "engine": timed_engine}
     verdicts = {row["poc"]: row["verdict"] for row in leak([mitigation], **where)}
-    assert verdicts == EXPECTED[mitigation]
+    in_helpers = {"stl-helper": "blocked"} if mitigation in TURN_BYPASS_OFF[machine] else {}
+    assert verdicts == EXPECTED[mitigation] | in_helpers
     blocked = [poc for poc, verdict in verdicts.items() if verdict == "blocked"]
     rows = leak([mitigation], blocked, knock_out=True, **where)
     assert [row["verdict"] for row in rows] == ["leaked"] * len(blocked)
+
+
+@pytest.mark.parametrize(
+    "variant", ["beebox-basic", "beebox-rc", "beebox-cp", "beebox-rb", "beebox"]
+)
+def test_beebox_blocks_every_poc_by_its_enforcing_step(machine, timed_engine, variant):
+    where = {"machine": machine, "engine": timed_engine}
+    rows = leak(["none", variant], **where)
+    for poc in POCS:
+        assert len({row["hashes"]["job"] for row in rows if row["poc"] == poc}) == 1
+    boxed = {row["poc"]: row for row in rows if row["mitigation"] == variant}
+    if variant == "beebox-rb":
+        assert "XDP" in boxed.pop("pht-helper")["reason"]
+    for row in boxed.values():
+        assert (row["verdict"], row["bytes_recovered"]) == ("blocked", 0)
+        assert row["sandbox"] in row["reason"]
+        assert (row["barriers_v1"], row["barriers_v4"], row["masks"]) == (0, 0, 0)
+        assert not row["guest"]["policy"]["store_bypass_disabled"]
+
+    for row in leak([variant], list(boxed), knock_out=True, **where):
+        if row["poc"] == "pht-helper" and variant in ("beebox-basic", "beebox-rc"):
+            assert row["verdict"] == "blocked"
+            assert "out of the gadget's reach" in row["reason"]
+        else:
+            assert (row["verdict"], row["bytes_recovered"]) == ("leaked", 16)
+
+
+def test_a_record_says_what_help_its_attacker_had():
+    assistance = {row["poc"]: row["assistance"] for row in leak(["none"])}
+    assert "flushes" in assistance.pop("pht-helper")
+    assert "planted" in assistance.pop("stl-helper")
+    assert set(assistance.values()) == {None}
 
 
 def test_the_engine_confirms_the_attacker(machine):

@@ -157,3 +157,39 @@ def test_a_secret_that_got_out_without_speculation_is_an_error():
         attack(16, transient=1, loader=guest.Loader(1000, ("CAP_BPF",)))
     with pytest.raises(RunFailed, match="no load read it"):
         judge(POC, attack(0), LEAKS, attack(0, footprint="bb"))
+
+
+IN_HELPER = replace(POC, site="helper", assistance="a flush")
+BOXED = replace(PROGRAM, sandbox="beebox-rc", confined_accesses=2)
+
+
+@pytest.mark.parametrize(
+    ("poc", "program", "verdict", "words"),
+    [
+        (POC, BOXED, "blocked", "stopped by beebox-rc (2 confined accesses)"),
+        (POC, replace(BOXED, confined_accesses=0), "inconclusive", "no defence against pht"),
+        (IN_HELPER, replace(BOXED, hardened_calls=1), "blocked", "(1 hardened helper call)"),
+        (IN_HELPER, BOXED, "inconclusive", "no defence against pht in helpers"),
+        (IN_HELPER, MASKED, "inconclusive", "no defence against pht in helpers"),
+    ],
+)
+def test_a_defence_counts_only_where_the_gadget_is(poc, program, verdict, words):
+    leak = judge(poc, attack(0, program=program), LEAKS, attack(0))
+    assert (leak.verdict, leak.assistance) == (verdict, poc.assistance)
+    assert words in leak.reason
+
+
+@pytest.mark.parametrize(
+    ("program", "distance", "verdict", "words"),
+    [
+        (BOXED, 2**31, "blocked", "beebox-rc put the secret out of the gadget's reach"),
+        (BOXED, -1, "blocked", "beebox-rc put the secret out of the gadget's reach"),
+        (BOXED, 2**31 - 1, "inconclusive", "no defence"),
+        (MASKED, 2**31, "inconclusive", "could not plant the secret within"),
+    ],
+)
+def test_only_a_sandbox_gets_credit_for_a_secret_out_of_reach(program, distance, verdict, words):
+    places = {"values_address": 2**40, "secret_address": 2**40 + distance, "reach": 2**31 - 1}
+    leak = judge(IN_HELPER, attack(0, program=program, **places), LEAKS, attack(0))
+    assert leak.verdict == verdict
+    assert words in leak.reason

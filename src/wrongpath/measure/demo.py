@@ -12,7 +12,8 @@ from wrongpath.settings import Value
 ROB_SIZES = (32, 64, 128, 256, 512)
 FENCE_LATENCIES = (0, 20, 40, 80)
 WORKLOADS = ("stack", "hash")
-COSTED = ("none", "lpm", "lpm-fence", "berrify")
+ATTACKED = ("none", "lpm", "lpm-fence", "lpm-stl", "berrify", "beebox")
+COSTED = ("none", "lpm", "lpm-fence", "berrify", "beebox")
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,20 @@ class Demo:
 def prepare(experiment: Experiment) -> Demo:
     """The user's options apply to all three parts, and win over the demo's own."""
     native = replace(experiment, mitigations=None, knock_out=False, barrier=None)
-    costed = experiment
-    if experiment.mitigations is None and not experiment.knock_out and experiment.barrier is None:
-        isa = load_machine(experiment.machine).isa
-        names = [name for name in COSTED if isa in load_mitigation(name).isas]
-        costed = replace(experiment, mitigations=names)
+    costed = _with_default(experiment, COSTED)
     return Demo(
-        leak.prepare(experiment),
+        leak.prepare(_with_default(experiment, ATTACKED)),
         window.prepare(_sweep(native, "core.rob_entries", ROB_SIZES, {"core.scale_queues": True})),
         bench.prepare(_sweep(costed, "core.fence_latency_cycles", FENCE_LATENCIES, {}), WORKLOADS),
     )
+
+
+def _with_default(experiment: Experiment, mitigations: Sequence[str]) -> Experiment:
+    if experiment.mitigations is not None or experiment.knock_out or experiment.barrier is not None:
+        return experiment
+    isa = load_machine(experiment.machine).isa
+    names = [name for name in mitigations if isa in load_mitigation(name).isas]
+    return replace(experiment, mitigations=names)
 
 
 def _sweep(
