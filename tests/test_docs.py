@@ -10,6 +10,7 @@ from wrongpath.paths import data_root
 
 ROOT = data_root()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RESULTS = sorted((ROOT / "results").glob("*.md"))
 
 
 def test_the_reference_is_up_to_date():
@@ -18,7 +19,14 @@ def test_the_reference_is_up_to_date():
     assert page == updated(page), "run scripts/reference.py"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", RESULTS, ids=lambda page: page.name)
+def test_the_results_tables_are_those_of_the_records(page):
+    filled = runpy.run_path(str(ROOT / "scripts" / "tables.py"))["filled"]
+    assert "<!-- table " in page.read_text()
+    assert page.read_text() == filled(page.read_text()), "run scripts/tables.py"
+
+
+@pytest.mark.parametrize("page", PAGES + RESULTS, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -245,6 +245,23 @@ def test_overhead_is_in_percent_and_a_refusal_is_named(draw):
     assert [text.get_text().strip() for text in axes.texts] == ["25.0", "rejected"]
 
 
+CASES = [timed(0, n, workload="../<b>", case=f"case-{n}") for n in (1, 2)]
+
+
+def test_each_case_is_a_bar(draw):
+    (axes,) = draw(cost.cycles, CASES).axes
+    assert [bar.get_width() for bar in axes.patches] == [1, 2]
+    assert [tick.get_text() for tick in axes.get_yticklabels()] == [
+        "../<b>:case-1",
+        "../<b>:case-2",
+    ]
+
+
+def test_a_workload_with_cases_has_its_own_figure(tmp_path):
+    write_report([timed(0, 5), *CASES], tmp_path)
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"cost-workloads", "cost-b"}
+
+
 def test_users_text_stays_text(tmp_path):
     name = "=cmd|<script>$\\nope{$ 漢\x00\udc80"
     records = [

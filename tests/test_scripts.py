@@ -102,23 +102,27 @@ def results(tmp_path):
     (tmp_path / "scripts").mkdir()
     shutil.copy(ROOT / "scripts/results", tmp_path / "scripts")
     stand_in = tmp_path / "scripts/run"
-    stand_in.write_text('#!/bin/bash\nmkdir -p "${!#}"\necho "$*" >> "${!#}/records.json"\n')
+    stand_in.write_text(
+        '#!/bin/bash\nmkdir -p "${!#}"\necho "$*" >> "${!#}/records.json"\ntouch "${!#}/a.png"\n'
+    )
+    (tmp_path / "scripts/tables.py").touch()
     stand_in.chmod(0o755)
 
     def run(*words):
         done = subprocess.run([tmp_path / "scripts/results", *words], check=False)
-        found = (tmp_path / "results").glob("*/*/records.json")
-        return done.returncode, {path.parts[-3:-1]: path.read_text() for path in found}
+        found = (tmp_path / "results").glob("*/*/*/records.json")
+        return done.returncode, {path.parts[-4:-1]: path.read_text() for path in found}
 
     return run
 
 
-def test_results_are_made_for_one_engine_and_machine_at_a_time(results):
+def test_results_are_made_for_one_engine_machine_and_part_at_a_time(results):
     assert results("skylake") == results("gem5", "qemu") == (2, {})
-    status, first = results("gem5", "skylake")
-    assert (status, list(first)) == (0, [("gem5", "skylake")])
+    status, first = results("gem5", "skylake", "micro")
+    assert (status, list(first)) == (0, [("gem5", "skylake", "micro")])
     status, made = results("builtin")
-    assert (status, len(made), made["gem5", "skylake"]) == (0, 3, first["gem5", "skylake"])
-    for (engine, machine), commands in made.items():
+    assert (status, len(made)) == (0, 13)
+    assert made.items() >= first.items()
+    for (engine, machine, part), commands in made.items():
         assert all(f"--engine {engine} --machine {machine} " in c for c in commands.splitlines())
-        assert ("lpm-fence" in commands) == (machine == "armv85")
+        assert ("lpm-fence" in commands) == (machine == "armv85" and part in ("micro", "barriers"))

@@ -66,6 +66,11 @@ def measure(
     if baseline.seen.refusal is not None:
         raise RunFailed(f"the program does not load under none: {baseline.seen.refusal.words}")
     notes = checks.check(workload, case, seen, baseline.seen, varies=varies)
+    if seen.program.hardened_calls:
+        notes.append(
+            "helpers: those that the sandbox replaces are written anew, and are shorter than "
+            "Linux's, which lowers the overhead, even below zero; compare with --knock-out"
+        )
 
     measured = timing.regions
     cycles, baseline_cycles = timing.cycles_per_run, baseline.cycles_per_run

@@ -43,10 +43,13 @@ def _charts(sections: dict[str, list[Point]]) -> dict[str, list[page.Chart]]:
     makers = {
         "leak": (leak.matrix, leak.reload_times),
         "window": (window.against_rob,),
-        "bench": (cost.against_fence_latency, cost.overheads, cost.cycles),
+        "bench": (cost.against_fence_latency,),
     }
     with canvas.style():
-        return {
+        charts = {
             command: [chart for make in makers.get(command, ()) if (chart := make(points))]
             for command, points in sections.items()
         }
+        if "bench" in charts:
+            charts["bench"] += cost.for_each_workload(sections["bench"])
+        return charts

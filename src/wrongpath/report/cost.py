@@ -1,5 +1,6 @@
 """The figures of `bench`: cost against fence latency, and for each workload and mitigation."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from wrongpath.report.page import Chart
 from wrongpath.report.points import Point, group, spread, text, varying
 
 _FENCE = "core.fence_latency_cycles"
-_MAX_BAR_PANELS, _MAX_BARS = 4, 90
+_MAX_FAMILIES, _MAX_BAR_PANELS, _MAX_BARS = 8, 4, 210
 
 
 def _sweeps(points: Sequence[Point]) -> dict[Any, list[Point]]:
@@ -65,15 +66,32 @@ def against_fence_latency(points: Sequence[Point]) -> Chart | None:
     return canvas.finish(figure, "cost-fence", "Cost against fence latency", caption)
 
 
-def overheads(points: Sequence[Point]) -> Chart | None:
+def for_each_workload(points: Sequence[Point]) -> list[Chart]:
+    """Overhead and cost. A workload's cases, and each further mode, get figures of their own."""
+    modes = list(group(points, lambda point: text(point.get("mode"))))
+
+    def family(point: Point) -> str:
+        name = text(point.get("workload")) if point.get("case") else "workloads"
+        mode = text(point.get("mode"))
+        return name if mode == modes[0] else f"{name} {mode}"
+
+    charts: dict[str, Chart] = {}
+    for name, same in list(group(points, family).items())[:_MAX_FAMILIES]:
+        for chart in (overheads(same, name), cycles(same, name)):
+            if chart:
+                charts.setdefault(chart.name, chart)
+    return list(charts.values())
+
+
+def overheads(points: Sequence[Point], family: str = "workloads") -> Chart | None:
     defended = [point for point in points if point.defence != "none"]
     looks = canvas.looks(point.defence for point in points)
-    return _bars(defended, looks, "overhead", 100, "Overhead", "% over none")
+    return _bars(defended, looks, "overhead", 100, "Overhead", "% over none", family)
 
 
-def cycles(points: Sequence[Point]) -> Chart | None:
+def cycles(points: Sequence[Point], family: str = "workloads") -> Chart | None:
     looks = canvas.looks(point.defence for point in points)
-    return _bars(points, looks, "cycles_per_run", 1, "Cost", "cycles per run")
+    return _bars(points, looks, "cycles_per_run", 1, "Cost", "cycles per run", family)
 
 
 def _bars(
@@ -83,6 +101,7 @@ def _bars(
     scale: float,
     quantity: str,
     unit: str,
+    family: str,
 ) -> Chart | None:
     everything = group(points, lambda point: point.context)
     steps = group(points, lambda point: (point.subject, point.defence, point.without(_FENCE)))
@@ -113,7 +132,7 @@ def _bars(
                 if bar := _bar(axes, y, thickness, seeds, field, scale, looks[defence]):
                     handles.setdefault(defence, bar)
                 shown += len(seeds)
-        axes.set_yticks(range(len(workloads)), [canvas.label(name, 20) for name in workloads])
+        axes.set_yticks(range(len(workloads)), [canvas.label(name, 24) for name in workloads])
         axes.set(ylim=(len(workloads) - 0.5, -0.5), xlabel=f"{quantity} ({unit})", xmargin=0.14)
         axes.tick_params(axis="y", length=0)
         axes.grid(axis="x")
@@ -125,8 +144,10 @@ def _bars(
         + canvas.shared_settings(contexts)
         + canvas.left_out(sum(len(everything[each]) for each in candidates) - shown, "records")
     )
-    name = f"{quantity.lower()}-workloads"
-    return canvas.finish(figure, name, f"{quantity} of each workload", caption)
+    # A workload's name is the user's text, and this goes into a file's name and into the page.
+    slug = "-".join(re.findall("[a-z0-9]+", family.lower()))[:40]
+    what = "each workload" if slug == "workloads" else slug.replace("-", " ")
+    return canvas.finish(figure, f"{quantity.lower()}-{slug}", f"{quantity} of {what}", caption)
 
 
 def _bar(

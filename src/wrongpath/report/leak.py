@@ -14,7 +14,7 @@ from wrongpath.report import canvas, verdicts
 from wrongpath.report.page import Chart
 from wrongpath.report.points import Point, as_number, group, text, varying
 
-_MAX_MATRICES, _MAX_ROWS, _MAX_COLUMNS = 6, 24, 8
+_MAX_MATRICES, _MAX_ROWS, _MAX_COLUMNS = 6, 28, 8
 _MAX_HISTOGRAMS, _BINS = 24, 60
 
 

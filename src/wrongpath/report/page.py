@@ -38,6 +38,7 @@ _COLUMNS = {
         "bytes_total": "Secret (bytes)",
         "evidence": "Evidence",
         "reason": "Reason",
+        "assistance": "Help from the lab",
     },
     "window": {
         "window_instructions": "Window (instructions)",
@@ -50,6 +51,7 @@ _COLUMNS = {
     "bench": {
         "cycles_per_run": "Cycles per run",
         "overhead": "Overhead",
+        "sandbox": "Variant",
         "instructions_per_run": "Instructions per run",
         "barriers_per_run": "Barriers per run",
         "barrier_cycles_per_run": "Barrier cycles per run",

@@ -124,6 +124,11 @@ def by_command(records: Iterable[Record]) -> dict[str, list[Point]]:
     }
 
 
+def _subject(record: Record, field: str) -> str:
+    name, case = text(record.get(field)), text(record.get("case"))
+    return f"{name}:{case}" if name and case else name
+
+
 def _machine(record: Record) -> dict[str, Any]:
     return flatten(record.get("settings")) | flatten(record.get("resolved_machine"))
 
@@ -168,7 +173,7 @@ def _contexts(records: Sequence[Record]) -> list[Context]:
                 tables[index][key] = builds[index].get(key, "")[:16]
     # Two programs may share a name too. Under one seed, only another program gives another job.
     jobs = [text(flatten(record.get("hashes")).get("job"))[:8] for record in records]
-    named = [(text(r.get("poc") or r.get("workload")), text(r.get("seed"))) for r in records]
+    named = [(_subject(r, "poc") or _subject(r, "workload"), text(r.get("seed"))) for r in records]
     known = [index for index in indices if jobs[index] and named[index][0]]
     for twins in group(known, lambda i: (named[i], tuple(tables[i].items()))).values():
         if len({jobs[index] for index in twins}) > 1:
@@ -190,6 +195,6 @@ def _points(records: Sequence[Record], subject_field: str) -> list[Point]:
         return label + (" (knocked out)" if record.get("knock_out") else "")
 
     return [
-        Point(record, text(record.get(subject_field)), defence(record), context)
+        Point(record, _subject(record, subject_field), defence(record), context)
         for record, context in zip(records, _contexts(records), strict=True)
     ]

@@ -1,0 +1,272 @@
+"""Fills the marked tables of results/*.md from the records. The papers' figures are quoted here."""
+
+import functools
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+Record = dict[str, Any]
+
+RESULTS = Path(__file__).resolve().parent.parent / "results"
+MACHINES = ("skylake", "armv85")
+ENGINES = {"builtin": "built-in", "gem5": "gem5"}
+FENCED = {"armv85": "lpm-fence", "skylake": "lpm"}
+POCS = ("pht", "pht-type", "stl", "pht-helper", "stl-helper")
+COMPATIBILITY = ("conditional_pointer", "jump_chain")
+_BLOCK = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.S)
+
+# BeeBox, section 7.2.1. Its other bars are not given as numbers.
+_FIGURE_4 = {
+    "tiny": "RC +110%",
+    "context": "RC +110%",
+    "stack": "LPM +270%",
+    **dict.fromkeys(("hash", "lru_hash", "lru_hash_update"), "RC, CP +7% to +23%"),
+}
+# BeeBox, table 2a: the change in packets a second.
+_TABLE_2 = {"bpf1": 0.57, "bpf2": -0.38, "bpf3": -0.09, "bpf4": -0.93, "bpf5": -0.82, "bpf6": -0.38}
+
+
+@functools.cache
+def _records(part: str) -> list[Record]:
+    paths = sorted(RESULTS.glob(f"*/*/{part}/records.json"))
+    records = [record for path in paths for record in json.loads(path.read_text())]
+    if failed := [each["error"] for each in records if each["error"]]:
+        raise SystemExit(f"a run in {part} failed: {failed[0]}")
+    return records
+
+
+def find(part: str, **wanted: object) -> list[Record]:
+    """The records with these fields. Unless it is asked for, a knock-out is left out."""
+    wanted = {"knock_out": False} | wanted
+    return [each for each in _records(part) if all(each.get(key) == wanted[key] for key in wanted)]
+
+
+def distinct(records: Iterable[Record], field: str) -> list[Any]:
+    return list(dict.fromkeys(record[field] for record in records))
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [head, ["---"] * len(head), *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def mean(records: Sequence[Record], field: str, form: str) -> str:
+    if not records or records[0]["status"] != "ok":
+        return records[0]["status"] if records else ""
+    return format(fmean(record[field] for record in records), form)
+
+
+def cycles(records: Sequence[Record]) -> str:
+    return mean(records, "cycles_per_run", ",.0f")
+
+
+def overhead(records: Sequence[Record]) -> str:
+    return mean(records, "overhead", "+z,.0%")
+
+
+def verdict(records: Sequence[Record], field: str = "verdict") -> str:
+    """The commonest outcome, and where it was another."""
+    outcomes = [record[field] for record in records]
+    usual = max(dict.fromkeys(outcomes), key=outcomes.count, default="")
+    others = dict.fromkeys(
+        f"**{each[field]}** on {ENGINES[each['engine']]} `{each['machine']}`"
+        for each in records
+        if each[field] != usual
+    )
+    return "; ".join([usual, *others])
+
+
+def leaks(*, knock_out: bool = False) -> str:
+    records = find("leaks", knock_out=knock_out)
+    return table(
+        ["Mitigation", *(f"`{poc}`" for poc in POCS)],
+        (
+            [f"`{name}`"]
+            + [
+                verdict([r for r in records if (r["mitigation"], r["poc"]) == (name, p)])
+                for p in POCS
+            ]
+            for name in distinct(records, "mitigation")
+        ),
+    )
+
+
+def coverage() -> str:
+    def attacked(*pocs: str) -> Callable[[str, str], str]:
+        return lambda mitigation, machine: ", ".join(
+            verdict(find("leaks", poc=poc, mitigation=mitigation, machine=machine)) for poc in pocs
+        )
+
+    def loaded(workload: str) -> Callable[[str, str], str]:
+        return lambda mitigation, machine: verdict(
+            find("micro", workload=workload, mitigation=mitigation, machine=machine), "status"
+        ).replace("ok", "loads")
+
+    rows = (
+        ("PHT in BPF code (`pht`, `pht-type`)", "yes", attacked("pht", "pht-type")),
+        ("PHT in helpers (`pht-helper`)", "no", attacked("pht-helper")),
+        ("STL in BPF code (`stl`)", "yes", attacked("stl")),
+        ("STL in helpers (`stl-helper`)", "no", attacked("stl-helper")),
+        ("Conditional pointer arithmetic", "no", loaded("conditional_pointer")),
+        ("No state explosion (`jump_chain`)", "no", loaded("jump_chain")),
+    )
+    head = ["", "Paper: LPM", *(f"`lpm`, `{machine}`" for machine in MACHINES)]
+    head += ["Paper: BeeBox", *(f"`beebox`, `{machine}`" for machine in MACHINES)]
+    return table(
+        head,
+        (
+            [
+                name,
+                claim,
+                *(cell("lpm", machine) for machine in MACHINES),
+                "yes",
+                *(cell("beebox", machine) for machine in MACHINES),
+            ]
+            for name, claim, cell in rows
+        ),
+    )
+
+
+def micro(engine: str, machine: str) -> str:
+    columns: dict[str, dict[str, object]] = {
+        f"`{name}`": {"mitigation": name} for name in (FENCED[machine], "beebox-rc", "beebox-cp")
+    }
+    if engine == "builtin":
+        columns["`beebox-cp`, knocked out"] = {"mitigation": "beebox-cp", "knock_out": True}
+        columns["`beebox-basic`"] = {"mitigation": "beebox-basic"}
+    where = {"engine": engine, "machine": machine, "seed": 1}
+    names = distinct(find("micro", **where), "workload")
+    return table(
+        ["Workload", "`none`, cycles", *columns, "Paper"],
+        (
+            [f"`{name}`", cycles(find("micro", workload=name, mitigation="none", **where))]
+            + [overhead(find("micro", workload=name, **where, **each)) for each in columns.values()]
+            + [_FIGURE_4.get(name, "")]
+            for name in names
+            if name not in COMPATIBILITY
+        ),
+    )
+
+
+def katran(engine: str) -> str:
+    everything = find("katran", engine=engine)
+    shown = [name for name in distinct(everything, "mitigation") if name not in ("none", "lpm")]
+
+    def row(label: str, **case: object) -> list[str]:
+        cells = [label]
+        for machine in MACHINES:
+            where = {"engine": engine, "machine": machine, **case}
+            cells.append(cycles(find("katran", mitigation="none", **where)))
+            cells += [overhead(find("katran", mitigation=name, **where)) for name in shown]
+        return cells
+
+    head = [cell for m in MACHINES for cell in (f"`{m}`: cycles", *(f"`{n}`" for n in shown))]
+    rows = [row(f"`{case}`", case=case) for case in distinct(everything, "case")]
+    if len(rows) > 1:
+        paper = {"lpm-stl": "+112%", "beebox-rc": "+71%", "beebox-rb": "+20%"}  # Section 7.2.2.
+        rows.append(row("**Mean**"))
+        rows.append(
+            ["Paper's mean", "", *(paper.get(n, "") for n in shown), *[""] * (len(shown) + 1)]
+        )
+    return table(["Case", *head], rows)
+
+
+def filters() -> str:
+    def cells(name: str, machine: str) -> list[str]:
+        boxed = {"workload": name, "machine": machine, "mitigation": "beebox-cp"}
+        calls, [alone] = (
+            find("filters", mode="syscall", **boxed),
+            find("filters", mode="warm", **boxed),
+        )
+        changes = [1 / (1 + record["overhead"]) - 1 for record in calls]
+        rate = fmean(
+            each["resolved_machine"]["core"]["clock_mhz"] * 1e3 / each["baseline_cycles_per_run"]
+            for each in calls
+        )
+        return [
+            f"{rate:,.0f}",
+            f"{fmean(changes):+z.1%} ({min(changes):+z.1%} to {max(changes):+z.1%})",
+            f"{alone['baseline_cycles_per_run']:.0f} to {alone['cycles_per_run']:.0f}",
+        ]
+
+    head = [cell for m in MACHINES for cell in (f"`{m}`: 1,000/s", "Change", "Filter's cycles")]
+    return table(
+        ["Filter", "Paper", *head],
+        (
+            [f"`{name}`", f"{_TABLE_2[name]:+.2f}%" if name in _TABLE_2 else ""]
+            + [cell for machine in MACHINES for cell in cells(name, machine)]
+            for name in distinct(find("filters"), "workload")
+        ),
+    )
+
+
+def memory() -> str:
+    def cell(part: str, field: str, **wanted: object) -> str:
+        record = find(part, engine="builtin", seed=1, **wanted)[0]
+        before, after = record[f"baseline_{field}"], record[field]
+        added = f"{(after - before) / 2**10:+,.0f} KiB ({after / before - 1:+z.1%})"
+        return f"{before / 2**20:.1f} MiB, {added}"
+
+    one_filter = {"workload": "bpf6", "mitigation": "beebox-cp", "mode": "syscall"}
+    balancer = {"case": "v4-tcp-hit", "mitigation": "beebox-rb"}
+    rows = (  # The paper's are from its table 3.
+        ("At rest", "176 MB, +4 MB (+2.4%)", "filters", "memory_at_rest_bytes", one_filter),
+        ("Packet filter", "182 MB, +4 MB (+2.3%)", "filters", "memory_loaded_bytes", one_filter),
+        ("Katran", "580 MB, +12 MB (+2.0%)", "katran", "memory_loaded_bytes", balancer),
+    )
+    return table(
+        ["", "Paper", *(f"`{machine}`" for machine in MACHINES)],
+        (
+            [name, paper, *(cell(part, field, machine=m, **wanted) for m in MACHINES)]
+            for name, paper, part, field, wanted in rows
+        ),
+    )
+
+
+def barriers() -> str:
+    rows = []
+    for machine in MACHINES:
+        for engine, engine_name in ENGINES.items():
+            fenced = find("barriers", machine=machine, engine=engine, mitigation=FENCED[machine])
+            if fenced:
+                free, base = fenced[0], fenced[0]["baseline_cycles_per_run"]
+                each = (free["cycles_per_run"] - base) / free["barriers_per_run"]
+                rows.append(
+                    [
+                        f"`{machine}`, `{FENCED[machine]}`",
+                        engine_name,
+                        f"{base:.0f}",
+                        *(cycles([record]) for record in fenced),
+                        f"{each:.1f}",
+                    ]
+                )
+    latencies = [str(record["settings"]["core.fence_latency_cycles"]) for record in fenced]
+    return table(["Machine, mitigation", "Engine", "`none`", *latencies, "One barrier at 0"], rows)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "leaks": leaks,
+    "knock_outs": lambda: leaks(knock_out=True),
+    "barriers": barriers,
+    "coverage": coverage,
+    "micro_skylake": lambda: micro("builtin", "skylake"),
+    "micro_armv85": lambda: micro("builtin", "armv85"),
+    "micro_gem5_skylake": lambda: micro("gem5", "skylake"),
+    "micro_gem5_armv85": lambda: micro("gem5", "armv85"),
+    "katran": lambda: katran("builtin"),
+    "katran_gem5": lambda: katran("gem5"),
+    "filters": filters,
+    "memory": memory,
+}
+
+
+def filled(text: str) -> str:
+    return _BLOCK.sub(lambda block: block[1] + TABLES[block[2]]() + block[3], text)
+
+
+if __name__ == "__main__":
+    for page in sorted(RESULTS.glob("*.md")):
+        page.write_text(filled(page.read_text()))
