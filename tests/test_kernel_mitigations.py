@@ -34,6 +34,7 @@ def test_the_shipped_mitigations():
     found = [(each.name, each.v1, each.v4) for each in list_mitigations()]
     assert found == [
         ("none", "off", "off"),
+        *((f"beebox{variant}", "off", "off") for variant in ("", "-basic", "-cp", "-rb", "-rc")),
         ("berrify", "berrify", "ssbs-or-barrier"),
         ("lpm", "reject", "stock"),
         ("lpm-fence", "reject", "barrier"),
@@ -53,6 +54,24 @@ def test_only_the_mitigation_differs_between_command_lines(isa, words):
     }
     assert len(lines) == 1
     assert words <= set(lines.pop().split())
+
+
+def test_a_sandbox_stacks_on_defences_but_not_on_another_sandbox():
+    assert lab_args("beebox-rc+lpm") == [
+        *("mitigation=beebox-rc+lpm", "v1=reject", "v4=stock", "sandbox=beebox-rc")
+    ]
+    with pytest.raises(BadInput, match="each has its own sandbox"):
+        load_mitigation("beebox-rc+beebox-cp")
+
+
+def test_an_unknown_sandbox_is_refused(manifest):
+    with pytest.raises(BadInput, match="sandbox.*beebox-rc"):
+        load_mitigation(manifest(MASKS + 'sandbox = "beebox-rx"\n'))
+
+
+def test_a_sandbox_takes_no_barrier_that_lets_branches_through():
+    with pytest.raises(BadInput, match="does not stop branch speculation"):
+        lab_args("beebox", barrier="ssbb")
 
 
 def test_options_reach_the_command_line():

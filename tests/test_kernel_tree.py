@@ -110,10 +110,25 @@ def test_an_overlay_holds_nothing_of_another_isa(isa, other):
 @pytest.mark.parametrize("isa", ["arm64", "x86_64"])
 def test_the_unpatched_variant_shares_the_config_and_nothing_else(isa):
     lab, unpatched = read_overlay(isa, "lab"), read_overlay(isa, "unpatched")
-    assert lab.config == unpatched.config + "CONFIG_WRONGPATH_BERRIFY=y\n"
+    assert (
+        lab.config == unpatched.config + "CONFIG_WRONGPATH_BEEBOX=y\nCONFIG_WRONGPATH_BERRIFY=y\n"
+    )
     assert lab.patches
     assert not unpatched.patches
     assert not unpatched.files
+
+
+def test_the_debug_variant_overrides_what_it_contradicts():
+    lab, debug = (
+        set(read_overlay("x86_64", each).config.splitlines()) for each in ("lab", "debug")
+    )
+    assert lab - debug == {"# CONFIG_SMP is not set", "CONFIG_UNWINDER_FRAME_POINTER=y"}
+    assert {"CONFIG_SMP=y", "CONFIG_PROVE_LOCKING=y"} <= debug
+
+
+def test_a_mitigation_brings_the_sources_of_one_isa():
+    names = [name for name in read_overlay("arm64", "lab").files if name.endswith("/jit.c")]
+    assert names == ["kernel/bpf/wrongpath/mitigations/beebox/arm64/jit.c"]
 
 
 def test_bad_sources_are_refused(linux, tmp_path):
