@@ -65,7 +65,7 @@ def test_a_sandbox_stacks_on_defences_but_not_on_another_sandbox():
 
 
 def test_an_unknown_sandbox_is_refused(manifest):
-    with pytest.raises(BadInput, match="sandbox.*beebox-rc"):
+    with pytest.raises(BadInput, match=r"sandbox.*beebox-rc"):
         load_mitigation(manifest(MASKS + 'sandbox = "beebox-rx"\n'))
 
 

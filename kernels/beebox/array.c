@@ -92,15 +92,12 @@ static int copy_each_cpu(struct bpf_map *map, void *key, void *values)
 
 static int update_each_cpu(struct bpf_map *map, void *key, void *values, u64 flags)
 {
-	int cpu, err;
+	int cpu, err = flags > BPF_EXIST ? -EINVAL : update_one(map, key, values, flags);
 
-	if (flags > BPF_EXIST)
-		return -EINVAL;
+	if (err)
+		return err;
 	for_each_possible_cpu(cpu) {
-		err = array_update(kernel_side(map), beebox_map(map)->boxed, key, values, flags,
-				   cpu);
-		if (err)
-			return err;
+		memcpy(value_of(map, key, cpu), values, stride(map->value_size));
 		values += stride(map->value_size);
 	}
 	return 0;

@@ -8,6 +8,7 @@
 
 #include <linux/maple_tree.h>
 #include <linux/wrongpath_verifier.h>
+#include <net/xdp.h>
 
 #include "lab.h"
 #include "layout.h"
@@ -108,7 +109,7 @@ struct beebox_prog {
 	enum beebox_variant variant;
 	u32 needs;
 	u32 packet_bytes;	/* that it may read */
-	u32 headroom_bytes;	/* that it may add to the packet's start */
+	u32 headroom_bytes;	/* that it is likely to add to the packet's start */
 	u32 field_count;
 	struct beebox_field fields[BEEBOX_MAX_FIELDS];
 
@@ -169,6 +170,16 @@ static __always_inline void *as_field(boxptr pointer)
 {
 	return (void *)(unsigned long)pointer;
 }
+
+/* An XDP program's context, in the kernel's own layout. A copy of the frame follows it. */
+struct boxed_xdp {
+	struct xdp_buff xdp;
+	boxptr copied_from;	/* the headroom before this is not in the box yet */
+	struct xdp_rxq_info queue;
+	struct net_device device;
+};
+
+void beebox_copy_headroom(struct boxed_xdp *copy, void *headroom);
 
 /* These return false for a field that cannot be in the box. */
 bool beebox_need_skb_field(struct beebox_prog *boxed, u32 visible_offset);

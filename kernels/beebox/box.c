@@ -103,7 +103,7 @@ static struct box *reserve_box(void)
 		return NULL;
 	}
 	box->base = ALIGN((unsigned long)box->reservation->addr + BOX_BYTES, BOX_BYTES);
-	mt_init_flags(&box->areas, MT_FLAGS_ALLOC_RANGE);
+	mt_init_flags(&box->areas, MT_FLAGS_ALLOC_RANGE | MT_FLAGS_USE_RCU);
 	list_add(&box->list, &empty_boxes);
 	return box;
 }

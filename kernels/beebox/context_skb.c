@@ -158,7 +158,7 @@ static void copy_packet(const struct beebox_prog *boxed, boxptr context, const s
 	copy->skb.data_len = skb->len - bytes;
 }
 
-u32 beebox_enter_skb(const struct bpf_prog *prog, const void *skb)
+static u32 run_on_copy(const struct bpf_prog *prog, const struct sk_buff *skb)
 {
 	const struct beebox_prog *boxed = beebox_prog(prog);
 	const void **real = this_cpu_ptr(&beebox_context), *interrupted = *real;
@@ -177,6 +177,12 @@ u32 beebox_enter_skb(const struct bpf_prog *prog, const void *skb)
 	barrier();
 	WRITE_ONCE(*top, old_top);
 	return result;
+}
+
+u32 beebox_enter_skb(const struct bpf_prog *prog, const void *skb)
+{
+	/* Linux's tests pass no packet to a filter that reads none. */
+	return likely(skb) ? run_on_copy(prog, skb) : prog->bpf_func(NULL, NULL);
 }
 
 const void *beebox_packet_address(const struct bpf_prog *prog, const struct sk_buff *skb)

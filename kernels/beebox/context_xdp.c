@@ -1,15 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Building an XDP program's context in the box, and getting its frame there. */
-#include <net/xdp.h>
-
 #include "beebox.h"
-
-/* In the kernel's own layout, with box pointers. A copy of the frame follows it. */
-struct boxed_xdp {
-	struct xdp_buff xdp;
-	struct xdp_rxq_info queue;
-	struct net_device device;
-};
 
 bool beebox_need_xdp_field(struct beebox_prog *boxed, u32 offset)
 {
@@ -32,7 +23,7 @@ static void *first_byte(const struct xdp_buff *xdp)
 
 /* @shift leads from the frame's native addresses to box pointers. */
 static __always_inline u32 run(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr context,
-			       long shift)
+			       long shift, const void *copied_from)
 {
 	const struct beebox_prog *boxed = beebox_prog(prog);
 	struct boxed_xdp *copy = unbox(boxed->base, context);
@@ -42,6 +33,7 @@ static __always_inline u32 run(const struct bpf_prog *prog, struct xdp_buff *xdp
 	copy->xdp.data_end = xdp->data_end + shift;
 	copy->xdp.data_meta = xdp->data_meta + shift;
 	copy->xdp.data_hard_start = xdp->data_hard_start + shift;
+	copy->copied_from = (unsigned long)copied_from + shift;
 	if (boxed->needs & BEEBOX_DEVICE) {
 		copy->xdp.rxq = as_field(context + offsetof(struct boxed_xdp, queue));
 		copy->queue.dev = as_field(context + offsetof(struct boxed_xdp, device));
@@ -60,6 +52,7 @@ static u32 run_on_copy(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr
 	void *start = max(first_byte(xdp) - boxed->headroom_bytes, xdp->data_hard_start);
 	void *end = xdp->data + min_t(size_t, boxed->packet_bytes, xdp->data_end - xdp->data);
 	size_t bytes = sizeof(struct boxed_xdp) + (end - xdp->data_hard_start);
+	const void **real = this_cpu_ptr(&beebox_context), *interrupted = *real;
 	boxptr context;
 	u32 action;
 	long shift;
@@ -70,11 +63,23 @@ static u32 run_on_copy(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr
 	shift = context + sizeof(struct boxed_xdp) - (unsigned long)xdp->data_hard_start;
 
 	memcpy(start + shift + boxed->base, start, end - start);
-	action = run(prog, xdp, context, shift);
+	*real = xdp;
+	action = run(prog, xdp, context, shift, start);
+	*real = interrupted;
 	start = first_byte(xdp);
 	if (boxed->needs & BEEBOX_WRITES_PACKET && start < end)
 		memcpy(start, start + shift + boxed->base, end - start);
 	return action;
+}
+
+/* For a program that moves the frame's start further than was foreseen. */
+void beebox_copy_headroom(struct boxed_xdp *copy, void *headroom)
+{
+	const struct xdp_buff *real = this_cpu_read(beebox_context);
+	boxptr start = (unsigned long)copy->xdp.data_hard_start;
+
+	memcpy(headroom, real->data_hard_start, copy->copied_from - start);
+	copy->copied_from = start;
 }
 
 /* A frame that its device did not put into the box is copied, whatever the variant. */
@@ -86,7 +91,8 @@ u32 beebox_enter_xdp(const struct bpf_prog *prog, const void *context)
 	u32 action;
 
 	if (in_box(boxed, xdp->data))
-		action = run(prog, xdp, beebox_push(top, sizeof(struct boxed_xdp)), -boxed->base);
+		action = run(prog, xdp, beebox_push(top, sizeof(struct boxed_xdp)), -boxed->base,
+			     xdp->data_hard_start);
 	else
 		action = run_on_copy(prog, xdp, top);
 	barrier();

@@ -126,16 +126,13 @@ static void follow_access(struct flow *flow, u32 idx, struct state *state)
 static void follow_call(struct flow *flow, u32 idx, struct state *state)
 {
 	const struct bpf_insn *insn = &flow->env->prog->insnsi[idx];
-	struct state callee = *state;
 	bool takes_context;
 	u32 count;
 
 	if (calls_subprogram(insn)) {
 		/* The callee saves these in the box. */
-		use_as_data(flow, &(struct state) { .may_be_context = state->may_be_context },
-			    CALLEE_SAVED);
-		callee.left_over &= ~CALLEE_SAVED;
-		reach(flow, idx + 1 + insn->imm, callee);
+		use_as_data(flow, state, CALLEE_SAVED);
+		reach(flow, idx + 1 + insn->imm, *state);
 	} else if (insn->imm == BPF_FUNC_get_smp_processor_id) {
 		/* The verifier may count on its other registers. */
 		overwrite(state, BIT(BPF_REG_0));
@@ -197,7 +194,8 @@ int beebox_follow_registers(struct bpf_verifier_env *env)
 	reach(&flow, 0, (struct state) {
 		.is_context	= BIT(BPF_REG_1),
 		.may_be_context	= BIT(BPF_REG_1),
-		.left_over	= GENMASK(BPF_REG_9, BPF_REG_0) & ~BIT(BPF_REG_1),
+		.left_over	= flow.boxed->clears_on_entry ? 0 :
+				  GENMASK(BPF_REG_9, BPF_REG_0) & ~BIT(BPF_REG_1),
 	});
 	while (flow.queued) {
 		u32 idx = queue[--flow.queued];

@@ -19,6 +19,8 @@
 static_assert(3 * (BEEBOX_MAX_CONTEXT_BYTES + MAX_CALL_FRAMES * MAX_FRAME_BYTES + SZ_1K) <=
 	      BOX_STACK_BYTES);
 static_assert(sizeof(struct boxed_locals) <= LAB_LINE_BYTES);
+/* The interpreter knows no box. */
+static_assert(IS_ENABLED(CONFIG_BPF_JIT_ALWAYS_ON));
 /* Or two tasks' frames would not nest. */
 static_assert(!IS_ENABLED(CONFIG_PREEMPTION));
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The SU helpers of packets, and the lab's planted helper. */
 #include <linux/nospec.h>
-#include <net/xdp.h>
 
 #include "beebox.h"
 #include "planted.h"
@@ -94,16 +93,33 @@ DEFINE_PACKET_LOADS(8)
 DEFINE_PACKET_LOADS(16)
 DEFINE_PACKET_LOADS(32)
 
-/* The context's pointers are box pointers, and only numbers here. */
-long beebox_su_adjust_head(boxptr context, int offset)
+static noinline long beebox_su_adjust_slowly(boxptr context, int offset)
 {
-	struct xdp_buff *xdp = su_unbox(context);
+	struct boxed_xdp *copy = su_unbox(context);
+	boxptr *saved = su_locals();
+
+	WRITE_ONCE(saved[0], context);
+	WRITE_ONCE(saved[1], offset);
+	stop_speculation();
+	beebox_copy_headroom(copy, su_unbox((unsigned long)copy->xdp.data_hard_start));
+	stop_speculation();
+	saved = su_locals();
+	return beebox_su_adjust_head(READ_ONCE(saved[0]), READ_ONCE(saved[1]));
+}
+
+/* The context's pointers are box pointers, and only numbers here. */
+noinline long beebox_su_adjust_head(boxptr context, int offset)
+{
+	struct boxed_xdp *copy = su_unbox(context);
+	struct xdp_buff *xdp = &copy->xdp;
 	long data = (long)xdp->data, meta = (long)xdp->data_meta;
 	long lowest = (long)xdp->data_hard_start + sizeof(struct xdp_frame);
 	u32 meta_bytes = max(data - meta, 0L), i;
 
 	if (data + offset < lowest + meta_bytes || data + offset > (long)xdp->data_end - ETH_HLEN)
 		return -EINVAL;
+	if (unlikely(data + offset - meta_bytes < copy->copied_from))
+		return beebox_su_adjust_slowly(context, offset);
 
 	xdp->data += offset;
 	xdp->data_meta += offset;

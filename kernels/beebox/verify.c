@@ -52,6 +52,7 @@ static int observe_adjust_head(struct bpf_verifier_env *env)
 
 	if (!offset)
 		return 0;
+	/* A hint only: the helper fetches what more it needs. */
 	boxed->headroom_bytes = clamp_t(s64, -(s64)offset->s32_min_value, boxed->headroom_bytes,
 					U16_MAX);
 	if (offset->s32_max_value > 0)

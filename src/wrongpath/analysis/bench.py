@@ -66,10 +66,10 @@ def measure(
     if baseline.seen.refusal is not None:
         raise RunFailed(f"the program does not load under none: {baseline.seen.refusal.words}")
     notes = checks.check(workload, case, seen, baseline.seen, varies=varies)
-    if seen.program.hardened_calls:
+    if seen.program.sandbox != "off":
         notes.append(
             "helpers: those that the sandbox replaces are written anew, and are shorter than "
-            "Linux's, which lowers the overhead, even below zero; compare with --knock-out"
+            "Linux's; if the program calls them, that lowers the overhead, even below zero"
         )
 
     measured = timing.regions

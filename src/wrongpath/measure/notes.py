@@ -29,7 +29,8 @@ def bench(plan: Plan, mode: str, kind: str = "socket") -> list[str]:
     if plan.engine.name == "gem5" and plan.isa == "arm64":
         notes.append(
             "system registers: gem5 empties the pipeline before each MRS, and the hook reads its "
-            "per-CPU data with one; that lengthens the baseline, and so lowers the overhead"
+            "per-CPU data with one; that lengthens the baseline, which lowers the overhead of "
+            "barriers, while a sandbox's own MRSs raise its overhead"
         )
     if mode == "syscall" and kind == "classic":
         notes.append(

@@ -18,7 +18,7 @@ u64 lab_memory_in_use(void)
 
 	for (step = 0; step < DEFERRED_STEPS; step++) {
 		rcu_barrier();
-		__flush_workqueue(system_wq);
+		__flush_workqueue(system_percpu_wq);
 		__flush_workqueue(system_unbound_wq);
 	}
 	vm_unmap_aliases();
