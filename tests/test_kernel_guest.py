@@ -12,8 +12,9 @@ import re
 import struct
 
 import pytest
+from beebox_guest import compile_program
 
-from wrongpath import guest, tools
+from wrongpath import guest
 from wrongpath.engines.base import Guest, Limits, read_result
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.experiment import Experiment
@@ -21,7 +22,6 @@ from wrongpath.kernel import boot_args, build_kernel, load_mitigation
 from wrongpath.kernel.isa import ISAS
 from wrongpath.machine import load_machine
 from wrongpath.measure import execute
-from wrongpath.paths import data_dir
 
 pytestmark = pytest.mark.guest
 
@@ -70,19 +70,8 @@ UNSAFE = {
 }
 
 
-@pytest.fixture(scope="module")
-def selftest(tmp_path_factory):
-    kernels = data_dir("kernels")
-    sources = sorted((kernels / "selftest").glob("*.c"))
-    flags = ["-O1", "-Wall", "-Werror", "-static", "-s", f"-I{kernels}/common/include/uapi"]
-
-    @functools.cache
-    def build(isa):
-        program = tmp_path_factory.mktemp("selftest") / "selftest"
-        tools.run([f"{ISAS[isa].CROSS_COMPILE}gcc", *flags, *sources, "-o", program])
-        return program
-
-    return build
+def selftest(isa):
+    return compile_program(isa, "selftest")
 
 
 def parse(stdout):
@@ -90,7 +79,7 @@ def parse(stdout):
 
 
 @pytest.fixture(scope="module")
-def lab(selftest, tmp_path_factory):
+def lab(tmp_path_factory):
     """The selftest's reports by name, and the guest's policy, from the `exec` command."""
 
     @functools.cache
@@ -119,7 +108,7 @@ def lab(selftest, tmp_path_factory):
 
 
 @pytest.fixture
-def boot(selftest, tmp_path):
+def boot(tmp_path):
     """Boot with any command line, past the checks that the lab makes first."""
 
     def run(arguments, words=(), files=(), variant="lab", isa="arm64", old_core=False):

@@ -20,6 +20,8 @@ class _Board(NamedTuple):
     package: str
     machine: str
     boot_args: tuple[str, ...]
+    counted_boot_args: tuple[str, ...]
+    """Those that hold only while time follows the instruction count."""
     keys: str
     """What it takes from the machine file."""
     missing_features: frozenset[str]
@@ -31,6 +33,7 @@ _BOARDS = {
         package="qemu-system-arm",
         machine="virt,gic-version=2,dtb-randomness=off",
         boot_args=(),
+        counted_boot_args=(),
         keys="memory.size_mib, timer.counter_mhz and the features",
         missing_features=frozenset(),
     ),
@@ -38,9 +41,11 @@ _BOARDS = {
         program="qemu-system-x86_64",
         package="qemu-system-x86",
         machine="pc,acpi=off,hpet=off,smm=off",
+        # A triple fault is the quickest reset.
+        boot_args=("no_timer_check", "reboot=triple"),
         # Its time-stamp counter counts nanoseconds. Linux would take 10^8 instructions to calibrate
-        # the APIC's timer. A triple fault is the quickest reset.
-        boot_args=("tsc_early_khz=1000000", "no_timer_check", "noapictimer", "reboot=triple"),
+        # the APIC's timer.
+        counted_boot_args=("tsc_early_khz=1000000", "noapictimer"),
         keys="memory.size_mib",
         missing_features=frozenset({"ssbd"}),
     ),
@@ -65,7 +70,9 @@ class QemuEngine:
     checkpoints = False
     pads_barriers = False
 
-    def __init__(self, isa: str) -> None:
+    def __init__(self, isa: str, cpus: int = 1) -> None:
+        """Several `cpus` run in parallel and by the host's clock, so no two runs are the same."""
+        self._cpus = cpus
         self._board = _BOARDS[isa]
         self.missing_features = self._board.missing_features
         try:
@@ -77,7 +84,7 @@ class QemuEngine:
         return _version(self._binary)
 
     def digest(self) -> str:
-        return cache.digest(self._binary, Path(__file__), Path(transport.__file__))
+        return cache.digest(self._binary, str(self._cpus), Path(__file__), Path(transport.__file__))
 
     def check(self, machine: Machine) -> None:
         _cpu(machine)
@@ -112,6 +119,8 @@ class QemuEngine:
             f"QEMU models no timing: of the machine it takes only {self._board.keys}",
             f"features: QEMU's CPU is {_cpu(guest.machine)[1]}",
         ]
+        if self._cpus > 1:
+            approximations.append(f"{self._cpus} CPUs run in parallel, so runs do not repeat")
         if limits.max_instructions is not None:
             approximations.append("QEMU counts no instructions, so only the timeout limits a run")
         crash = crash_line(text.encode())
@@ -128,7 +137,10 @@ class QemuEngine:
     def boot_command(self, guest: Guest) -> list[str | Path]:
         """Boots the guest at full speed, with no job and no console."""
         machine = guest.machine
-        boot_args = (guest.boot_args, *self._board.boot_args, "wrongpath.host=qemu", "panic=-1")
+        board_args = self._board.boot_args
+        if self._cpus == 1:
+            board_args += self._board.counted_boot_args
+        boot_args = (guest.boot_args, *board_args, "wrongpath.host=qemu", "panic=-1")
         return [
             self._binary,
             *("-nodefaults", "-no-user-config", "-no-reboot"),
@@ -139,10 +151,13 @@ class QemuEngine:
         ]
 
     def _command(self, guest: Guest) -> list[str | Path]:
+        # With one CPU, time follows the instruction count and randomness a seed, so runs repeat.
+        counted = ("-icount", "shift=0,sleep=off")
+        parallel = ("-smp", str(self._cpus), "-accel", "tcg,thread=multi")
         return [
             *self.boot_command(guest),
-            # Time follows the instruction count and randomness a seed, so that runs repeat.
-            *("-icount", "shift=0,sleep=off", "-seed", "1", "-rtc", "base=2000-01-01,clock=vm"),
+            *(counted if self._cpus == 1 else parallel),
+            *("-seed", "1", "-rtc", "base=2000-01-01,clock=vm"),
             *("-serial", f"file:{CONSOLE_FILE}", "-initrd", _INITRD_FILE),
         ]
 

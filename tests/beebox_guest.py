@@ -1,0 +1,106 @@
+"""Runs kernels/selftest/beebox on QEMU, for the tests of BeeBox."""
+
+import functools
+import json
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from wrongpath import cache, guest, tools
+from wrongpath.engines.base import Guest, Limits, read_result
+from wrongpath.engines.qemu import QemuEngine
+from wrongpath.experiment import Experiment
+from wrongpath.kernel import boot_args, build_kernel, load_mitigation
+from wrongpath.kernel.isa import ISAS
+from wrongpath.machine import load_machine
+from wrongpath.measure import execute
+from wrongpath.paths import data_dir
+
+MACHINES = {"arm64": "armv85", "x86_64": "skylake"}
+VARIANTS = ("beebox-basic", "beebox-rc", "beebox-cp", "beebox-rb", "beebox")
+# One boot serves most tests of a mitigation.
+USUAL = "code users instructions maps map_rules filters xdp classic refusals"
+BLINDED = "code harden instructions map_rules filters xdp classic"
+ATOMICS_AND_BARRIERS = "code instructions classic"
+OLD_CORE = (("features.sb", False), ("features.ssbs", False))
+both_isas = pytest.mark.parametrize("isa", ISAS)
+
+_COMPLAINTS = ("WARNING", "BUG", "Oops", "Call trace", "Call Trace", "INFO:", "stall")
+
+
+class Case(defaultdict):
+    """What a case reported: the values under each key, in order."""
+
+    def __init__(self):
+        super().__init__(list)
+
+    def one(self, key):
+        [value] = self[key]
+        return value
+
+
+def compile_program(isa, folder="selftest/beebox"):
+    kernels = data_dir("kernels")
+    headers = kernels / "common/include/uapi"
+    sources = sorted((kernels / folder).glob("*.[ch]"))
+    command = [f"{ISAS[isa].CROSS_COMPILE}gcc", "-O1", "-Wall", "-Werror", "-static", "-s"]
+
+    def build(out):
+        c_files = [path for path in sources if path.suffix == ".c"]
+        tools.run([*command, f"-I{headers}", *c_files, "-o", out / "selftest"])
+
+    key = cache.digest(*command, *sources, headers / "linux/wrongpath.h")
+    return cache.cached("guest", key, build) / "selftest"
+
+
+def _cases(result):
+    assert result.stop == "exit", f"{result.detail}\n{result.console[-6000:]}"
+    assert not [word for word in _COMPLAINTS if word in result.console], result.console[:6000]
+    observed = guest.read_exec(result.folder)
+    assert (observed.exit_status, observed.stderr) == (0, b"")
+    cases = defaultdict(Case)
+    for name, key, value in map(json.loads, observed.stdout.splitlines()):
+        assert key != "crash", name
+        cases[name][key].append(value)
+    return dict(cases)
+
+
+@functools.cache
+def run(isa, mitigation, words, settings=(), **options):
+    """The cases by name, from the `exec` command."""
+    with tempfile.TemporaryDirectory() as out:
+        experiment = Experiment(
+            engine="qemu",
+            machine=MACHINES[isa],
+            mitigations=[mitigation],
+            set=dict(settings),
+            out=Path(out),
+            **options,
+        )
+        [record] = execute.prepare(experiment, compile_program(isa), words.split(), fast=True).run()
+        assert record["status"] == "ok", record["error"]
+        return _cases(read_result(Path(out) / "runs" / record["run"]))
+
+
+def run_variant(isa, mitigation):
+    """The variants differ only in how a program gets its context, so three get fewer cases."""
+    whole = mitigation in ("beebox-basic", "beebox")
+    return run(isa, mitigation, USUAL if whole else "code map_rules filters xdp classic refusals")
+
+
+def boot(isa, mitigation, job, out, *, cpus=1, variant="lab", knock_out=False, more_args=""):
+    kernel = build_kernel(isa, variant=variant)
+    arguments = f"{boot_args(load_mitigation(mitigation), isa, knock_out=knock_out)} {more_args}"
+    system = Guest(load_machine(MACHINES[isa]), kernel.image, kernel.vmlinux, arguments)
+    (out / "job").write_bytes(job)
+    QemuEngine(isa, cpus).run(system, None, out / "job", out, Limits(1800), fast=True)
+    return read_result(out)
+
+
+@functools.cache
+def run_on_two_cpus(isa, mitigation, words, variant="lab"):
+    job = guest.exec_job(isa, compile_program(isa), words.split())
+    with tempfile.TemporaryDirectory() as out:
+        return _cases(boot(isa, mitigation, job, Path(out), cpus=2, variant=variant))
