@@ -22,7 +22,7 @@ class Machine:
         for name, value in tables.items():
             if isinstance(value, dict):
                 self._values.update({f"{name}.{key}": inner for key, inner in value.items()})
-            else:
+            elif value is not None:
                 self._values[name] = value
         self._read = set(_NOT_FOR_ENGINES)
         self.approximations: list[str] = []
@@ -70,6 +70,13 @@ class Machine:
         """Account for a key that gem5 cannot follow exactly."""
         self._read.add(key)
         self.approximations.append(f"{key}: {how}")
+
+    def refuse_feature(self, name: str) -> None:
+        """Refuse a feature that is on. While it is off, the table of its keys has no effect."""
+        key = f"features.{name}"
+        if key in self._values and self.flag(key):
+            raise Refused(f"gem5 lacks {name.upper()}: set {key}=false")
+        self._read.update(key for key in self._values if key.startswith(f"{name}."))
 
     def refuse_unread(self) -> None:
         unread = sorted(set(self._values) - self._read)

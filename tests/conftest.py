@@ -10,7 +10,7 @@ from wrongpath.kernel.isa import ISAS
 from wrongpath.machine import load_machine
 
 PROGRAMS = Path(__file__).parent / "programs"
-MARCH = {"arm64": "armv8.5-a", "x86_64": "x86-64"}
+MARCH = {"arm64": "armv8.5-a+memtag", "x86_64": "x86-64"}
 
 
 def pytest_runtest_setup(item):

@@ -42,6 +42,12 @@ def stand_in(path, version, isas):
     return path
 
 
+def test_mte_is_refused_by_name(tmp_path):
+    engine = Gem5Engine("arm64", [stand_in(tmp_path / "gem5", "1", ["arm64"])])
+    with pytest.raises(BadInput, match="gem5 lacks MTE"):
+        engine.check(machine({"features.mte": True}))
+
+
 def test_the_binary_with_the_isa_is_taken(tmp_path, monkeypatch):
     other = stand_in(tmp_path / "other", "1", [])
     named = stand_in(tmp_path / "named", "2", ["arm64"])

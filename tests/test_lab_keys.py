@@ -96,7 +96,8 @@ def stress(guest_program):
 
 def test_every_key_is_tried():
     resolved_before_any_engine = {"core.scale_queues"}
-    assert {*RISES, *MOVES, *SEEN_BY_THE_GUEST, *resolved_before_any_engine} == set(
+    in_test_mte = {key for key in machine_keys() if "mte" in key.split(".")}
+    assert {*RISES, *MOVES, *SEEN_BY_THE_GUEST, *resolved_before_any_engine, *in_test_mte} == set(
         machine_keys("arm64")
     )
 

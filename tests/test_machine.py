@@ -1,5 +1,7 @@
 """Machine files, --set and --vary."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -79,7 +81,7 @@ def test_files_that_are_no_machine_are_refused(tmp_path):
         ("branch.btb_entries", "1000", "power of two"),
         ("l1d.prefetcher", "magic", "'none' or 'stride'"),
         ("l1d.latency_cycles", "30", "l2.latency_cycles .* must exceed l1d.latency_cycles"),
-        ("features.mte", "true", "unknown key"),
+        ("features.pac", "true", "unknown key"),
     ],
 )
 def test_a_wrong_setting_names_its_fault(key, value, message):
@@ -109,6 +111,33 @@ def test_features_belong_to_one_isa():
         resolve({"features.ssbd": "true"})
     with pytest.raises(BadInput, match="sb is a key of arm64 machines only"):
         settings.resolve(load_machine("skylake"), {"features.sb": True})
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [
+        ({"features.mte": False, "mte.irg_latency_cycles": 3}, "while features.mte is false"),
+        ({"mte.tag_cache_ways": 2}, "while mte.tag_cache_size_kib is 0"),
+        ({"mte.tag_cache_size_kib": 3}, "tag_cache_size_kib = 3 .* power-of-two number of sets"),
+        ({"mte.ldg_latency_cycles": 2}, "no effect below the 4 cycles"),
+    ],
+)
+def test_keys_of_mte_that_cannot_take_effect_are_refused(chosen, message):
+    with pytest.raises(BadInput, match=message):
+        resolve({"features.mte": True} | chosen)
+
+
+def test_the_table_of_mte_goes_with_the_feature(tmp_path):
+    head, table = TEXT.split("\n[mte]")
+    (tmp_path / "plain.toml").write_text(re.sub("mte = .*", "", head))
+    with pytest.raises(BadInput, match=r"features.mte needs the table \[mte\]"):
+        settings.resolve(load_machine(tmp_path / "plain.toml"), {"features.mte": True})
+    skylake = (data_dir("machines") / "skylake.toml").read_text()
+    (tmp_path / "x86.toml").write_text(f"{skylake}[mte]{table}")
+    with pytest.raises(BadInput, match="mte: only arm64 machines"):
+        load_machine(tmp_path / "x86.toml")
+    with pytest.raises(BadInput, match="needs an arm64 machine"):
+        settings.resolve(load_machine("skylake"), {"mte.irg_latency_cycles": 3})
 
 
 def test_the_time_stamp_counter_follows_the_clock():

@@ -40,6 +40,11 @@ def test_a_missing_qemu_names_its_package(tmp_path, monkeypatch):
         QemuEngine("arm64")
 
 
+def test_mte_needs_the_cpu_that_has_everything():
+    with pytest.raises(BadInput, match="only CPU with MTE also has SB"):
+        QemuEngine("arm64").check(arm64_machine(sb=False, mte=True))
+
+
 @pytest.mark.guest
 @pytest.mark.parametrize(("sb", "ssbs"), [(True, True), (False, True), (False, False)])
 def test_the_guest_sees_the_machines_features_and_no_cycles_come_back(tmp_path, sb, ssbs):

@@ -39,6 +39,7 @@ _ALWAYS_APPROXIMATE = (
 
 
 def build(machine: Machine, parameters: Parameters) -> Any:
+    machine.refuse_feature("mte")
     system = gem5.ArmSystem(mem_mode="atomic_noncaching", have_large_asid_64=True)
     system.release = gem5.Armv85()
     system.release.extensions = [

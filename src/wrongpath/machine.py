@@ -98,19 +98,23 @@ class Branch(_Section):
     ras_entries: int = _key(1, 256, "return address stack")
 
 
+def _check_sets(prefix: str, size_kib: int, ways: int) -> None:
+    sets, rest = divmod(size_kib * 1024, LINE_BYTES * ways)
+    if size_kib and (rest or not _is_power_of_two(sets)):
+        raise ValueError(
+            f"{prefix}size_kib = {size_kib} with {prefix}ways = {ways} does not give "
+            f"a power-of-two number of sets of {LINE_BYTES}-byte lines"
+        )
+
+
 class Cache(_Section):
     size_kib: int = _key(1, 262_144, "capacity; the number of sets must be a power of two")
     ways: int = _key(1, 64, "associativity")
     mshrs: int = _key(1, 256, "misses in flight")
 
     @model_validator(mode="after")
-    def _check_sets(self) -> Self:
-        sets, rest = divmod(self.size_kib * 1024, LINE_BYTES * self.ways)
-        if self.size_kib and (rest or not _is_power_of_two(sets)):
-            raise ValueError(
-                f"size_kib = {self.size_kib} with ways = {self.ways} does not give "
-                f"a power-of-two number of sets of {LINE_BYTES}-byte lines"
-            )
+    def _check_shape(self) -> Self:
+        _check_sets("", self.size_kib, self.ways)
         return self
 
 
@@ -147,10 +151,36 @@ class Timer(_Section):
 class Arm64Features(_Section):
     sb: bool = Field(description="the speculation barrier instruction")
     ssbs: bool = Field(description="the bit with which software turns store bypass off")
+    mte: bool = Field(default=False, description="the Memory Tagging Extension")
 
 
 class X86Features(_Section):
     ssbd: bool = Field(description="the bit of SPEC_CTRL that turns store bypass off")
+
+
+class Mte(_Section):
+    tag_cache_size_kib: int = _key(
+        0,
+        16_384,
+        "0 keeps tags beside the data; else they come apart, through a cache of this size",
+    )
+    tag_cache_ways: int = _key(1, 64, "its associativity")
+    tag_cache_mshrs: int = _key(1, 256, "its misses in flight")
+    tag_cache_latency_cycles: int = _key(1, 1000, "from an access to its tag, on a hit there")
+    check_latency_cycles: int = _key(0, 1000, "from a tag's arrival to the check's verdict")
+    store_waits_for_tag: bool = Field(
+        description="a store with a synchronous check commits only after its verdict"
+    )
+    mismatch_blocks_forwarding: bool = Field(
+        description="a load with a synchronous check forwards only once it has passed"
+    )
+    irg_latency_cycles: int = _key(1, 100, "making a random tag")
+    ldg_latency_cycles: int = _key(1, 100, "load to use of a tag, unless it takes longer to arrive")
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        _check_sets("tag_cache_", self.tag_cache_size_kib, self.tag_cache_ways)
+        return self
 
 
 _FEATURES: dict[str, type[_Section]] = {"arm64": Arm64Features, "x86_64": X86Features}
@@ -174,6 +204,11 @@ class Machine(_Section):
     memory: Memory
     timer: Timer
     features: Arm64Features | X86Features
+    mte: Mte | None = None
+
+    @property
+    def has_mte(self) -> bool:
+        return isinstance(self.features, Arm64Features) and self.features.mte
 
     @field_validator("features", mode="before")
     @classmethod
@@ -181,6 +216,19 @@ class Machine(_Section):
         if "isa" not in info.data:
             raise ValueError("cannot be checked without a valid isa")
         return _FEATURES[info.data["isa"]].model_validate(value)
+
+    @field_validator("mte", mode="before")
+    @classmethod
+    def _check_mte_isa(cls, value: object, info: ValidationInfo) -> object:
+        if value is not None and info.data.get("isa") == "x86_64":
+            raise ValueError("only arm64 machines have these keys")
+        return value
+
+    @model_validator(mode="after")
+    def _check_mte(self) -> Self:
+        if self.has_mte and self.mte is None:
+            raise ValueError("features.mte needs the table [mte]; the shipped armv85 has one")
+        return self
 
     @model_validator(mode="after")
     def _check_counter(self) -> Self:
@@ -224,6 +272,8 @@ def _sections(isa: str | None) -> Iterator[tuple[str, type[_Section]]]:
         if isinstance(field.annotation, type) and issubclass(field.annotation, _Section):
             yield name, field.annotation
     yield from (("features", model) for owner, model in _FEATURES.items() if isa in (None, owner))
+    if isa in (None, "arm64"):
+        yield "mte", Mte
 
 
 def validate_machine(data: dict[str, Any], source: str) -> Machine:

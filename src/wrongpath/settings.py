@@ -73,11 +73,14 @@ def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
     data = machine.model_dump()
     for key, value in settings.items():
         section, name = key.split(".")
+        if data[section] is None:
+            raise BadInput(f"{source}: {key} needs an arm64 machine with the table [{section}]")
         data[section][name] = value
     if machine.isa == "x86_64" and "timer.counter_mhz" not in settings:
         data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
     changed = validate_machine(data, source)
     _check_l3(changed, settings, source)
+    _check_mte(changed, settings, source)
     if not changed.core.scale_queues:
         return changed
     scaled = _scaled(machine.core.model_dump(), changed.core.rob_entries)
@@ -89,6 +92,20 @@ def _check_l3(machine: Machine, settings: Mapping[str, Value], source: str) -> N
     for key in settings:
         if key.startswith("l3.") and key != "l3.size_kib" and not machine.l3.size_kib:
             raise BadInput(f"{source}: {key} has no effect while l3.size_kib is 0; give it a size")
+
+
+def _check_mte(machine: Machine, settings: Mapping[str, Value], source: str) -> None:
+    for key in (key for key in settings if key.startswith("mte.")):
+        if machine.mte is None or not machine.has_mte:
+            raise BadInput(f"{source}: {key} has no effect while features.mte is false")
+        apart = machine.mte.tag_cache_size_kib != 0
+        if key.startswith("mte.tag_cache_") and key != "mte.tag_cache_size_kib" and not apart:
+            raise BadInput(
+                f"{source}: {key} has no effect while mte.tag_cache_size_kib is 0; give it a size"
+            )
+        hit = machine.mte.tag_cache_latency_cycles if apart else machine.l1d.latency_cycles
+        if key == "mte.ldg_latency_cycles" and machine.mte.ldg_latency_cycles < hit:
+            raise BadInput(f"{source}: {key} has no effect below the {hit} cycles of a tag's hit")
 
 
 def _scaled(core: Mapping[str, Any], rob_entries: int) -> dict[str, int]:

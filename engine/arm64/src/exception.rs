@@ -1,6 +1,6 @@
 //! Taking exceptions to EL1, and returning from them.
 
-use crate::pstate::{DAIF, EL1, PAN, Pstate, SP_SELECT, SSBS};
+use crate::pstate::{DAIF, EL1, PAN, Pstate, SP_SELECT, SSBS, TCO};
 use crate::sysreg::{SCTLR_DSSBS, SCTLR_SPAN};
 use crate::{Arm64, regs};
 use wrongpath_sim::{Cause, Effect, Fault, Intent, Registers};
@@ -28,6 +28,7 @@ pub fn fault_status(cause: Cause) -> u64 {
         Cause::NotAccessed(level) => 0x08 | u64::from(level),
         Cause::Forbidden(level) => 0x0c | u64::from(level),
         Cause::Bus => 0x10,
+        Cause::TagMismatch => 0x11,
         Cause::Misaligned => 0x21,
         Cause::Malformed | Cause::Arithmetic => unreachable!("nothing in AArch64 fails in this way"),
     }
@@ -46,6 +47,7 @@ impl Arm64 {
         let pan = self.pstate.has(PAN) || self.stored.sctlr & SCTLR_SPAN == 0;
         let ssbs = self.features.ssbs && self.stored.sctlr & SCTLR_DSSBS != 0;
         self.pstate = Pstate(DAIF | EL1 | SP_SELECT | (u64::from(pan) * PAN) | (u64::from(ssbs) * SSBS));
+        self.pstate.update(TCO, u64::from(self.features.mte) * TCO);
         registers.pc = (self.stored.vbar & !0x7ff) + origin + vector;
     }
 
@@ -82,7 +84,8 @@ impl Arm64 {
         if !matches!(spsr & 0x1f, 0 | 4 | 5) {
             return Effect::Unsupported(format!("an exception return to mode {:#x}", spsr & 0x1f));
         }
-        self.pstate = Pstate(spsr & (DAIF | EL1 | SP_SELECT | PAN | (u64::from(self.features.ssbs) * SSBS)));
+        let optional = (u64::from(self.features.ssbs) * SSBS) | (u64::from(self.features.mte) * TCO);
+        self.pstate = Pstate(spsr & (DAIF | EL1 | SP_SELECT | PAN | optional));
         registers.set(regs::NZCV, (spsr >> FLAGS_SHIFT) & 15);
         registers.set(regs::MONITOR, 0);
         registers.pc = self.stored.elr;

@@ -4,6 +4,7 @@ mod decode;
 mod exception;
 mod identity;
 mod mmu;
+mod mte;
 mod operation;
 mod platform;
 mod pstate;

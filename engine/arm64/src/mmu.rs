@@ -14,16 +14,22 @@ pub const KERNEL_READ_PAN: u8 = 6;
 pub const KERNEL_WRITE_PAN: u8 = 7;
 
 const ADDRESS_BITS: u64 = 0x0000_ffff_ffff_f000;
+/// The attribute in MAIR of normal memory with tags.
+pub const TAGGED: u8 = 0xf0;
 
 #[inline(always)]
-fn bit(value: u64, position: u32) -> bool {
+pub fn bit(value: u64, position: u32) -> bool {
     (value >> position) & 1 != 0
 }
 
 #[inline(always)]
+pub fn ignores_top_byte(state: &Stored, address: u64) -> bool {
+    bit(state.tcr, 37 + u32::from(bit(address, 55)))
+}
+
+#[inline(always)]
 pub fn untagged(state: &Stored, address: u64) -> u64 {
-    let ignores_top_byte = bit(state.tcr, 37 + u32::from(bit(address, 55)));
-    if ignores_top_byte { ((address << 8) as i64 >> 8) as u64 } else { address }
+    if ignores_top_byte(state, address) { ((address << 8) as i64 >> 8) as u64 } else { address }
 }
 
 #[inline(always)]
@@ -32,7 +38,7 @@ pub fn address_space(state: &Stored) -> u16 {
     if bit(state.tcr, 36) { asid } else { asid & 0xff }
 }
 
-pub fn walk(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
+pub fn walk(state: &Stored, mte: bool, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
     if state.sctlr & SCTLR_MMU == 0 {
         if address >> 40 != 0 {
             return Err(Cause::Unmapped(0));
@@ -43,6 +49,7 @@ pub fn walk(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<
             level: 3,
             rights: u8::MAX,
             global: true,
+            tagged: false,
         });
     }
     let upper = bit(address, 55);
@@ -69,7 +76,8 @@ pub fn walk(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<
             (3, 3) | (1, 1 | 2) => {
                 let phys = (descriptor & ADDRESS_BITS) >> shift << shift;
                 let rights = rights(descriptor, inherited, state.sctlr & SCTLR_WXN != 0);
-                return Ok(Mapping { phys, shift, level, rights, global: !bit(descriptor, 11) });
+                let tagged = mte && state.mair.to_le_bytes()[(descriptor >> 2) as usize & 7] == TAGGED;
+                return Ok(Mapping { phys, shift, level, rights, global: !bit(descriptor, 11), tagged });
             }
             _ => return Err(Cause::Unmapped(level)),
         }

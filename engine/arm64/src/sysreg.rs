@@ -1,8 +1,8 @@
 //! The system registers that MRS and MSR reach at commit. Those in [`crate::regs`] never get here.
 
 use crate::Arm64;
-use crate::identity::{CTR, DCZID, DCZID_PROHIBITED, MIDR, MPIDR, id_register};
-use crate::pstate::{DAIF, EL1, PAN, SP_SELECT, SSBS};
+use crate::identity::{CTR, DCZID, DCZID_PROHIBITED, GMID, MIDR, MPIDR, id_register};
+use crate::pstate::{DAIF, EL1, PAN, SP_SELECT, SSBS, TCO};
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::{Effect, Registers, TlbScope};
 use wrongpath_uop::Ordering;
@@ -33,6 +33,14 @@ pub fn name(word: u32) -> Name {
 
 const SCTLR: Name = (3, 0, 1, 0, 0);
 const TCR: Name = (3, 0, 2, 0, 2);
+const MAIR: Name = (3, 0, 10, 2, 0);
+pub const RGSR: Name = (3, 0, 1, 0, 5);
+const GCR: Name = (3, 0, 1, 0, 6);
+const TFSR: Name = (3, 0, 5, 6, 0);
+const TFSRE0: Name = (3, 0, 5, 6, 1);
+const GMID_EL1: Name = (3, 1, 0, 0, 4);
+const TCO_BIT: Name = (3, 3, 4, 2, 7);
+pub const MTE_REGISTERS: [Name; 6] = [RGSR, GCR, TFSR, TFSRE0, GMID_EL1, TCO_BIT];
 const SPSEL: Name = (3, 0, 4, 2, 0);
 const CURRENT_EL: Name = (3, 0, 4, 2, 2);
 const PAN_BIT: Name = (3, 0, 4, 2, 3);
@@ -61,7 +69,10 @@ pub struct Stored {
     pub far: u64,
     pub par: u64,
     pub vbar: u64,
-    mair: u64,
+    pub mair: u64,
+    pub gcr: u64,
+    /// For EL0 and EL1.
+    pub tfsr: [u64; 2],
     contextidr: u64,
     tpidrro: u64,
     cntkctl: u64,
@@ -81,7 +92,10 @@ impl Stored {
             (3, 0, 5, 2, 0) => &mut self.esr,
             (3, 0, 6, 0, 0) => &mut self.far,
             (3, 0, 7, 4, 0) => &mut self.par,
-            (3, 0, 10, 2, 0) => &mut self.mair,
+            MAIR => &mut self.mair,
+            GCR => &mut self.gcr,
+            TFSRE0 => &mut self.tfsr[0],
+            TFSR => &mut self.tfsr[1],
             (3, 0, 12, 0, 0) => &mut self.vbar,
             (3, 0, 13, 0, 1) => &mut self.contextidr,
             (3, 0, 14, 1, 0) => &mut self.cntkctl,
@@ -96,7 +110,7 @@ impl Stored {
 /// Writes that younger instructions do not depend on, unless they are system operations too.
 pub fn write_ordering(name: Name) -> Ordering {
     match name {
-        DAIF_BITS | FPSR | TPIDRRO | (3, 0, 4, 0, _) | (3, 3, 14, ..) => Ordering::Relaxed,
+        DAIF_BITS | FPSR | TPIDRRO | TFSR | TFSRE0 | (3, 0, 4, 0, _) | (3, 3, 14, ..) => Ordering::Relaxed,
         _ => Ordering::Serial,
     }
 }
@@ -125,6 +139,7 @@ impl Arm64 {
             PAN_BIT => Some(PAN),
             DAIF_BITS => Some(DAIF),
             SSBS_BIT => Some(SSBS),
+            TCO_BIT => Some(TCO),
             _ => None,
         }
     }
@@ -147,6 +162,7 @@ impl Arm64 {
             (3, 0, 0, 0, 5) => MPIDR,
             (3, 0, 0, crm @ 1..=7, op2) => id_register(crm, op2, self.features),
             CTR_EL0 => CTR,
+            GMID_EL1 => GMID,
             DCZID_EL0 if self.pstate.has(EL1) || self.stored.sctlr & SCTLR_DZE != 0 => DCZID,
             DCZID_EL0 => DCZID | DCZID_PROHIBITED,
             // REVIDR, CCSIDR, CLIDR and AIDR: no cache is described, so one checkpoint serves all sizes.
@@ -166,6 +182,11 @@ impl Arm64 {
         value: u64,
         now: u64,
     ) -> Option<Effect> {
+        // These change what cached translations mean. A change of the mode of tag checks does not.
+        let invalidates = match name {
+            SCTLR => (self.stored.sctlr ^ value) & (SCTLR_MMU | SCTLR_WXN) != 0,
+            _ => matches!(name, TCR | MAIR),
+        };
         match name {
             (3, 3, 14, timer @ (2 | 3), register @ 0..=2) => {
                 self.platform.write_timer(timer as usize - 2, register, value, now)
@@ -185,11 +206,6 @@ impl Arm64 {
                 None => *self.stored.place(name)? = value,
             },
         }
-        // These change what cached translations mean.
-        Some(if matches!(name, SCTLR | TCR) {
-            Effect::Invalidate(TlbScope::default())
-        } else {
-            Effect::Value(0)
-        })
+        Some(if invalidates { Effect::Invalidate(TlbScope::default()) } else { Effect::Value(0) })
     }
 }

@@ -5,13 +5,14 @@ use crate::exception::{IRQ_VECTOR, class, fault_status};
 use crate::identity::Features;
 use crate::operation::Operation;
 use crate::platform::Platform;
-use crate::pstate::{DAIF, EL1, IRQ_MASK, PAN, Pstate, SP_SELECT, SSBS};
+use crate::pstate::{DAIF, EL1, IRQ_MASK, PAN, Pstate, SP_SELECT, SSBS, TCO};
 use crate::sysreg::{self, SCTLR_DZE, SCTLR_SPAN, SCTLR_UCI, SCTLR_UMA, Stored};
 use crate::{mmu, regs};
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::config::Architecture;
 use wrongpath_sim::{
-    Cause, Context, Effect, Fault, HostCall, Mapping, PhysicalMemory, Ram, Registers, System, TlbScope, Walk,
+    Cause, Context, Effect, Fault, HostCall, Intent, Mapping, PhysicalMemory, Ram, Registers, System,
+    TagCheck, TlbScope, Walk,
 };
 use wrongpath_uop::{Barrier, Reg, Uop};
 
@@ -26,11 +27,11 @@ pub struct Arm64 {
 impl Arm64 {
     /// At EL1, with the MMU off and interrupts masked.
     pub fn reset(architecture: &Architecture) -> Result<Arm64, String> {
-        let [sb, ssbs] = architecture.features(["sb", "ssbs"])?;
+        let [sb, ssbs, mte] = architecture.features(["sb", "ssbs", "mte"])?;
         let mut stored = Stored::default();
         stored.sctlr = SCTLR_SPAN;
         Ok(Arm64 {
-            features: Features { sb, ssbs },
+            features: Features { sb, ssbs, mte },
             pstate: Pstate(DAIF | EL1 | SP_SELECT | (u64::from(ssbs) * SSBS)),
             stored,
             platform: Platform::new(architecture),
@@ -79,6 +80,7 @@ impl Arm64 {
             (0, 4) => self.pstate.update(PAN, all),
             (0, 5) => self.pstate.update(SP_SELECT, all),
             (3, 1) => self.pstate.update(SSBS, all),
+            (3, 4) => self.pstate.update(TCO, all),
             _ if !self.pstate.has(EL1) && self.stored.sctlr & SCTLR_UMA == 0 => {
                 return self.trap_system_access(registers, word);
             }
@@ -94,6 +96,9 @@ impl Arm64 {
         let mapping = self.walk(ram, self.untagged(address), &mut Walk::default());
         self.stored.par =
             match mapping.and_then(|page| page.resolve(address, rights[sysreg::name(word).4 as usize])) {
+                Ok(phys) if mapping.is_ok_and(|page| page.tagged) => {
+                    (u64::from(mmu::TAGGED) << 56) | (phys & !0xfff)
+                }
                 Ok(phys) => (0xff << 56) | (phys & !0xfff),
                 Err(cause) => (fault_status(cause) << 1) | 1,
             };
@@ -142,6 +147,9 @@ impl System for Arm64 {
             fetch,
             store_bypass: !self.features.ssbs || self.pstate.has(SSBS),
             interruptible: !self.pstate.has(IRQ_MASK),
+            tag_control: self.tag_control(),
+            tag_checks_suspended: self.pstate.has(TCO),
+            tag_settings: self.tag_settings(),
         }
     }
 
@@ -161,7 +169,16 @@ impl System for Arm64 {
     }
 
     fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
-        mmu::walk(&self.stored, ram, address, walk)
+        mmu::walk(&self.stored, self.features.mte, ram, address, walk)
+    }
+
+    #[inline]
+    fn tag_check(&self, address: u64, intent: Intent, unprivileged: bool) -> Option<TagCheck> {
+        self.check_of(address, intent, unprivileged)
+    }
+
+    fn note_tag_mismatch(&mut self, address: u64, unprivileged: bool) {
+        self.note_mismatch(address, unprivileged);
     }
 
     fn execute(

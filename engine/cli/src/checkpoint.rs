@@ -1,16 +1,17 @@
-//! Checkpoints: the architectural state and the pages of RAM that are not zero.
+//! Checkpoints: the architectural state, and the pages of RAM and the tags that are not zero.
 //!
 //! The file is `MAGIC`, the format's version and a CRC-32 of the rest (four bytes each, little-endian),
 //! then a postcard-encoded [`Saved`], compressed as one LZ4 block with its size in front.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use wrongpath_sim::config::Architecture;
+use wrongpath_sim::config::{Architecture, LINE_BYTES};
 use wrongpath_sim::{Guest, PAGE_BYTES, Ram, Registers, System};
+use wrongpath_uop::tag::LineTags;
 use wrongpath_uop::vector::FloatControl;
 
 const MAGIC: &[u8] = b"wrongpath checkpoint";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Deserialize, Serialize)]
 struct Saved<S> {
@@ -22,6 +23,8 @@ struct Saved<S> {
     float_exceptions: u8,
     now: u64,
     ram_base: u64,
+    /// By the address of their line.
+    tags: Vec<(u64, u16)>,
     /// Their contents follow this structure, in order.
     pages: Vec<u64>,
 }
@@ -29,7 +32,7 @@ struct Saved<S> {
 pub fn save<S: System + Serialize>(guest: &Guest<S>, architecture: Architecture) -> Vec<u8> {
     let Guest { registers, ram, .. } = guest;
     let page = |phys| ram.slice(phys, PAGE_BYTES as usize);
-    let all = (ram.base()..ram.base() + ram.size()).step_by(PAGE_BYTES as usize);
+    let every = |bytes: u64| (ram.base()..ram.base() + ram.size()).step_by(bytes as usize);
     let saved = Saved {
         architecture,
         system: &guest.system,
@@ -39,7 +42,8 @@ pub fn save<S: System + Serialize>(guest: &Guest<S>, architecture: Architecture)
         float_exceptions: registers.float_exceptions,
         now: guest.now,
         ram_base: ram.base(),
-        pages: all.filter(|&phys| page(phys) != [0; PAGE_BYTES as usize]).collect(),
+        tags: every(LINE_BYTES).map(|phys| (phys, ram.tags(phys).0)).filter(|&(_, tags)| tags != 0).collect(),
+        pages: every(PAGE_BYTES).filter(|&phys| page(phys) != [0; PAGE_BYTES as usize]).collect(),
     };
     let mut body = postcard::to_stdvec(&saved).expect("the state has a fixed shape");
     for &phys in &saved.pages {
@@ -79,6 +83,12 @@ pub fn restore<S: System + DeserializeOwned>(
     }
     for (&phys, page) in saved.pages.iter().zip(contents.chunks(PAGE_BYTES as usize)) {
         ram.slice_mut(phys, page.len()).copy_from_slice(page);
+    }
+    for (phys, tags) in saved.tags {
+        if !ram.contains(phys) {
+            return Err(DAMAGED.into());
+        }
+        ram.set_tags(phys, LineTags(tags));
     }
     let (low, high): (Vec<u64>, Vec<u64>) = saved.registers.into_iter().unzip();
     let registers = Registers {

@@ -27,6 +27,7 @@ pub struct Machine {
     pub memory: Memory,
     pub timer: Timer,
     pub features: Features,
+    pub mte: Option<Mte>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -134,6 +135,22 @@ pub struct Timer {
     pub counter_mhz: u64,
 }
 
+/// The timing of memory tags.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mte {
+    /// Zero keeps the tags beside the data.
+    pub tag_cache_size_kib: u32,
+    pub tag_cache_ways: u32,
+    pub tag_cache_mshrs: u32,
+    pub tag_cache_latency_cycles: u32,
+    pub check_latency_cycles: u32,
+    pub store_waits_for_tag: bool,
+    pub mismatch_blocks_forwarding: bool,
+    pub irg_latency_cycles: u32,
+    pub ldg_latency_cycles: u32,
+}
+
 /// Each ISA has its own. See [`Architecture::features`].
 pub type Features = BTreeMap<String, bool>;
 
@@ -174,15 +191,16 @@ fn power_of_two(key: &str, value: u32) -> Result<(), String> {
     }
 }
 
-fn cache(name: &str, size_kib: u32, ways: u32, mshrs: u32) -> Result<(), String> {
-    within(&format!("{name}.size_kib"), size_kib, 1..=1 << 20)?;
-    within(&format!("{name}.ways"), ways, 1..=1024)?;
-    within(&format!("{name}.mshrs"), mshrs, 1..=4096)?;
+/// `prefix` begins the names of the cache's keys.
+fn cache(prefix: &str, size_kib: u32, ways: u32, mshrs: u32) -> Result<(), String> {
+    within(&format!("{prefix}size_kib"), size_kib, 1..=1 << 20)?;
+    within(&format!("{prefix}ways"), ways, 1..=1024)?;
+    within(&format!("{prefix}mshrs"), mshrs, 1..=4096)?;
     let lines = size_kib * (1024 / LINE_BYTES as u32);
     if lines % ways != 0 {
-        return Err(format!("{name}.ways does not divide the cache's {lines} lines"));
+        return Err(format!("{prefix}ways does not divide the cache's {lines} lines"));
     }
-    power_of_two(&format!("the number of sets in {name}"), lines / ways)
+    power_of_two(&format!("the number of sets that {prefix}size_kib gives"), lines / ways)
 }
 
 impl Machine {
@@ -252,11 +270,22 @@ impl Machine {
         power_of_two("branch.local_entries", branch.local_entries)?;
         power_of_two("branch.btb_entries", branch.btb_entries)?;
         power_of_two("tlb.l2_entries", tlb.l2_entries)?;
-        cache("l1i", self.l1i.size_kib, self.l1i.ways, self.l1i.mshrs)?;
-        cache("l1d", self.l1d.size_kib, self.l1d.ways, self.l1d.mshrs)?;
-        cache("l2", self.l2.size_kib, self.l2.ways, self.l2.mshrs)?;
+        cache("l1i.", self.l1i.size_kib, self.l1i.ways, self.l1i.mshrs)?;
+        cache("l1d.", self.l1d.size_kib, self.l1d.ways, self.l1d.mshrs)?;
+        cache("l2.", self.l2.size_kib, self.l2.ways, self.l2.mshrs)?;
         if self.l3.size_kib != 0 {
-            cache("l3", self.l3.size_kib, self.l3.ways, self.l3.mshrs)?;
+            cache("l3.", self.l3.size_kib, self.l3.ways, self.l3.mshrs)?;
+        }
+        let Some(mte) = &self.mte else {
+            let wanted = self.features.get("mte") == Some(&true);
+            return if wanted { Err("features.mte needs the keys of mte".into()) } else { Ok(()) };
+        };
+        within("mte.tag_cache_latency_cycles", mte.tag_cache_latency_cycles, 1..=SLOW)?;
+        within("mte.check_latency_cycles", mte.check_latency_cycles, 0..=SLOW)?;
+        within("mte.irg_latency_cycles", mte.irg_latency_cycles, 1..=SLOW)?;
+        within("mte.ldg_latency_cycles", mte.ldg_latency_cycles, 1..=SLOW)?;
+        if mte.tag_cache_size_kib != 0 {
+            cache("mte.tag_cache_", mte.tag_cache_size_kib, mte.tag_cache_ways, mte.tag_cache_mshrs)?;
         }
         Ok(())
     }

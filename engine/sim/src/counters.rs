@@ -3,8 +3,8 @@
 use serde::{Serialize, Serializer};
 use std::ops::{Index, IndexMut};
 
-/// Micro-ops, branches, loads, stores and barriers are counted when they commit. Cache and TLB
-/// events include those of the wrong path.
+/// Micro-ops, branches, loads, stores, barriers and tag checks are counted when they commit. Cache
+/// and TLB events include those of the wrong path.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Counter {
@@ -31,6 +31,14 @@ pub enum Counter {
     LqFullCycles,
     SqFullCycles,
     RegistersFullCycles,
+    TagChecks,
+    TagMismatches,
+    /// In the tag cache.
+    TagMisses,
+    /// Those of them that no other cache could serve.
+    TagMemoryReads,
+    /// In which the oldest micro-op was done but for its tag check.
+    TagWaitCycles,
     Exceptions,
 }
 
@@ -60,6 +68,11 @@ const ALL: [Counter; Counter::Exceptions as usize + 1] = {
         LqFullCycles,
         SqFullCycles,
         RegistersFullCycles,
+        TagChecks,
+        TagMismatches,
+        TagMisses,
+        TagMemoryReads,
+        TagWaitCycles,
         Exceptions,
     ]
 };

@@ -140,11 +140,11 @@ impl<S: System> Guest<S> {
         }
     }
 
-    /// Translates by a walk of the page tables, with no TLB.
-    pub(crate) fn translate(&self, address: u64, intent: Intent, right: u8) -> Result<u64, Fault> {
+    /// Translates by a walk of the page tables, with no TLB. Also says whether the page has tags.
+    pub(crate) fn translate(&self, address: u64, intent: Intent, right: u8) -> Result<(u64, bool), Fault> {
         self.system
             .walk(&self.ram, self.system.untagged(address), &mut Walk::default())
-            .and_then(|mapping| mapping.resolve(address, right))
+            .and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.tagged)))
             .map_err(|cause| Fault { address, intent, cause })
     }
 
@@ -167,7 +167,7 @@ impl<S: System> Guest<S> {
     pub fn locate(&self, mut address: u64, length: u64, intent: Intent) -> Result<Vec<(u64, usize)>, Fault> {
         let (mut runs, mut left) = (Vec::new(), length);
         while left > 0 {
-            let phys = self.translate(address, intent, self.right(intent, false))?;
+            let (phys, _) = self.translate(address, intent, self.right(intent, false))?;
             if !self.ram.contains(phys) {
                 return Err(Fault { address, intent, cause: Cause::Bus });
             }

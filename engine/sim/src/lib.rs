@@ -12,6 +12,7 @@ mod physical;
 mod ram;
 mod span;
 mod system;
+mod tags;
 
 pub use counters::{Counter, Counters};
 pub use fast::FastCore;
@@ -22,6 +23,7 @@ pub use physical::PhysicalMemory;
 pub use ram::{PAGE_BYTES, Ram};
 pub use span::Span;
 pub use system::{Cause, Context, Effect, Fault, HostCall, Intent, Mapping, System, TlbScope, Walk};
+pub use tags::TagCheck;
 
 /// A cycle that does not come.
 pub const NEVER: u64 = u64::MAX;

@@ -1,5 +1,8 @@
 //! The guest's memory. It holds every committed value; the caches model time alone.
 
+use crate::config::LINE_BYTES;
+use wrongpath_uop::tag::LineTags;
+
 pub const PAGE_BYTES: u64 = 4096;
 
 /// Lets a narrow load at the very end read a whole word.
@@ -9,11 +12,18 @@ pub struct Ram {
     base: u64,
     size: u64,
     bytes: Vec<u8>,
+    /// By line. The host gives it pages only once they are written.
+    tags: Vec<u16>,
 }
 
 impl Ram {
     pub fn new(base: u64, size: u64) -> Ram {
-        Ram { base, size, bytes: vec![0; size as usize + SLACK_BYTES] }
+        Ram {
+            base,
+            size,
+            bytes: vec![0; size as usize + SLACK_BYTES],
+            tags: vec![0; (size / LINE_BYTES) as usize],
+        }
     }
 
     pub fn base(&self) -> u64 {
@@ -45,6 +55,15 @@ impl Ram {
     pub fn slice_mut(&mut self, phys: u64, length: usize) -> &mut [u8] {
         let start = phys.wrapping_sub(self.base) as usize;
         &mut self.bytes[start..start.wrapping_add(length)]
+    }
+
+    /// The tags of the line that has this address.
+    pub fn tags(&self, phys: u64) -> LineTags {
+        LineTags(self.tags[((phys - self.base) / LINE_BYTES) as usize])
+    }
+
+    pub fn set_tags(&mut self, phys: u64, tags: LineTags) {
+        self.tags[((phys - self.base) / LINE_BYTES) as usize] = tags.0;
     }
 
     #[inline(always)]

@@ -10,23 +10,31 @@ pub struct Span {
     /// Where the bytes past the page boundary are, and how many; usually none.
     pub rest_start: u64,
     pub rest_bytes: u8,
+    /// Whether the page of each run has tags.
+    pub tagged: bool,
+    pub rest_tagged: bool,
 }
 
 impl Span {
-    /// Translates the one or two pages of an access.
+    /// Translates the one or two pages of an access, each to an address and whether it has tags.
     #[inline(always)]
     pub fn locate<E>(
         address: u64,
         bytes: u8,
-        mut translate: impl FnMut(u64) -> Result<u64, E>,
+        mut translate: impl FnMut(u64) -> Result<(u64, bool), E>,
     ) -> Result<Span, E> {
-        let start = translate(address)?;
+        let (start, tagged) = translate(address)?;
         let room = PAGE_BYTES - address % PAGE_BYTES;
         if u64::from(bytes) <= room {
-            return Ok(Span { start, bytes, ..Span::default() });
+            return Ok(Span { start, bytes, tagged, ..Span::default() });
         }
-        let rest_start = translate(address.wrapping_add(room))?;
-        Ok(Span { start, bytes: room as u8, rest_start, rest_bytes: bytes - room as u8 })
+        let (rest_start, rest_tagged) = translate(address.wrapping_add(room))?;
+        Ok(Span { start, bytes: room as u8, rest_start, rest_bytes: bytes - room as u8, tagged, rest_tagged })
+    }
+
+    #[inline(always)]
+    pub fn has_tags(&self) -> bool {
+        self.tagged | self.rest_tagged
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! What the cores ask of an ISA and its platform.
 
-use crate::{PhysicalMemory, Ram, Registers};
+use crate::{PhysicalMemory, Ram, Registers, TagCheck};
+use wrongpath_uop::tag::TagControl;
 use wrongpath_uop::{Access, Barrier, Reg, Uop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub enum Cause {
     NotAccessed(u8),
     Forbidden(u8),
     Misaligned,
+    /// The pointer's tag is not the memory's.
+    TagMismatch,
     /// The address is not one that could be mapped.
     Malformed,
     /// A division failed. No access was made.
@@ -52,6 +55,8 @@ pub struct Mapping {
     pub rights: u8,
     /// Whether it holds in every address space.
     pub global: bool,
+    /// Whether its memory has tags.
+    pub tagged: bool,
 }
 
 impl Mapping {
@@ -101,6 +106,10 @@ pub struct Context {
     pub fetch: u8,
     pub store_bypass: bool,
     pub interruptible: bool,
+    pub tag_control: TagControl,
+    pub tag_checks_suspended: bool,
+    /// Whatever changes [`System::tag_check`] for one right, and does not invalidate the TLBs.
+    pub tag_settings: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -156,6 +165,14 @@ pub trait System {
 
     /// Looks up an untagged address. It changes nothing, so the wrong path may call it.
     fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause>;
+
+    /// The check of an access to a tagged page, while checks are not suspended.
+    fn tag_check(&self, _address: u64, _intent: Intent, _unprivileged: bool) -> Option<TagCheck> {
+        None
+    }
+
+    /// An access has failed a check that is not synchronous, and commits.
+    fn note_tag_mismatch(&mut self, _address: u64, _unprivileged: bool) {}
 
     /// Runs the `Op::System` whose immediate is `operation`. `registers.pc` is its address.
     fn execute(

@@ -1,6 +1,7 @@
 //! What each micro-op does. Both cores inline this one `match`.
 
 use crate::integer::{self, add_with_carry, result_flags};
+use crate::tag::{self, TagControl};
 use crate::vector::{self, FloatControl};
 use crate::{Access, Class, LineOp, Modifier, Op, Uop, flags, status};
 
@@ -13,6 +14,7 @@ pub trait Executor {
     fn next_pc(&self) -> u64;
     fn now(&self) -> u64;
     fn float_control(&self) -> FloatControl;
+    fn tag_control(&self) -> TagControl;
 
     fn set_result(&mut self, value: u64);
     fn set_wide_result(&mut self, value: u128);
@@ -30,6 +32,8 @@ pub trait Executor {
     fn load_vector(&mut self, address: u64, access: Access) -> Self::Outcome;
     /// The data is source 2. It need not be ready yet.
     fn store(&mut self, address: u64, access: Access) -> Self::Outcome;
+    fn load_tags(&mut self, address: u64) -> Self::Outcome;
+    fn store_tags(&mut self, address: u64) -> Self::Outcome;
     fn prefetch(&mut self, address: u64) -> Self::Outcome;
     fn line(&mut self, address: u64, op: LineOp) -> Self::Outcome;
     fn system(&mut self) -> Self::Outcome;
@@ -133,6 +137,7 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             }
             result as u64
         }
+        Op::Tag(op) => with_flags(core, tag::execute(op, [a, b(core), core.source(2)], core.tag_control())),
         Op::Cycles => core.now(),
         Op::FinishIfZero => return if a == 0 { core.finish_instruction() } else { core.done() },
         Op::Jump(_) => {
@@ -150,6 +155,8 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
         Op::Load(access) => return core.load(at(core), access),
         Op::LoadVector(access) => return core.load_vector(at(core), access),
         Op::Store(access) => return core.store(at(core), access),
+        Op::LoadTags(_) => return core.load_tags(at(core)),
+        Op::StoreTags(_) => return core.store_tags(at(core)),
         Op::Prefetch => return core.prefetch(at(core)),
         Op::Line(op) => return core.line(at(core), op),
         Op::System(_) => return core.system(),

@@ -9,6 +9,7 @@ mod integer;
 mod op;
 mod reg;
 pub mod status;
+pub mod tag;
 mod uop;
 pub mod vector;
 

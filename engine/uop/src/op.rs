@@ -3,6 +3,7 @@
 
 use crate::flags::Condition;
 use crate::status::StatusOp;
+use crate::tag::{GRANULE_BYTES, TagAccess, TagOp};
 use crate::vector::VectorOp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +92,7 @@ pub enum Op {
         castagnoli: bool,
     },
     Vector(VectorOp),
+    Tag(TagOp),
     /// The cycle in which it executes.
     Cycles,
     /// Skips the rest of its instruction, which must end in a branch, if `a` is zero. The core expects
@@ -115,6 +117,10 @@ pub enum Op {
     LoadVector(Access),
     /// Stores `c`, which may be a vector register.
     Store(Access),
+    /// Loads tags into `c`.
+    LoadTags(TagAccess),
+    /// Stores the tags in `c`. That of one granule needs an aligned address.
+    StoreTags(TagAccess),
     Prefetch,
     Line(LineOp),
 
@@ -158,15 +164,28 @@ pub struct Access {
     pub modifies: bool,
     /// The address bits that must be zero.
     pub alignment_mask: u8,
+    /// Its pointer's tag is never compared with the memory's.
+    pub unchecked: bool,
 }
 
 impl Access {
     pub const fn of(bytes: u32) -> Access {
-        Access { bytes: bytes as u8, signed: false, unprivileged: false, modifies: false, alignment_mask: 0 }
+        Access {
+            bytes: bytes as u8,
+            signed: false,
+            unprivileged: false,
+            modifies: false,
+            alignment_mask: 0,
+            unchecked: false,
+        }
     }
 
     pub const fn aligned_to(self, bytes: u32) -> Access {
         Access { alignment_mask: (bytes - 1) as u8, ..self }
+    }
+
+    pub const fn without_check(self) -> Access {
+        Access { unchecked: true, ..self }
     }
 
     /// The value that a load of these raw bytes gives. Bytes past the access may hold anything.
@@ -186,6 +205,8 @@ pub enum LineOp {
     Flush,
     /// Out of the instruction cache.
     FlushInstructions,
+    /// Its tags out of every cache, with whatever shares their line.
+    FlushTags,
 }
 
 /// Nothing younger than a barrier executes until it is done.
@@ -221,6 +242,7 @@ pub enum Unit {
     Vector,
     VectorMultiply,
     VectorDivide,
+    RandomTag,
     Load,
     Store,
     /// None: it is done as soon as it is dispatched.
@@ -239,19 +261,23 @@ impl Op {
             }
             Op::Divide { .. } | Op::DivideWide { .. } => Unit::Divide,
             Op::Vector(op) => op.unit(),
-            Op::Load(_) | Op::LoadVector(_) | Op::Prefetch => Unit::Load,
-            Op::Store(_) | Op::Line(_) => Unit::Store,
+            Op::Tag(TagOp::Random) => Unit::RandomTag,
+            Op::Load(_) | Op::LoadVector(_) | Op::LoadTags(_) | Op::Prefetch => Unit::Load,
+            Op::Store(_) | Op::StoreTags(_) | Op::Line(_) => Unit::Store,
             Op::Barrier(_) | Op::System(_) => Unit::Commit,
             _ => Unit::Alu,
         }
     }
 
-    /// The access of a memory operation. Those on a whole line are checked as one byte of it.
+    /// The access of a memory operation. Those on tags or a whole line are translated as one byte.
     #[inline(always)]
     pub fn access(self) -> Access {
         match self {
             Op::Load(access) | Op::LoadVector(access) | Op::Store(access) => access,
-            _ => Access::of(1),
+            Op::StoreTags(TagAccess::Granule) => {
+                Access::of(1).without_check().aligned_to(GRANULE_BYTES as u32)
+            }
+            _ => Access::of(1).without_check(),
         }
     }
 

@@ -17,6 +17,8 @@ impl Reg {
     pub const ZERO: Reg = Reg(255);
     /// Discards what is written to it. Never a source.
     pub const SINK: Reg = Reg(254);
+    /// The state behind random tags. It is renamed as flags are, but no ISA counts it among its own.
+    pub const TAG_GENERATOR: Reg = Reg::flags(63);
 
     /// One of 64 integer registers.
     pub const fn int(number: u32) -> Reg {

@@ -181,6 +181,7 @@ impl System for X86_64 {
             fetch: right(Intent::Fetch),
             store_bypass: self.stored.spec_ctrl & SPEC_CTRL_SSBD == 0,
             interruptible: !self.interrupts_delayed,
+            ..Context::default()
         }
     }
 

@@ -43,7 +43,7 @@ def key_rows() -> Rows:
     rows = []
     for key, field in machine_keys().items():
         section, name = key.split(".")
-        values = {machine: data[section].get(name) for machine, data in machines.items()}
+        values = {machine: (data[section] or {}).get(name) for machine, data in machines.items()}
         rows.append(
             {"name": key, **values, "values": _allowed(field), "description": field.description}
         )

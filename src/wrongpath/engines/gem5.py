@@ -37,7 +37,7 @@ class Gem5Engine:
     timed = True
     checkpoints = True
     pads_barriers = True
-    missing_features = frozenset({"sb", "ssbs", "ssbd"})
+    missing_features = frozenset({"sb", "ssbs", "ssbd", "mte"})
 
     def __init__(
         self, isa: str, binaries: Sequence[str | Path] = (), params: Sequence[str] = ()
@@ -60,6 +60,8 @@ class Gem5Engine:
         return cache.digest(self._binary.path, *scripts, Path(__file__), *self._parameters)
 
     def check(self, machine: Machine) -> None:
+        if machine.has_mte:
+            raise BadInput("gem5 lacks MTE: set features.mte=false, or use --engine builtin")
         text = machine.model_dump_json()
         if text in self._checked:
             return

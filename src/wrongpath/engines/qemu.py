@@ -141,10 +141,11 @@ class QemuEngine:
         if self._cpus == 1:
             board_args += self._board.counted_boot_args
         boot_args = (guest.boot_args, *board_args, "wrongpath.host=qemu", "panic=-1")
+        board = self._board.machine + (",mte=on" if machine.has_mte else "")
         return [
             self._binary,
             *("-nodefaults", "-no-user-config", "-no-reboot"),
-            *("-machine", self._board.machine, "-cpu", _cpu(machine)[0]),
+            *("-machine", board, "-cpu", _cpu(machine)[0]),
             *("-m", f"{machine.memory.size_mib}M"),
             *("-display", "none", "-nic", "none"),
             *("-kernel", guest.image.resolve(), "-append", " ".join(boot_args)),
@@ -166,6 +167,11 @@ def _cpu(machine: Machine) -> tuple[str, str]:
     """QEMU's -cpu option for the machine, and the same in words."""
     if not isinstance(machine.features, Arm64Features):
         return _X86_CPU
+    if machine.has_mte and not (machine.features.sb and machine.features.ssbs):
+        raise BadInput(
+            "QEMU's only CPU with MTE also has SB and SSBS: "
+            "set features.mte=false as well, or use the built-in engine"
+        )
     found = _ARM64_CPUS.get((machine.features.sb, machine.features.ssbs))
     if found is None:
         raise BadInput(

@@ -36,9 +36,10 @@ impl Place {
         element as u64 * u64::from(self.bytes)
     }
 
-    /// Into the first temporaries.
-    fn load(self, out: &mut Vec<Uop>) {
-        let load = |n| Uop::new(Op::Load(self.access(n))).to(TEMP[n]).of([self.base]).imm(self.offset(n));
+    /// Into the first temporaries. `reads` is whether the instruction counts as a read, for its tag check.
+    fn load(self, reads: bool, out: &mut Vec<Uop>) {
+        let access = |n| Access { unchecked: !reads, ..self.access(n) };
+        let load = |n| Uop::new(Op::Load(access(n))).to(TEMP[n]).of([self.base]).imm(self.offset(n));
         out.extend((0..self.elements).map(load));
     }
 
@@ -91,7 +92,7 @@ fn exclusive(word: Word, place: Place, out: &mut Vec<Uop>) {
         }
         return;
     }
-    place.load(out);
+    place.load(false, out);
     out.push(compare(MONITOR, place.base).imm(1));
     place.store_if_equal([word.source(0), word.source(10)], out);
     out.extend([
@@ -103,7 +104,7 @@ fn exclusive(word: Word, place: Place, out: &mut Vec<Uop>) {
 fn compare_and_swap(word: Word, place: Place, out: &mut Vec<Uop>) {
     // The second registers of CASP are the odd ones after the first.
     let words = [word, Word { bits: word.bits | (1 << 16) | 1, ..word }];
-    place.load(out);
+    place.load(true, out);
     out.push(compare(TEMP[0], word.source(16)).bits(8 * place.bytes));
     if place.elements == 2 {
         let op = Op::CompareIf { condition: condition(EQUAL), subtract: true, otherwise: 0 };
@@ -125,7 +126,7 @@ pub fn read_modify_write(word: Word, out: &mut Vec<Uop>) -> Option<()> {
         // LDAPR.
         return one(out, moving(word, 0, true, place.access(0)).of([place.base]));
     }
-    place.load(out);
+    place.load(true, out);
     match kind {
         0..=3 => out.push(Uop::new([Op::Add, Op::AndNot, Op::Xor, Op::Or][kind]).to(new).of([old, operand])),
         4..=7 => {

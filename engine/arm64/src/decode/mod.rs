@@ -8,6 +8,7 @@ mod memory;
 mod register;
 mod simd;
 mod system;
+mod tags;
 mod word;
 
 use crate::identity::Features;
@@ -52,9 +53,17 @@ pub fn instruction(bits: u32, pc: u64, mode: Mode, features: Features, out: &mut
         _ if word.matches(0xbe00_0000, 0x0c00_0000) => simd::structure(word, out),
         _ => memory::decode(word, out),
     };
-    if decoded.is_none() {
+    if decoded.is_some() {
+        if features.mte {
+            tags::exempt(word, &mut out[start..]);
+        }
+        return;
+    }
+    out.truncate(start);
+    let tagging = tags::decode(word, mode, out).is_some();
+    if !(tagging && features.mte) {
         out.truncate(start);
-        out.push(Operation::Unknown.serial(bits));
+        out.push(if tagging { Operation::Undefined } else { Operation::Unknown }.serial(bits));
     }
 }
 

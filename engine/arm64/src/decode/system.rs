@@ -5,7 +5,7 @@ use super::{Mode, one};
 use crate::identity::Features;
 use crate::operation::Operation;
 use crate::regs::{MONITOR, NZCV, SP_EL0, TEMP, TPIDR_EL0, TPIDR_EL1};
-use crate::sysreg::{self, FPCR, FPSR, Name, SSBS_BIT};
+use crate::sysreg::{self, FPCR, FPSR, MTE_REGISTERS, Name, RGSR, SSBS_BIT};
 use wrongpath_sim::config::LINE_BYTES;
 use wrongpath_uop::{Access, Barrier, LineOp, Modifier, Op, Ordering, Reg, Uop};
 
@@ -56,14 +56,19 @@ fn barrier(option: u32, kind: u32, features: Features) -> Option<Uop> {
     Some(Uop::new(Op::Barrier(barrier)))
 }
 
+/// Zeroes the line that `address` points into, by accesses of 16 bytes.
+pub fn zero_line(address: Reg, access: Access, out: &mut Vec<Uop>) {
+    out.push(Uop::new(Op::And).to(TEMP[0]).of([address]).imm(!(LINE_BYTES - 1)));
+    let store = Uop::new(Op::Store(access)).of([TEMP[0]]);
+    out.extend((0..LINE_BYTES).step_by(16).map(|offset| store.imm(offset)));
+}
+
 fn maintenance(word: Word, name: Name, mode: Mode, out: &mut Vec<Uop>) -> Option<()> {
     let with_operand = |uop: Uop| uop.of([word.source(0)]);
     let (_, op1, crn, crm, op2) = name;
     let uop = match (op1, crn, crm, op2) {
         (3, 7, 4, 1) if mode.zero_line => {
-            out.push(with_operand(Uop::new(Op::And).to(TEMP[0]).imm(!(LINE_BYTES - 1))));
-            let store = Uop::new(Op::Store(Access::of(16))).of([TEMP[0]]);
-            out.extend((0..LINE_BYTES).step_by(16).map(|offset| store.imm(offset)));
+            zero_line(word.source(0), Access::of(16), out);
             return Some(());
         }
         (3, 7, 4, 1) => Operation::SystemTrap.serial(word.bits),
@@ -94,6 +99,9 @@ fn register(word: Word, name: Name, mode: Mode, features: Features) -> Uop {
         (3, 3, 4, 2, 0) => Uop::new(Op::Insert { rotate: 28 }).to(NZCV).of([source]).imm(15),
         FPCR | FPSR if !mode.float => Operation::FloatTrap.serial(word.bits),
         SSBS_BIT if !features.ssbs => Operation::Undefined.serial(word.bits),
+        _ if !features.mte && MTE_REGISTERS.contains(&name) => Operation::Undefined.serial(word.bits),
+        RGSR if read => renamed(Reg::TAG_GENERATOR),
+        RGSR => Uop::new(Op::And).to(Reg::TAG_GENERATOR).of([source]).imm(0xff_ff0f),
         _ if read => Operation::ReadRegister.uop(word.bits, Ordering::Relaxed).to(dest),
         _ => Operation::WriteRegister.uop(word.bits, sysreg::write_ordering(name)).of([source]),
     }

@@ -123,7 +123,7 @@ impl FastCore {
     fn map_code<S: System>(&mut self, guest: &mut Guest<S>) -> Result<(), Stop> {
         let (pc, right) = (guest.registers.pc, guest.context.fetch);
         match guest.translate(pc, Intent::Fetch, right) {
-            Ok(phys) if guest.ram.contains(phys) => {
+            Ok((phys, _)) if guest.ram.contains(phys) => {
                 self.shortcuts.add(right, pc, phys);
                 Ok(())
             }
@@ -134,12 +134,13 @@ impl FastCore {
 
     #[inline(never)]
     fn run_system<S: System>(&mut self, guest: &mut Guest<S>, uop: &Uop) -> Result<(), Event> {
-        let space = guest.context.space;
+        let basis = |guest: &Guest<S>| (guest.context.space, guest.context.tag_settings);
+        let before = basis(guest);
         let sequel = guest.run_system(uop);
         guest.now += 1;
         match sequel {
             Sequel::Return(event) => return Err(event),
-            Sequel::Next | Sequel::Jumped if guest.context.space == space => {}
+            Sequel::Next | Sequel::Jumped if basis(guest) == before => {}
             _ => self.shortcuts.clear(),
         }
         Ok(())
@@ -163,7 +164,17 @@ impl FastCore {
         }
         let right = guest.right(intent, access.unprivileged);
         let span = Span::locate(address, access.bytes, |part| guest.translate(part, intent, right))?;
+        if let Some(check) = guest.tag_check(&span, address, access, intent) {
+            if let Some(address) = guest.tag_mismatch(&span, address, check) {
+                guest.fail_tag_check(address, access, intent, check)?;
+            }
+        }
         match uop.op {
+            Op::LoadTags(tags) => {
+                let value = tags.load(guest.load_tags(&span), address, guest.registers.get(uop.sources[2]));
+                guest.registers.set(uop.dest, value);
+            }
+            Op::StoreTags(tags) => guest.store_tags(&span, tags, guest.registers.get(uop.sources[2])),
             Op::Store(_) => {
                 guest.write(&span, guest.registers.get_wide(uop.sources[2])).ok_or(fault(Cause::Bus))?;
             }
@@ -176,9 +187,14 @@ impl FastCore {
             }
             _ => {}
         }
+        // This access may be exempt from checks, or they may be suspended, but not so the next.
+        let is_checked =
+            span.tagged && guest.system.tag_check(address, intent, access.unprivileged).is_some();
+        let holds_code = || guest.code.holds(guest.ram.page_index(span.start));
         if guest.in_ram(&span)
+            && !is_checked
             && !observer.watches_page(span.start & !(PAGE_BYTES - 1))
-            && !(intent == Intent::Write && guest.code.holds(guest.ram.page_index(span.start)))
+            && (intent != Intent::Write || !holds_code())
         {
             self.shortcuts.add(right, address, span.start);
         }

@@ -3,6 +3,7 @@
 use super::shortcuts::Shortcuts;
 use crate::ram::low_bytes;
 use crate::{Context, Intent, Ram, Registers};
+use wrongpath_uop::tag::TagControl;
 use wrongpath_uop::vector::FloatControl;
 use wrongpath_uop::{Access, Executor, LineOp, Uop};
 
@@ -64,6 +65,11 @@ impl Executor for Step<'_> {
     #[inline(always)]
     fn float_control(&self) -> FloatControl {
         self.registers.float_control
+    }
+
+    #[inline(always)]
+    fn tag_control(&self) -> TagControl {
+        self.context.tag_control
     }
 
     #[inline(always)]
@@ -137,6 +143,16 @@ impl Executor for Step<'_> {
         };
         self.ram.write(phys, access.bytes, self.wide_source(2));
         Outcome::Next
+    }
+
+    #[inline(always)]
+    fn load_tags(&mut self, _: u64) -> Outcome {
+        Outcome::Access(Intent::Read)
+    }
+
+    #[inline(always)]
+    fn store_tags(&mut self, _: u64) -> Outcome {
+        Outcome::Access(Intent::Write)
     }
 
     #[inline(always)]

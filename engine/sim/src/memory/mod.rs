@@ -5,6 +5,7 @@
 
 mod cache;
 mod prefetch;
+mod tags;
 mod tlb;
 
 use crate::config::{LINE_BYTES, Machine, Prefetcher};
@@ -24,6 +25,7 @@ const MISSES: [Counter; 4] = [Counter::L1iMisses, Counter::L1dMisses, Counter::L
 
 pub struct Memory {
     caches: Vec<Cache>,
+    tag_cache: Option<Cache>,
     latency_cycles: u64,
     prefetcher: Option<StridePrefetcher>,
     instruction_tlb: Tlb,
@@ -54,6 +56,14 @@ impl Memory {
         );
         Memory {
             caches,
+            tag_cache: machine.mte.as_ref().filter(|mte| mte.tag_cache_size_kib != 0).map(|mte| {
+                Cache::new(
+                    mte.tag_cache_size_kib,
+                    mte.tag_cache_ways,
+                    mte.tag_cache_mshrs,
+                    mte.tag_cache_latency_cycles,
+                )
+            }),
             latency_cycles: machine.memory_latency_cycles(),
             prefetcher: (l1d.prefetcher == Prefetcher::Stride).then(StridePrefetcher::new),
             instruction_tlb: Tlb::new(tlb.l1i_entries, tlb.l1i_entries),
@@ -160,14 +170,19 @@ impl Memory {
 
     /// When the maintenance of a line has reached the last cache. It waits for a fill that is under way.
     pub fn maintain(&mut self, observer: &mut impl Observer, phys: u64, op: LineOp, now: u64) -> u64 {
-        let line = phys / LINE_BYTES;
+        let (mut line, mut filled_at) = (phys / LINE_BYTES, now);
+        if let (LineOp::FlushTags, Some(cache)) = (op, &mut self.tag_cache) {
+            line = tags::tag_line(line);
+            filled_at = now.max(cache.evict(line));
+        }
         observer.touched(line);
         let levels = match op {
             LineOp::Clean => 0..0,
-            LineOp::Flush => 0..self.caches.len(),
+            LineOp::Flush | LineOp::FlushTags => 0..self.caches.len(),
             LineOp::FlushInstructions => L1I..L1I + 1,
         };
-        let filled_at = self.caches[levels].iter_mut().map(|cache| cache.evict(line)).fold(now, u64::max);
+        let filled_at =
+            self.caches[levels].iter_mut().map(|cache| cache.evict(line)).fold(filled_at, u64::max);
         filled_at + self.caches[self.caches.len() - 1].latency_cycles
     }
 
@@ -175,7 +190,7 @@ impl Memory {
         self.caches[L1I].empty();
     }
 
-    /// The physical address or the fault, and when it is known.
+    /// The physical address and whether it has tags, or the fault; and when that is known.
     #[inline(always)]
     pub fn translate<S: System>(
         &mut self,
@@ -184,7 +199,7 @@ impl Memory {
         address: u64,
         intent: Intent,
         unprivileged: bool,
-    ) -> (Result<u64, Cause>, u64) {
+    ) -> (Result<(u64, bool), Cause>, u64) {
         let address = guest.system.untagged(address);
         observer.touched(address >> 12);
         let fetch = intent == Intent::Fetch;
@@ -192,7 +207,8 @@ impl Memory {
             Some(entry) => (Ok(entry.mapping), entry.ready_at),
             None => self.refill(guest, address, fetch),
         };
-        (mapping.and_then(|mapping| mapping.resolve(address, guest.right(intent, unprivileged))), known_at)
+        let right = guest.right(intent, unprivileged);
+        (mapping.and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.tagged))), known_at)
     }
 
     #[inline(always)]

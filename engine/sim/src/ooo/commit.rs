@@ -34,10 +34,7 @@ impl OutOfOrderCore {
                 (_, Op::System(_)) => return self.commit_system(guest, observer).map(|()| true),
                 (_, Op::Barrier(kind)) if !self.finish_barrier(kind, now) => break,
                 _ if unit == Unit::Load => self.commit_load(guest, observer),
-                _ if unit == Unit::Store => self.commit_store(guest, observer, op).ok_or_else(|| {
-                    let address = self.stores[self.committed_stores].address;
-                    Fault { address, intent: Intent::Write, cause: Cause::Bus }
-                }),
+                _ if unit == Unit::Store => self.commit_store(guest, observer, op),
                 _ => Ok(()),
             };
             if let Err(fault) = performed {
@@ -95,6 +92,7 @@ impl OutOfOrderCore {
             self.memory.counters[Counter::BranchMispredictions] += u64::from(entry.mispredicted);
         }
         self.count(Counter::Uops);
+        self.retired_at = guest.now;
         self.flight.head += 1;
     }
 
@@ -104,6 +102,9 @@ impl OutOfOrderCore {
         guest: &mut Guest<S>,
         observer: &mut impl Observer,
     ) -> Result<(), Fault> {
+        if self.loads[self.loads.head].span.has_tags() {
+            self.commit_check(guest)?;
+        }
         let (entry, load) = (&self.flight[self.flight.head], &self.loads[self.loads.head]);
         if load.state == LoadState::Device {
             // Reading a device can change it, so the read and the commit are one step.
@@ -143,7 +144,7 @@ impl OutOfOrderCore {
             self.registers.release(uop.dest, replaced);
         }
         self.flight.head += 1;
-        self.mid_instruction = !uop.last;
+        (self.retired_at, self.mid_instruction) = (guest.now, !uop.last);
         match sequel {
             Sequel::Next if !uop.op.stops_fetch() => return Ok(()),
             Sequel::Next | Sequel::Jumped => {}

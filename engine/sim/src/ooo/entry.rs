@@ -3,6 +3,7 @@
 use super::predictor::Prediction;
 use super::rename::Physical;
 use crate::{Cause, Intent, NEVER, Span};
+use wrongpath_uop::tag::TagAccess;
 use wrongpath_uop::{DESTS, Op, SOURCES, Uop};
 
 #[derive(Clone)]
@@ -66,7 +67,7 @@ impl Entry {
 pub enum LoadState {
     #[default]
     Waiting,
-    /// Its span is known, but it has yet to get a value.
+    /// Its span is known, but it has yet to get data. A load of tags stays so.
     Translated,
     /// It is outside RAM, so it reads only when it commits.
     Device,
@@ -82,6 +83,8 @@ pub struct Load {
     /// The store that it took its value from.
     pub forwarded_from: Option<u64>,
     pub watched: bool,
+    /// What its tag check adds to the time until it may commit.
+    pub tag_cycles: u32,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -101,8 +104,11 @@ pub struct Store {
     pub span: Span,
     pub address: u64,
     pub pc: u64,
-    /// False for cache maintenance, which no load depends on.
+    /// False for cache maintenance and for tags, which no load of data depends on.
     pub writes: bool,
+    pub tags: Option<TagAccess>,
+    /// As for a load.
+    pub tag_cycles: u32,
     pub data: Physical,
     /// Whether a load has passed it while its address was unknown.
     pub passed: bool,

@@ -87,7 +87,7 @@ impl OutOfOrderCore {
         let pc = self.front.pc;
         let (phys, known_at) = self.memory.translate(guest, observer, pc, Intent::Fetch, false);
         let found = phys
-            .and_then(|phys| if guest.ram.contains(phys) { Ok(phys) } else { Err(Cause::Bus) })
+            .and_then(|(phys, _)| if guest.ram.contains(phys) { Ok(phys) } else { Err(Cause::Bus) })
             .map_err(|cause| Fault { address: pc, intent: Intent::Fetch, cause })
             .and_then(|phys| Ok((phys, guest.block(pc, phys)?)));
         match found {

@@ -4,6 +4,7 @@ use super::OutOfOrderCore;
 use super::entry::Entry;
 use super::rename::{Physical, RegisterFile};
 use crate::{Cause, Guest, Intent, Observer, System, Trigger};
+use wrongpath_uop::tag::TagControl;
 use wrongpath_uop::vector::FloatControl;
 use wrongpath_uop::{Access, Executor, LineOp, execute};
 
@@ -28,6 +29,7 @@ struct Operands<'a> {
     registers: &'a mut RegisterFile,
     now: u64,
     float_control: FloatControl,
+    tag_control: &'a TagControl,
     float_exceptions: u8,
 }
 
@@ -57,6 +59,11 @@ impl Executor for Operands<'_> {
     #[inline(always)]
     fn float_control(&self) -> FloatControl {
         self.float_control
+    }
+
+    #[inline(always)]
+    fn tag_control(&self) -> TagControl {
+        *self.tag_control
     }
 
     #[inline(always)]
@@ -120,6 +127,16 @@ impl Executor for Operands<'_> {
     }
 
     #[inline(always)]
+    fn load_tags(&mut self, address: u64) -> Action {
+        Action::Load(address)
+    }
+
+    #[inline(always)]
+    fn store_tags(&mut self, address: u64) -> Action {
+        Action::Store(address)
+    }
+
+    #[inline(always)]
     fn prefetch(&mut self, address: u64) -> Action {
         Action::Load(address)
     }
@@ -178,9 +195,15 @@ impl OutOfOrderCore {
     ) -> Result<u64, Replay> {
         let now = guest.now;
         let entry = &mut self.flight[position];
-        let float_control = guest.registers.float_control;
-        let mut operands =
-            Operands { entry, registers: &mut self.registers, now, float_control, float_exceptions: 0 };
+        let (float_control, tag_control) = (guest.registers.float_control, &guest.context.tag_control);
+        let mut operands = Operands {
+            entry,
+            registers: &mut self.registers,
+            now,
+            float_control,
+            tag_control,
+            float_exceptions: 0,
+        };
         let action = execute(&operands.entry.uop, &mut operands);
         entry.float_exceptions = operands.float_exceptions;
         match action {

@@ -5,7 +5,7 @@ use super::OutOfOrderCore;
 use super::entry::{LoadState, StoreState};
 use super::issue::Replay;
 use crate::ram::low_bytes;
-use crate::{Cause, Counter, Guest, Intent, Observer, Span, System, Trigger};
+use crate::{Cause, Counter, Fault, Guest, Intent, Observer, Span, System, Trigger};
 use wrongpath_uop::Op;
 
 impl OutOfOrderCore {
@@ -79,8 +79,11 @@ impl OutOfOrderCore {
                 return Err(Replay::At(known_at));
             }
         }
-        let (span, pc) = (self.loads[place].span, self.flight[position].pc);
-        if self.flight[position].uop.op == Op::Prefetch {
+        let (span, pc, op) = (self.loads[place].span, self.flight[position].pc, self.flight[position].uop.op);
+        if let Op::LoadTags(access) = op {
+            return self.execute_tag_load(guest, observer, position, access);
+        }
+        if op == Op::Prefetch {
             if guest.in_ram(&span) {
                 // A hint is dropped if no MSHR is free.
                 let _ = self.memory.load(observer, pc, &span, now);
@@ -91,19 +94,44 @@ impl OutOfOrderCore {
             self.loads[place].state = LoadState::Device;
             return Ok(now + 1);
         }
-
-        let forwarded = self.search_stores(guest, position, &span)?;
-        let (raw, done_at) = match forwarded {
-            Some((_, raw)) => (raw, now + self.memory.l1d_latency_cycles()),
-            None => (guest.read_ram(&span), self.memory.load(observer, pc, &span, now).map_err(Replay::At)?),
-        };
-        let load = &mut self.loads[place];
-        (load.state, load.watched) = (LoadState::Executed, observer.watches(&span));
-        load.forwarded_from = forwarded.map(|(store, _)| store);
-        let entry = &self.flight[position];
-        self.registers.set(entry.dests[0], entry.uop.loaded(raw));
-        self.scheduler.fire(entry.dests[0].index(), done_at, now);
+        if span.has_tags() {
+            if let Some(check) = guest.tag_check(&span, address, op.access(), Intent::of_load(op.access())) {
+                return self.execute_checked_load(guest, observer, position, check);
+            }
+        }
+        let (raw, done_at) = self.read_data(guest, observer, position, &span)?;
+        self.deliver(observer, position, raw, done_at, now);
         Ok(done_at)
+    }
+
+    /// A load's bytes, from a store or the cache, and when it has them.
+    #[inline(always)]
+    pub(super) fn read_data<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        observer: &mut impl Observer,
+        position: u64,
+        span: &Span,
+    ) -> Result<(u128, u64), Replay> {
+        let forwarded = self.search_stores(guest, position, span)?;
+        let (now, entry) = (guest.now, &self.flight[position]);
+        self.loads[entry.load].forwarded_from = forwarded.map(|(store, _)| store);
+        Ok(match forwarded {
+            Some((_, raw)) => (raw, now + self.memory.l1d_latency_cycles()),
+            None => {
+                (guest.read_ram(span), self.memory.load(observer, entry.pc, span, now).map_err(Replay::At)?)
+            }
+        })
+    }
+
+    /// Hands a load's value to what depends on it, at a cycle.
+    #[inline(always)]
+    pub(super) fn deliver(&mut self, observer: &impl Observer, position: u64, raw: u128, at: u64, now: u64) {
+        let entry = &self.flight[position];
+        let load = &mut self.loads[entry.load];
+        (load.state, load.watched) = (LoadState::Executed, observer.watches(&load.span));
+        self.registers.set(entry.dests[0], entry.uop.loaded(raw));
+        self.scheduler.fire(entry.dests[0].index(), at, now);
     }
 
     /// Looks through the older stores, youngest first, for one to take the load's bytes from.
@@ -156,7 +184,8 @@ impl OutOfOrderCore {
     ) -> Result<u64, Replay> {
         let (now, place) = (guest.now, self.flight[position].store);
         if self.stores[place].state == StoreState::Waiting {
-            let intent = if self.stores[place].writes { Intent::Write } else { Intent::Maintain };
+            let writes = self.stores[place].writes || self.stores[place].tags.is_some();
+            let intent = if writes { Intent::Write } else { Intent::Maintain };
             let (span, known_at) = self.locate(guest, observer, position, address, intent);
             let Some(span) = span else { return Ok(known_at + 1) };
             let store = &mut self.stores[place];
@@ -165,10 +194,19 @@ impl OutOfOrderCore {
                 return Err(Replay::At(known_at));
             }
         }
-        self.stores[place].state = StoreState::Resolved;
-        self.scheduler.fire(self.address_signal(place), now + 1, now);
-        if self.stores[place].passed {
-            self.check_order(observer, position, now);
+        // A store that found no MSHR for its tag comes here again.
+        if self.stores[place].state != StoreState::Resolved {
+            self.stores[place].state = StoreState::Resolved;
+            self.scheduler.fire(self.address_signal(place), now + 1, now);
+            if self.stores[place].passed {
+                self.check_order(observer, position, now);
+            }
+        }
+        if self.stores[place].span.has_tags() {
+            let access = self.flight[position].uop.op.access();
+            if let Some(check) = guest.tag_check(&self.stores[place].span, address, access, Intent::Write) {
+                return self.await_store_check(observer, place, check, now);
+            }
         }
         Ok(now + 1)
     }
@@ -196,34 +234,48 @@ impl OutOfOrderCore {
         self.front.redirect(pc, now + 1);
     }
 
-    /// Writes the oldest store to memory, or does its cache maintenance. `None` if nothing answers.
+    /// Writes the oldest store to memory, or does its cache maintenance.
     #[inline(always)]
     pub(super) fn commit_store<S: System>(
         &mut self,
         guest: &mut Guest<S>,
         observer: &mut impl Observer,
         op: Op,
-    ) -> Option<()> {
+    ) -> Result<(), Fault> {
         let (now, place) = (guest.now, self.committed_stores);
         let earlier_at = if self.stores.head < place { self.stores[place - 1].drained_at } else { 0 };
-        let store = &mut self.stores[place];
-        let done_at = if let Op::Line(op) = op {
-            self.memory.maintain(observer, store.span.start, op, now)
-        } else {
-            guest.write(&store.span, self.registers.get(store.data))?;
-            self.store_sets.count_store();
-            self.memory.counters[Counter::Stores] += 1;
-            if guest.in_ram(&store.span) {
-                self.memory.store(observer, &store.span, now)
-            } else {
-                now + self.memory.latency_cycles()
-            }
+        let done_at = match op {
+            Op::Line(op) => self.memory.maintain(observer, self.stores[place].span.start, op, now),
+            Op::StoreTags(access) => self.commit_tag_store(guest, observer, access),
+            _ => self.write_data(guest, observer)?,
         };
+        let store = &mut self.stores[place];
         // Their misses overlap, but stores leave the queue in order.
         let drained_at = done_at.max(earlier_at);
         (store.state, store.drained_at) = (StoreState::Committed, drained_at);
         self.committed_stores += 1;
         self.scheduler.fire(self.drain_signal(place), drained_at, now);
-        Some(())
+        Ok(())
+    }
+
+    /// Writes the oldest store's bytes, and says when it may leave the queue.
+    #[inline(always)]
+    fn write_data<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+    ) -> Result<u64, Fault> {
+        let (now, place) = (guest.now, self.committed_stores);
+        let check = if self.stores[place].span.has_tags() { self.commit_check(guest)? } else { None };
+        let store = &self.stores[place];
+        let unanswered = || Fault { address: store.address, intent: Intent::Write, cause: Cause::Bus };
+        guest.write(&store.span, self.registers.get(store.data)).ok_or_else(unanswered)?;
+        self.store_sets.count_store();
+        self.memory.counters[Counter::Stores] += 1;
+        if !guest.in_ram(&store.span) {
+            return Ok(now + self.memory.latency_cycles());
+        }
+        let data_at = self.memory.store(observer, &store.span, now);
+        Ok(check.map_or(data_at, |check| self.drain_checked_store(observer, check, now, data_at)))
     }
 }

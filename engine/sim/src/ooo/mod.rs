@@ -15,8 +15,9 @@ mod ring;
 mod scheduler;
 mod squash;
 mod store_sets;
+mod tags;
 
-use crate::config::{Core, Machine};
+use crate::config::{Core, Machine, Mte};
 use crate::memory::Memory;
 use crate::{Counter, Counters, Event, Guest, Limit, NEVER, Observer, System};
 use barrier::Barriers;
@@ -31,6 +32,7 @@ use store_sets::StoreSets;
 
 pub struct OutOfOrderCore {
     config: Core,
+    mte: Mte,
     front: FrontEnd,
     predictor: Predictor,
     /// All that is in flight: the ROB up to `dispatched`, and the front end's queue from there.
@@ -50,6 +52,8 @@ pub struct OutOfOrderCore {
     memory: Memory,
     /// What held dispatch back when it last ran.
     limit: Limit,
+    /// When the last micro-op committed.
+    retired_at: u64,
     /// Whether only some micro-ops of an instruction have committed.
     mid_instruction: bool,
     /// Whether the architectural state may have been changed from outside.
@@ -60,6 +64,7 @@ impl OutOfOrderCore {
     /// A core with cold caches and predictors, which counts on from `counters`.
     pub fn new<S: System>(machine: &Machine, counters: Counters) -> OutOfOrderCore {
         let config = machine.core.clone();
+        let mte = machine.mte.clone().unwrap_or_default();
         let front = FrontEnd::new(&config);
         let flight = Ring::new((config.rob_entries + front.capacity).max(64), Entry::blank());
         let stores = Ring::new(config.sq_entries, Store::default());
@@ -69,16 +74,18 @@ impl OutOfOrderCore {
             dispatched: 0,
             scheduler: Scheduler::new(flight.slots(), registers.count() + 2 * stores.slots()),
             queued: 0,
-            ports: Ports::new(&machine.units),
+            ports: Ports::new(&machine.units, &mte),
             loads: Ring::new(config.lq_entries, Load::default()),
             committed_stores: 0,
             store_sets: StoreSets::new(&config, S::PC_SHIFT),
             barriers: Barriers::default(),
             memory: Memory::new(machine, counters),
             limit: Limit::Resolution,
+            retired_at: 0,
             mid_instruction: false,
             must_restart: true,
             config,
+            mte,
             front,
             flight,
             stores,

@@ -29,10 +29,12 @@ pub struct RegisterFile {
 impl RegisterFile {
     pub fn new(core: &Core, named: [u32; 3]) -> RegisterFile {
         let sizes = [core.int_registers, core.flag_registers, core.vector_registers];
-        let total = 2 + sizes.iter().sum::<u32>() as u16;
+        // Beside the three files: zero, the sink, and the generator of tags.
+        let total = 3 + sizes.iter().sum::<u32>() as u16;
         let mut free: Vec<Physical> = (2..total).rev().map(Physical).collect();
         let classes = [Reg::int as fn(u32) -> Reg, Reg::flags, Reg::vector];
-        let regs: Vec<Reg> = classes.iter().zip(named).flat_map(|(reg, count)| (0..count).map(reg)).collect();
+        let regs = classes.iter().zip(named).flat_map(|(reg, count)| (0..count).map(reg));
+        let regs: Vec<Reg> = regs.chain([Reg::TAG_GENERATOR]).collect();
         let mut map = [Physical::ZERO; 256];
         for reg in &regs {
             map[reg.index()] = free.pop().expect("the machine was checked");

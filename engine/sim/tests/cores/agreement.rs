@@ -6,6 +6,7 @@ use wrongpath_sim::config::Machine;
 use wrongpath_sim::{Counter, Counters, Event, FastCore, NEVER, OutOfOrderCore};
 use wrongpath_uop::flags::Condition;
 use wrongpath_uop::status::StatusOp;
+use wrongpath_uop::tag::{TagAccess, TagOp};
 use wrongpath_uop::{Access, Barrier, Flow, Op, Reg, Uop};
 
 const BODY_INSTRUCTIONS: usize = 150;
@@ -33,13 +34,15 @@ fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
     let (dest, a, b, pointer) = (random.reg(), random.reg(), random.reg(), r(14));
     let access = Access { signed: random.below(2) == 0, ..Access::of(1 << random.below(4)) };
     let base = random.pick(&[CROWD, CROWD, CROWD, CROWD, CROWD, CROWD + 0x8000, UNMAPPED - 24]);
+    let base = base | random.pick(&[0, 0, 0, TAGGED, TAGGED_ASYNCHRONOUS]);
+    let tags = random.pick(&[TagAccess::Granule, TagAccess::Line, TagAccess::Packed]);
     let aim = Uop::new(Op::And).to(pointer).of([a]).imm(31);
     let ahead = 4 * (at + 1 + random.below(5) as usize).min(BODY_INSTRUCTIONS) as u64;
     let condition = Condition(random.below(1 << 16) as u16);
     let arithmetic =
         [Op::Add, Op::Xor, Op::Sub, Op::MultiplyAdd { subtract: true }, Op::Divide { signed: true }];
     let carry = Reg::flags(1);
-    match random.below(30) {
+    match random.below(35) {
         0..=4 => vec![Uop::new(random.pick(&arithmetic)).to(dest).of([a, b]).imm(random.below(999))],
         5 | 6 => vec![Uop::new(Op::SubFlags).to(dest).flags_to(FLAGS).of([a, b])],
         7 => {
@@ -72,6 +75,20 @@ fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
             store(b, Reg::ZERO, CROWD),
             Uop::new(Op::Jump(Flow::Plain)).to(dest).imm(ahead),
         ],
+        29 | 30 => vec![
+            Uop::new(Op::And).to(pointer).of([a]).imm(16),
+            Uop::new(Op::StoreTags(tags)).of([pointer, Reg::ZERO, b]).imm(base),
+        ],
+        31 => vec![
+            Uop::sum(pointer, Reg::ZERO, base),
+            Uop::new(Op::StoreTags(TagAccess::Line)).of([pointer, Reg::ZERO, pointer]).imm(random.below(32)),
+        ],
+        32 => vec![aim, Uop::new(Op::LoadTags(tags)).to(dest).of([pointer, Reg::ZERO, b]).imm(base)],
+        33 => vec![Uop::new(Op::Tag(TagOp::Random)).to(dest).flags_to(Reg::TAG_GENERATOR).of([
+            a,
+            b,
+            Reg::TAG_GENERATOR,
+        ])],
         _ => vec![barrier(random.pick(&[
             Barrier::Speculation,
             Barrier::Memory,
@@ -92,24 +109,28 @@ fn program(random: &mut Random) -> Vec<Vec<Uop>> {
 }
 
 fn random_machine(random: &mut Random) -> Machine {
-    machine(
-        &[
-            ("core.width", &[1, 3, 12][..]),
-            ("core.fetch_width", &[1, 4, 16]),
-            ("core.rob_entries", &[1, 7, 64, 512]),
-            ("core.iq_entries", &[1, 5, 200]),
-            ("core.lq_entries", &[1, 3, 100]),
-            ("core.sq_entries", &[1, 3, 100]),
-            ("core.int_registers", &[17, 24, 600]),
-            ("core.flag_registers", &[4, 100]),
-            ("core.fence_latency_cycles", &[0, 300]),
-            ("core.store_set_clear_stores", &[3, 1000]),
-            ("l1d.mshrs", &[1, 8]),
-            ("tlb.l1d_entries", &[1, 16]),
-            ("memory.latency_ns", &[20, 700]),
-        ]
-        .map(|(key, choices)| (key, json!(random.pick(choices)))),
-    )
+    let flags = ["mte.store_waits_for_tag", "mte.mismatch_blocks_forwarding"]
+        .map(|key| (key, json!(random.below(2) == 0)));
+    let sizes = [
+        ("core.width", &[1, 3, 12][..]),
+        ("core.fetch_width", &[1, 4, 16]),
+        ("core.rob_entries", &[1, 7, 64, 512]),
+        ("core.iq_entries", &[1, 5, 200]),
+        ("core.lq_entries", &[1, 3, 100]),
+        ("core.sq_entries", &[1, 3, 100]),
+        ("core.int_registers", &[17, 24, 600]),
+        ("core.flag_registers", &[4, 100]),
+        ("core.fence_latency_cycles", &[0, 300]),
+        ("core.store_set_clear_stores", &[3, 1000]),
+        ("l1d.mshrs", &[1, 8]),
+        ("tlb.l1d_entries", &[1, 16]),
+        ("memory.latency_ns", &[20, 700]),
+        ("mte.tag_cache_size_kib", &[0, 1]),
+        ("mte.tag_cache_mshrs", &[1, 4]),
+        ("mte.check_latency_cycles", &[0, 30]),
+    ]
+    .map(|(key, choices)| (key, json!(random.pick(choices))));
+    machine(&[&flags[..], &sizes].concat())
 }
 
 #[test]
@@ -134,8 +155,11 @@ fn both_cores_end_in_the_same_state() {
         assert_eq!(fast.registers, detailed.registers, "seed {seed}");
         assert_eq!(fast.instructions, detailed.instructions, "seed {seed}");
         assert_eq!(fast.system.faults, detailed.system.faults, "seed {seed}");
+        assert_eq!(fast.system.noted_mismatches, detailed.system.noted_mismatches, "seed {seed}");
         for (start, bytes) in [(DATA, 0x10000), (UNMAPPED - 0x2000, 0x2000)] {
             assert!(fast.ram.slice(start, bytes) == detailed.ram.slice(start, bytes), "seed {seed}");
+            let mut lines = (start..start + bytes as u64).step_by(64);
+            assert!(lines.all(|line| fast.ram.tags(line) == detailed.ram.tags(line)), "seed {seed}");
         }
     }
     for counter in [
@@ -143,9 +167,11 @@ fn both_cores_end_in_the_same_state() {
         Counter::BranchMispredictions,
         Counter::ForwardedLoads,
         Counter::Exceptions,
+        Counter::TagMismatches,
     ] {
         assert!(counters[counter] > 500, "the programs hardly exercise {counter:?}");
     }
+    assert!(counters[Counter::TagChecks] > counters[Counter::TagMismatches] + 500, "hardly a check passes");
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use crate::toy::*;
 use serde_json::{Value, json};
 use wrongpath_sim::{Counter, Limit, Trigger};
-use wrongpath_uop::{Barrier, Reg, Uop};
+use wrongpath_uop::tag::TagAccess;
+use wrongpath_uop::{Barrier, Op, Reg, Uop};
 
 const SLOW: u64 = DATA;
 const SLOT: u64 = DATA + 0x100;
@@ -49,6 +50,35 @@ fn a_mispredicted_branch_leaks() {
     let (bench, leaked) = bounds_bypass(&[], &[nop()]);
     assert!(leaked);
     assert_eq!(bench.log.transient_reads, 1);
+}
+
+/// The gadget gives the secret `tag` and then reads it, so on the wrong path only the store queue has that tag.
+fn leaks_through_a_tag(blocks: bool, tag_cache_kib: u32, pointer_tag: u64, tag: u64) -> bool {
+    let keys =
+        [("mte.mismatch_blocks_forwarding", json!(blocks)), ("mte.tag_cache_size_kib", json!(tag_cache_kib))];
+    let retag =
+        |data| Uop::new(Op::StoreTags(TagAccess::Granule)).of([Reg::ZERO, Reg::ZERO, data]).imm(SECRET);
+    let gadget = [
+        retag(Reg::ZERO),
+        branch_if_zero(r(1), 13),
+        Uop::sum(r(4), Reg::ZERO, tag << 56),
+        retag(r(4)),
+        load(r(2), Reg::ZERO, pointer_tag | SECRET),
+        load(r(3), r(2), PROBE),
+    ];
+    let (bench, leaked) = attack(&keys, &gadget);
+    assert_eq!(bench.log.transient_reads, u32::from(leaked));
+    leaked
+}
+
+#[test]
+fn a_wrong_tag_stops_a_leak_only_where_a_mismatch_blocks_forwarding() {
+    for tag_cache_kib in [0, 1] {
+        assert!(leaks_through_a_tag(false, tag_cache_kib, TAGGED, 2));
+        assert!(!leaks_through_a_tag(true, tag_cache_kib, TAGGED, 2));
+        assert!(leaks_through_a_tag(true, tag_cache_kib, TAGGED, 1));
+        assert!(leaks_through_a_tag(true, tag_cache_kib, TAGGED_ASYNCHRONOUS, 2));
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use wrongpath_sim::Counter;
 use wrongpath_uop::{Barrier, Flow, LineOp, Op, Reg, Uop};
 
 /// The cycles that each further repeat of `body` adds, once the code is warm.
-fn cycles_each(changes: &[(&str, Value)], body: &[Uop]) -> f64 {
+pub fn cycles_each(changes: &[(&str, Value)], body: &[Uop]) -> f64 {
     let cycles = |repeats: usize| {
         let mut bench = Bench::new(changes, &body.repeat(repeats));
         bench.run_from(0);

@@ -1,21 +1,27 @@
-//! The toy ISA, a small machine, and words for writing programs.
+//! The toy ISA, and words for writing programs.
 
-use serde_json::{Value, json};
+pub use crate::machine::MEMORY_CYCLES;
+use serde_json::Value;
 use std::ops::Range;
 use wrongpath_sim::config::Machine;
 use wrongpath_sim::*;
+use wrongpath_uop::tag::{self, TagControl};
 use wrongpath_uop::{Access, Barrier, LineOp, Op, Ordering, Reg, Uop};
 
 pub const DATA: u64 = 0x10_0000;
 /// Nothing is mapped from here on.
 pub const UNMAPPED: u64 = 0x40_0000;
-pub const MEMORY_CYCLES: u64 = 200;
+/// In a pointer, the tag 1. Pointers with the tag 0 are not checked.
+pub const TAGGED: u64 = 1 << 56;
+/// The same, but a mismatch is only noted.
+pub const TAGGED_ASYNCHRONOUS: u64 = 0x11 << 56;
 pub const FLAGS: Reg = Reg::flags(0);
 
 /// Instruction `n` is at address `4 * n`. A fault skips its instruction; an interrupt is only counted.
 pub struct Toy {
     program: Vec<Vec<Uop>>,
     pub faults: Vec<Fault>,
+    pub noted_mismatches: Vec<u64>,
     pub interrupt_at: u64,
     pub interrupt_period: u64,
 }
@@ -30,7 +36,8 @@ impl System for Toy {
     }
 
     fn context(&self) -> Context {
-        Context { store_bypass: true, interruptible: true, ..Context::default() }
+        let tag_control = TagControl { enabled: true, excluded: 0 };
+        Context { store_bypass: true, interruptible: true, tag_control, ..Context::default() }
     }
 
     fn decode(&self, _: &[u8], pc: u64, out: &mut Vec<Uop>) -> Option<u8> {
@@ -39,13 +46,22 @@ impl System for Toy {
     }
 
     fn untagged(&self, address: u64) -> u64 {
-        address
+        address << 8 >> 8
+    }
+
+    fn tag_check(&self, address: u64, _: Intent, _: bool) -> Option<TagCheck> {
+        let tag = tag::of_pointer(address);
+        (tag != 0).then_some(TagCheck { tag, synchronous: address >> 60 == 0 })
+    }
+
+    fn note_tag_mismatch(&mut self, address: u64, _: bool) {
+        self.noted_mismatches.push(address);
     }
 
     fn walk(&self, _: &Ram, address: u64, _: &mut Walk) -> Result<Mapping, Cause> {
         // Neighbouring data pages trade places, so that an access across them is really split.
         let phys = (address & !0xfff) ^ if address >= DATA { 0x1000 } else { 0 };
-        let mapping = Mapping { phys, shift: 12, level: 3, rights: 1, global: true };
+        let mapping = Mapping { phys, shift: 12, level: 3, rights: 1, global: true, tagged: address >= DATA };
         if address < UNMAPPED { Ok(mapping) } else { Err(Cause::Unmapped(3)) }
     }
 
@@ -80,45 +96,18 @@ impl System for Toy {
 }
 
 pub fn guest(program: Vec<Vec<Uop>>, interrupt_period: u64) -> Guest<Toy> {
-    let toy = Toy { program, faults: Vec::new(), interrupt_at: interrupt_period, interrupt_period };
+    let toy = Toy {
+        program,
+        faults: Vec::new(),
+        noted_mismatches: Vec::new(),
+        interrupt_at: interrupt_period,
+        interrupt_period,
+    };
     Guest::new(toy, Registers::at(0), Ram::new(0, UNMAPPED), 0)
 }
 
-/// A four-wide machine with these dotted keys changed.
 pub fn machine(changes: &[(&str, Value)]) -> Machine {
-    let mut json = json!({
-        "format": 1, "isa": "toy",
-        "core": {
-            "clock_mhz": 1000, "fetch_width": 4, "width": 4, "frontend_cycles": 6, "rob_entries": 64,
-            "iq_entries": 64, "lq_entries": 64, "sq_entries": 64, "int_registers": 128, "vector_registers": 8,
-            "flag_registers": 128, "fence_latency_cycles": 0, "store_bypass": true, "store_set_entries": 1024,
-            "store_set_clear_stores": 100000
-        },
-        "units": {
-            "alu_count": 4, "alu_latency_cycles": 1, "multiply_count": 1, "multiply_latency_cycles": 3,
-            "divide_latency_cycles": 12, "vector_count": 1, "vector_latency_cycles": 2,
-            "vector_multiply_latency_cycles": 4, "vector_divide_latency_cycles": 9, "load_count": 2, "store_count": 1
-        },
-        "branch": {
-            "global_history_bits": 10, "local_history_bits": 8, "local_entries": 256, "btb_entries": 1024,
-            "ras_entries": 8
-        },
-        "l1i": {"size_kib": 32, "ways": 4, "mshrs": 4},
-        "l1d": {"size_kib": 4, "ways": 2, "latency_cycles": 4, "mshrs": 8, "prefetcher": "none"},
-        "l2": {"size_kib": 256, "ways": 8, "latency_cycles": 14, "mshrs": 16},
-        "l3": {"size_kib": 0, "ways": 16, "latency_cycles": 40, "mshrs": 16},
-        "tlb": {"l1i_entries": 16, "l1d_entries": 16, "l2_entries": 256, "l2_latency_cycles": 5},
-        "memory": {"size_mib": 4, "latency_ns": MEMORY_CYCLES},
-        "timer": {"counter_mhz": 1000},
-        "features": {}
-    });
-    for (key, value) in changes {
-        let (table, key) = key.split_once('.').unwrap();
-        json[table][key] = value.clone();
-    }
-    let machine: Machine = serde_json::from_value(json).unwrap();
-    machine.check(Toy::REGISTERS).unwrap();
-    machine
+    crate::machine::machine::<Toy>(changes)
 }
 
 #[derive(Default)]

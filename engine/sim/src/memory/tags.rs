@@ -1,0 +1,71 @@
+//! The time that tags take. Either each line carries its own through every cache, or they lie apart in
+//! memory and come through a cache of their own, beside the L1D and above the L2.
+
+use super::{L1D, L2, MISSES, Memory, lines};
+use crate::{Counter, Observer, Span};
+
+/// One line of 64 bytes holds the tags of so many lines of data.
+const LINES_TAGGED_BY_ONE: u64 = 32;
+/// Tags that lie apart are numbered from here, past all data.
+const FIRST_TAG_LINE: u64 = 1 << 48;
+
+pub(super) fn tag_line(line: u64) -> u64 {
+    FIRST_TAG_LINE + line / LINES_TAGGED_BY_ONE
+}
+
+impl Memory {
+    pub fn tags_lie_apart(&self) -> bool {
+        self.tag_cache.is_some()
+    }
+
+    /// `Err` says when to try again, if the tags would miss and no MSHR is free.
+    pub fn may_read_tags(&self, span: &Span, now: u64) -> Result<(), u64> {
+        let (line, _) = lines(span);
+        let (cache, line) = match &self.tag_cache {
+            Some(cache) => (cache, tag_line(line)),
+            None => (&self.caches[L1D], line),
+        };
+        match cache.next_mshr() {
+            (_, free_at) if free_at > now && !cache.holds(line) => Err(free_at),
+            _ => Ok(()),
+        }
+    }
+
+    /// When the tags of a span are at the core, to be read or written.
+    pub fn tags(&mut self, observer: &mut impl Observer, span: &Span, now: u64) -> u64 {
+        if !self.tags_lie_apart() {
+            return self.store(observer, span, now);
+        }
+        let (first, last) = lines(span);
+        let (first, last) = (tag_line(first), tag_line(last));
+        let done_at = self.access_tag_cache(observer, first, now);
+        if first == last { done_at } else { done_at.max(self.access_tag_cache(observer, last, now + 1)) }
+    }
+
+    /// The same, for an access whose data is in the L1D at `data_at`.
+    pub fn tags_with_data(
+        &mut self,
+        observer: &mut impl Observer,
+        span: &Span,
+        now: u64,
+        data_at: u64,
+    ) -> u64 {
+        if self.tags_lie_apart() { self.tags(observer, span, now) } else { data_at }
+    }
+
+    fn access_tag_cache(&mut self, observer: &mut impl Observer, line: u64, now: u64) -> u64 {
+        observer.touched(line);
+        let cache = self.tag_cache.as_mut().expect("tags lie apart");
+        if let Some(done_at) = cache.hit(line, now) {
+            return done_at;
+        }
+        let ((mshr, free_at), soonest) = (cache.next_mshr(), now + cache.latency_cycles);
+        let last_level = MISSES[self.caches.len() - 1];
+        let reads = self.counters[last_level];
+        let arrives_at = self.access(L2, line, now.max(free_at));
+        self.counters[Counter::TagMisses] += 1;
+        self.counters[Counter::TagMemoryReads] += self.counters[last_level] - reads;
+        self.tag_cache.as_mut().expect("tags lie apart").fill(line, mshr, arrives_at);
+        arrives_at.max(soonest)
+    }
+}

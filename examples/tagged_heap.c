@@ -1,0 +1,99 @@
+/*
+ * A heap with a tag on each object, as a hardened allocator keeps it: allocate, use, free, and then
+ * use a freed object. docs/mte.md says how to build and run it.
+ */
+#include <arm_acle.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { OBJECTS = 16384, ROUNDS = 4 };
+
+struct object {
+	uint64_t value, rest[7];
+};
+
+static struct object *objects[OBJECTS];
+
+static void fail(const char *what)
+{
+	perror(what);
+	exit(2);
+}
+
+static void choose_mode(const char *mode)
+{
+	unsigned long checks = PR_MTE_TCF_NONE, all_tags_but_zero = 0xfffeUL << PR_MTE_TAG_SHIFT;
+
+	if (!strcmp(mode, "sync")) {
+		checks = PR_MTE_TCF_SYNC;
+	} else if (!strcmp(mode, "async")) {
+		checks = PR_MTE_TCF_ASYNC;
+	} else if (!strcmp(mode, "asymm")) {
+		/* Linux gives this mode only to a program that accepts both others, on a CPU that prefers it. */
+		FILE *preferred = fopen("/sys/devices/system/cpu/cpu0/mte_tcf_preferred", "w");
+
+		if (!preferred || fputs(mode, preferred) < 0 || fclose(preferred))
+			fail("cannot prefer asymm; is features.mte on?");
+		checks = PR_MTE_TCF_SYNC | PR_MTE_TCF_ASYNC;
+	} else if (strcmp(mode, "none")) {
+		fputs("usage: tagged_heap none|sync|async|asymm\n", stderr);
+		exit(2);
+	}
+	if (prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE | checks | all_tags_but_zero, 0, 0, 0))
+		fail("cannot set the mode; is features.mte on?");
+}
+
+/* Gives an object another tag than it has, and returns the pointer that fits. */
+static struct object *retag(struct object *object)
+{
+	char *old = __arm_mte_get_tag((char *)object);
+	char *new = __arm_mte_create_random_tag(old, __arm_mte_exclude_tag(old, 0));
+
+	for (size_t offset = 0; offset < sizeof(*object); offset += 16)
+		__arm_mte_set_tag(new + offset);
+	return (struct object *)new;
+}
+
+static void caught(int signal, siginfo_t *info, void *context)
+{
+	if (info->si_code != SEGV_MTESERR && info->si_code != SEGV_MTEAERR)
+		abort();
+	printf("use after free: caught %s\n", info->si_code == SEGV_MTESERR ? "at once" : "later");
+	exit(0);
+}
+
+int main(int argc, char **argv)
+{
+	struct sigaction action = { .sa_sigaction = caught, .sa_flags = SA_SIGINFO };
+	struct object *heap;
+	uint64_t random = 1, sum = 0;
+
+	choose_mode(argc == 2 ? argv[1] : "");
+	heap = mmap(NULL, OBJECTS * sizeof(*heap), PROT_READ | PROT_WRITE | PROT_MTE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	if (heap == MAP_FAILED)
+		fail("cannot map the heap");
+
+	for (int i = 0; i < OBJECTS; i++)
+		objects[i] = retag(&heap[i]);
+	for (int i = 0; i < ROUNDS * OBJECTS; i++) {
+		random = random * 6364136223846793005 + 1442695040888963407;
+		sum += objects[(random >> 24) % OBJECTS]->value;
+		objects[(random >> 44) % OBJECTS]->value = i;
+	}
+	for (int i = 0; i < OBJECTS; i++)
+		retag(objects[i]);
+	printf("sum: %lu\n", sum);
+
+	sigaction(SIGSEGV, &action, NULL);
+	*(volatile uint64_t *)&objects[0]->value = 1;
+	/* An asynchronous fault arrives at the next entry to the kernel. */
+	getppid();
+	puts("use after free: missed");
+}

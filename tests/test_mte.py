@@ -1,0 +1,180 @@
+"""MTE under Linux: the built-in engine's cores against QEMU, the example, and the `mte` keys.
+
+WRONGPATH_TEST_SEED gives the random instructions another seed. WRONGPATH_TEST_SLOW=1 runs Linux's
+check_gcr_el1_cswitch at its full size, which takes the out-of-order core a quarter of an hour.
+"""
+
+import functools
+import os
+import re
+import shlex
+
+import pytest
+
+from wrongpath import guest, tools
+from wrongpath.experiment import Experiment
+from wrongpath.kernel.base import find_base
+from wrongpath.machine import machine_keys
+from wrongpath.measure import execute
+from wrongpath.paths import data_root
+
+pytestmark = pytest.mark.guest
+
+SEED = os.environ.get("WRONGPATH_TEST_SEED", "1")
+SLOW = os.environ.get("WRONGPATH_TEST_SLOW") == "1"
+COMPILER = ("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
+
+APART = {"mte.tag_cache_size_kib": 1}
+# Each core's engine and keys, and whether it skips timing.
+CORES = {
+    "qemu": ("qemu", {}, True),
+    "functional": ("builtin", {}, True),
+    "out-of-order": ("builtin", {}, False),
+    "other-design": (
+        "builtin",
+        APART
+        | {"mte.mismatch_blocks_forwarding": True, "mte.tag_cache_mshrs": 1, "core.sq_entries": 4},
+        False,
+    ),
+}
+
+
+def run(core, program, *arguments, files=(), keys=()):
+    engine, own, fast = CORES[core]
+    chosen = {"features.mte": True} | own | dict(keys)
+    experiment = Experiment(engine=engine, set=chosen, timeout=7200 if SLOW else None)
+    (record,) = execute.prepare(experiment, program, arguments, files, fast).run()
+    assert record["status"] != "error", record["error"]
+    return record
+
+
+def output(core, program, *arguments, files=()):
+    record = run(core, program, *arguments, files=files)
+    assert record["exit_status"] == 0, f"{core}: {record['stdout'][-500:]}{record['stderr']}"
+    return record["stdout"].splitlines()
+
+
+@pytest.mark.parametrize("core", ["functional", "out-of-order", "other-design"])
+def test_random_tag_instructions_agree_with_qemu(guest_program, core):
+    arguments = (guest_program("arm64/tags"), SEED, "1600")
+    *expected, last = output("qemu", *arguments)
+    assert last == "irg follows the generator: 1"
+    raised = {
+        (line.split()[-1], signal)
+        for line in expected
+        for signal in re.findall(r"\b(a?sync)=[1-9]", line)
+    }
+    assert raised == {("sync", "sync"), ("async", "async"), ("asymm", "sync"), ("asymm", "async")}
+    for right, found in zip([*expected, last], output(core, *arguments), strict=True):
+        assert found == right
+
+
+@pytest.fixture(scope="module")
+def selftests(tmp_path_factory):
+    """Linux's own tests, built from its source."""
+    folder = tmp_path_factory.mktemp("selftests")
+    members = [f"*/tools/testing/selftests/{name}" for name in ("arm64/mte", "kselftest.h")]
+    options = ["--strip-components=4", "--wildcards", "--file", find_base(None).path]
+    tools.run(["tar", "--extract", *options, *members], cwd=folder)
+    sources = folder / "arm64" / "mte"
+    if not SLOW:
+        forking = sources / "check_gcr_el1_cswitch.c"
+        text, count = re.subn(r"(define NUM_ITERATIONS\s+)1024", r"\g<1>2", forking.read_text())
+        assert count == 1
+        forking.write_text(text)
+    compiler = [tools.require(*COMPILER), "-static", "-s", "-pthread", "-D_GNU_SOURCE", "-I../.."]
+    for source in sources.glob("check_*.c"):
+        shared = ["mte_common_util.c", "mte_helper.S"]
+        tools.run([*compiler, source.name, *shared, "-o", folder / source.stem], cwd=sources)
+    return sorted(folder.glob("check_*"))
+
+
+def selftest_results(core, programs):
+    steps = [f"echo {path.name}; ./{path.name} 2>&1; echo status $?" for path in programs]
+    script = "\n".join(["mkdir /dev/shm; mount -t tmpfs tmpfs /dev/shm; chmod +x check_*", *steps])
+    busybox = guest.debian_file("arm64", "busybox-static", "bin/busybox")
+    return output(core, busybox, "sh", "-c", script, files=programs)
+
+
+def test_linuxs_selftests_agree_with_qemu(selftests):
+    expected = selftest_results("qemu", selftests)
+    assert sum(line.startswith("ok ") and "SKIP" not in line for line in expected) > 100
+    for core in ("functional", "out-of-order"):
+        assert selftest_results(core, selftests) == expected, core
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    """Built with the command in the manual."""
+    (command,) = re.findall(
+        f"^ +{COMPILER[0]} (.*)$", (data_root() / "docs/mte.md").read_text(), re.M
+    )
+    *words, name = shlex.split(command)
+    program = tmp_path_factory.mktemp("example") / name
+    tools.run([tools.require(*COMPILER), "-Wall", "-Werror", *words, program], cwd=data_root())
+    return program
+
+
+@pytest.mark.parametrize(
+    ("mode", "ending", "checks"),
+    [
+        ("none", "missed", 0),
+        ("sync", "caught at once", 131_073),
+        ("async", "caught later", 131_073),
+        ("asymm", "caught later", 131_073),
+    ],
+)
+def test_the_example_catches_its_bug_in_each_mode(example, mode, ending, checks):
+    """It makes 65,536 loads and as many stores, and then the bad store."""
+    record = run("out-of-order", example, mode)
+    assert record["stdout"].endswith(f"use after free: {ending}\n")
+    counters = record["counters"]
+    assert (counters["tag_checks"], counters["tag_mismatches"]) == (checks, min(checks, 1))
+    assert (counters["tag_wait_cycles"] > 0) == (mode in ("sync", "asymm"))
+
+
+def test_without_the_feature_the_guest_has_no_mte(example):
+    record = run("functional", example, "sync", keys={"features.mte": False})
+    assert record["exit_status"] == 2
+    assert "features.mte" in record["stderr"]
+
+
+# For each key: the design to start from, a value, and what must rise with it.
+RISES = {
+    "mte.tag_cache_size_kib": ({}, 1, "tag_misses"),
+    "mte.tag_cache_ways": ({"mte.tag_cache_size_kib": 32}, 1, "tag_misses"),
+    "mte.tag_cache_mshrs": (APART, 1, "cycles"),
+    "mte.tag_cache_latency_cycles": (APART, 100, "tag_wait_cycles"),
+    "mte.check_latency_cycles": ({}, 100, "tag_wait_cycles"),
+    "mte.store_waits_for_tag": ({"mte.store_waits_for_tag": False}, True, "tag_wait_cycles"),
+    "mte.mismatch_blocks_forwarding": ({"mte.check_latency_cycles": 100}, True, "cycles"),
+    "mte.irg_latency_cycles": ({}, 50, "cycles"),
+    "mte.ldg_latency_cycles": ({}, 100, "cycles"),
+}
+
+
+@pytest.fixture(scope="module")
+def measured(example):
+    @functools.cache
+    def measure(*keys):
+        record = run("out-of-order", example, "sync", keys=keys)
+        return record["counters"] | {"cycles": record["cycles"]}
+
+    return measure
+
+
+def test_every_key_is_tried():
+    assert set(RISES) == {key for key in machine_keys() if key.startswith("mte.")}
+
+
+@pytest.mark.parametrize("key", RISES)
+def test_a_key_raises_its_counter(measured, key):
+    design, value, counter = RISES[key]
+    assert measured(*design.items(), (key, value))[counter] > measured(*design.items())[counter]
+
+
+def test_only_tags_that_lie_apart_add_reads_of_memory(measured):
+    """The heap's 1 MiB has 32 KiB of tags."""
+    assert measured()["tag_memory_reads"] == 0
+    apart = measured(*APART.items())
+    assert 512 <= apart["tag_memory_reads"] < apart["tag_misses"]
