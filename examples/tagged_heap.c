@@ -2,7 +2,6 @@
  * A heap with a tag on each object, as a hardened allocator keeps it: allocate, use, free, and then
  * use a freed object. docs/mte.md says how to build and run it.
  */
-#include <arm_acle.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -52,12 +51,12 @@ static void choose_mode(const char *mode)
 /* Gives an object another tag than it has, and returns the pointer that fits. */
 static struct object *retag(struct object *object)
 {
-	char *old = __arm_mte_get_tag((char *)object);
-	char *new = __arm_mte_create_random_tag(old, __arm_mte_exclude_tag(old, 0));
+	uint64_t excluded;
 
+	asm volatile("ldg %0, [%0]; gmi %1, %0, xzr; irg %0, %0, %1" : "+r"(object), "=r"(excluded));
 	for (size_t offset = 0; offset < sizeof(*object); offset += 16)
-		__arm_mte_set_tag(new + offset);
-	return (struct object *)new;
+		asm volatile("stg %0, [%0]" :: "r"((char *)object + offset) : "memory");
+	return object;
 }
 
 static void caught(int signal, siginfo_t *info, void *context)

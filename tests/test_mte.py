@@ -5,16 +5,19 @@ check_gcr_el1_cswitch at its full size, which takes the out-of-order core a quar
 """
 
 import functools
+import hashlib
 import os
 import re
 import shlex
 
 import pytest
 
-from wrongpath import guest, tools
+from wrongpath import guest, settings, tools
+from wrongpath.engines.qemu import QemuEngine
+from wrongpath.errors import BadInput
 from wrongpath.experiment import Experiment
 from wrongpath.kernel.base import find_base
-from wrongpath.machine import machine_keys
+from wrongpath.machine import load_machine, machine_keys
 from wrongpath.measure import execute
 from wrongpath.paths import data_root
 
@@ -22,6 +25,7 @@ pytestmark = pytest.mark.guest
 
 SEED = os.environ.get("WRONGPATH_TEST_SEED", "1")
 SLOW = os.environ.get("WRONGPATH_TEST_SLOW") == "1"
+QEMU_10_ON_SEED_1 = "914e1d3b6cc38b52413cd6fb20b410c8ff67558ce721356606096b42268b044f"
 COMPILER = ("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
 
 APART = {"mte.tag_cache_size_kib": 1}
@@ -54,19 +58,38 @@ def output(core, program, *arguments, files=()):
     return record["stdout"].splitlines()
 
 
-@pytest.mark.parametrize("core", ["functional", "out-of-order", "other-design"])
-def test_random_tag_instructions_agree_with_qemu(guest_program, core):
-    arguments = (guest_program("arm64/tags"), SEED, "1600")
-    *expected, last = output("qemu", *arguments)
+@pytest.fixture
+def qemu_with_mte():
+    try:
+        QemuEngine("arm64").check(settings.resolve(load_machine("armv85"), {"features.mte": True}))
+    except BadInput as error:
+        pytest.skip(str(error))
+
+
+def random_cases(guest_program, core, seed):
+    *cases, last = output(core, guest_program("arm64/tags"), seed, "1600")
     assert last == "irg follows the generator: 1"
     raised = {
         (line.split()[-1], signal)
-        for line in expected
+        for line in cases
         for signal in re.findall(r"\b(a?sync)=[1-9]", line)
     }
     assert raised == {("sync", "sync"), ("async", "async"), ("asymm", "sync"), ("asymm", "async")}
-    for right, found in zip([*expected, last], output(core, *arguments), strict=True):
+    return cases
+
+
+@pytest.mark.parametrize("core", ["functional", "out-of-order", "other-design"])
+def test_random_tag_instructions_agree_with_qemu(qemu_with_mte, guest_program, core):
+    expected = random_cases(guest_program, "qemu", SEED)
+    for right, found in zip(expected, random_cases(guest_program, core, SEED), strict=True):
         assert found == right
+
+
+@pytest.mark.parametrize("core", ["functional", "out-of-order", "other-design"])
+def test_random_tag_instructions_agree_with_a_recording_of_qemu(guest_program, core):
+    """For hosts whose QEMU cannot say. After a change to tags.c, record it anew on one that can."""
+    cases = "\n".join(random_cases(guest_program, core, "1"))
+    assert hashlib.sha256(cases.encode()).hexdigest() == QEMU_10_ON_SEED_1
 
 
 @pytest.fixture(scope="module")
@@ -96,11 +119,17 @@ def selftest_results(core, programs):
     return output(core, busybox, "sh", "-c", script, files=programs)
 
 
-def test_linuxs_selftests_agree_with_qemu(selftests):
-    expected = selftest_results("qemu", selftests)
-    assert sum(line.startswith("ok ") and "SKIP" not in line for line in expected) > 100
-    for core in ("functional", "out-of-order"):
-        assert selftest_results(core, selftests) == expected, core
+@pytest.mark.parametrize("core", ["functional", "out-of-order"])
+def test_linuxs_selftests_pass(selftests, core):
+    lines = selftest_results(core, selftests)
+    assert sum(line.startswith("ok ") and "SKIP" not in line for line in lines) > 100
+    failures = [line for line in lines if line.startswith("not ok ")]
+    assert [line for line in failures if "KSM" not in line] == []
+
+
+@pytest.mark.parametrize("core", ["functional", "out-of-order"])
+def test_linuxs_selftests_agree_with_qemu(qemu_with_mte, selftests, core):
+    assert selftest_results(core, selftests) == selftest_results("qemu", selftests)
 
 
 @pytest.fixture(scope="module")

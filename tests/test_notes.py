@@ -4,12 +4,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from wrongpath import settings
+from wrongpath.machine import load_machine
 from wrongpath.measure import notes
 
 
-def bench_notes(engine, isa, mode):
+def bench_notes(engine, isa, mode, machines=()):
+    points = [SimpleNamespace(machine=machine) for machine in machines]
     traits = SimpleNamespace(name=engine, timed=engine != "qemu", pads_barriers=engine == "gem5")
-    return "\n".join(notes.bench(SimpleNamespace(engine=traits, isa=isa), mode))
+    return "\n".join(notes.bench(SimpleNamespace(engine=traits, isa=isa, points=points), mode))
 
 
 def test_cold_runs_say_where_the_instruction_cache_stays_warm():
@@ -17,6 +20,13 @@ def test_cold_runs_say_where_the_instruction_cache_stays_warm():
     assert "L1I" in bench_notes("builtin", "x86_64", "cold")
     assert "L1I" not in bench_notes("builtin", "arm64", "cold")
     assert "L1I" not in bench_notes("gem5", "arm64", "warm")
+
+
+@pytest.mark.parametrize("size_kib", [0, 4])
+def test_cold_runs_say_that_a_tag_cache_stays_warm(size_kib):
+    chosen = {"features.mte": True, "mte.tag_cache_size_kib": size_kib}
+    machine = settings.resolve(load_machine("armv85"), chosen)
+    assert ("tag cache" in bench_notes("builtin", "arm64", "cold", [machine])) == bool(size_kib)
 
 
 @pytest.mark.parametrize(("mode", "noted"), [("warm", False), ("cold", True), ("syscall", True)])

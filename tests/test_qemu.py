@@ -40,6 +40,16 @@ def test_a_missing_qemu_names_its_package(tmp_path, monkeypatch):
         QemuEngine("arm64")
 
 
+def test_mte_is_refused_on_the_qemu_that_gets_it_wrong(monkeypatch):
+    engine = QemuEngine("arm64")
+    monkeypatch.setattr(engine, "version", lambda: "QEMU 10.0.2 (Debian 1:10.0.2)")
+    engine.check(arm64_machine(mte=True))
+    monkeypatch.setattr(engine, "version", lambda: "QEMU 7.2.22 (Debian 1:7.2)")
+    engine.check(arm64_machine(mte=False))
+    with pytest.raises(BadInput, match="only two of a page's 256 tags"):
+        engine.check(arm64_machine(mte=True))
+
+
 def test_mte_needs_the_cpu_that_has_everything():
     with pytest.raises(BadInput, match="only CPU with MTE also has SB"):
         QemuEngine("arm64").check(arm64_machine(sb=False, mte=True))

@@ -48,6 +48,7 @@ const STR: u32 = 0xf900_0020;
 const LDTR: u32 = 0xf840_0820;
 const STTR: u32 = 0xf800_0820;
 const STXR: u32 = 0xc802_7c20;
+const DC_ZVA: u32 = 0xd50b_7421;
 const STG: u32 = 0xd920_0821;
 const LDG: u32 = 0xd960_0020;
 const LDGM: u32 = 0xd9e0_0020;
@@ -171,7 +172,7 @@ fn the_other_modes_note_a_mismatch_by_its_half() {
         assert_eq!((rig.access(LDR, 0, UPPER), rig.take_noted()), (Ok(7), [0, 2]));
         rig.control(ATA | ASYMM);
         assert_eq!((rig.access(LDR, 0, LOWER), rig.take_noted()), (Err(BAD_READ), [0, 0]));
-        for store in [STR, STXR] {
+        for store in [STR, STXR, DC_ZVA] {
             assert_eq!((rig.access(store, 8, LOWER), rig.take_noted()), (Ok(8), [0, 1]));
         }
     });

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,6 +89,12 @@ class QemuEngine:
 
     def check(self, machine: Machine) -> None:
         _cpu(machine)
+        if machine.has_mte and re.match(r"QEMU 7\.2\.", self.version()):
+            raise BadInput(
+                "QEMU 7.2 keeps only two of a page's 256 tags, so its MTE gives wrong results: "
+                "put QEMU 8.0 or later on PATH (Debian 12 has one in bookworm-backports), "
+                "set features.mte=false, or use the built-in engine"
+            )
 
     def checkpoint_key(self, machine: Machine) -> str:
         return ""

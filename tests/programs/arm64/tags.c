@@ -5,7 +5,6 @@
  * It leaves out what the architecture leaves open: IRG has one tag to choose from, and an instruction
  * of several accesses stays within one granule or is followed by one that overwrites what it wrote.
  */
-#include <arm_acle.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <string.h>
@@ -27,6 +26,7 @@ static char *arena;
 static uint32_t *code, *next;
 static unsigned int synchronous, misaligned, illegal;
 static volatile bool asynchronous;
+static bool asymmetric;
 
 /* Runs the code with X0 to X9 and SP from the array, and puts them back, with the flags in X10's place. */
 void run(uint64_t registers[REGISTERS], uint32_t *code);
@@ -124,9 +124,10 @@ static void emit_access(void)
 	case 7: /* LDADD, LDAR, STLR */
 		n = granule();
 		return emit((below(2) ? 0xf8200000 | data() << 16 : 0xc89ffc00 | below(2) << 22) | n << 5 | data());
-	case 8: /* DC ZVA, and then DC GZVA of the same line */
+	case 8: /* DC ZVA, and then DC GZVA of the same line. QEMU takes the first for a read. */
 		n = below(POINTERS);
-		emit(0xd50b7420 | n);
+		if (!asymmetric)
+			emit(0xd50b7420 | n);
 		return emit(0xd50b7480 | n);
 	default: /* PRFM */
 		return emit(0xf9800000 | n << 5);
@@ -171,6 +172,14 @@ static void set_mode(unsigned long checks, unsigned long included)
 		abort();
 }
 
+static uint64_t tag_at(void *address)
+{
+	uint64_t pointer = 0;
+
+	asm volatile("ldg %0, [%1]" : "+r"(pointer) : "r"(address) : "memory");
+	return pointer >> 56;
+}
+
 static void run_case(const char *mode, unsigned long checks)
 {
 	char *edge = arena + PAGE * (below(3) ? 1 : 2);
@@ -178,7 +187,7 @@ static void run_case(const char *mode, unsigned long checks)
 
 	set_mode(checks, below(8) ? below(1 << 16) : 0);
 	for (char *at = edge - 128; at < edge + 128; at += 16)
-		__arm_mte_set_tag(at + (tags[below(5) == 0] << 56));
+		asm volatile("stg %0, [%1]" :: "r"(tags[below(5) == 0] << 56), "r"(at) : "memory");
 	for (int i = 0; i < REGISTERS; i++) {
 		uint64_t near = (uint64_t)edge - 48 + (below(96) & (below(2) ? ~0 : ~15));
 		uint64_t top = tags[below(4) ? 0 : below(4)] | (below(8) ? 0 : below(16) << 4);
@@ -188,6 +197,7 @@ static void run_case(const char *mode, unsigned long checks)
 	registers[MASK] = ~(1UL << below(17));
 	registers[INDEX] = below(24);
 	synchronous = misaligned = illegal = asynchronous = 0;
+	asymmetric = checks == (PR_MTE_TCF_SYNC | PR_MTE_TCF_ASYNC);
 	emit_sequence();
 	run(registers, code);
 	getppid();
@@ -195,7 +205,7 @@ static void run_case(const char *mode, unsigned long checks)
 	mix(registers, sizeof(registers));
 	asm volatile("msr tco, 1" ::: "memory");
 	for (uint64_t *at = (uint64_t *)(edge - REACH); (char *)at < edge + REACH; at += 2)
-		sum = (sum * 33 + at[0]) * 33 + at[1] + ((uint64_t)__arm_mte_get_tag(at) >> 56);
+		sum = (sum * 33 + at[0]) * 33 + at[1] + tag_at(at);
 	asm volatile("msr tco, 0" ::: "memory");
 	mix(&sum, sizeof(sum));
 	for (uint32_t *word = code; word < next; word++)
