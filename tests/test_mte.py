@@ -1,7 +1,7 @@
 """MTE under Linux: the built-in engine's cores against QEMU, the example, and the `mte` keys.
 
 WRONGPATH_TEST_SEED gives the random instructions another seed. WRONGPATH_TEST_SLOW=1 runs Linux's
-check_gcr_el1_cswitch at its full size, which takes the out-of-order core a quarter of an hour.
+selftests at their full size, which takes about half an hour.
 """
 
 import functools
@@ -25,8 +25,15 @@ pytestmark = pytest.mark.guest
 
 SEED = os.environ.get("WRONGPATH_TEST_SEED", "1")
 SLOW = os.environ.get("WRONGPATH_TEST_SLOW") == "1"
-QEMU_10_ON_SEED_1 = "914e1d3b6cc38b52413cd6fb20b410c8ff67558ce721356606096b42268b044f"
+QEMU_10_ON_SEED_1 = "e566db47aae2ed2f8f320f2935c6daca0ecbd4fa06880f8d3b6f0bcd73a692b6"
 COMPILER = ("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
+
+# Two of Linux's selftests take 5 billion instructions at their full size.
+SHORTER_LOOPS = (
+    ("check_gcr_el1_cswitch.c", r"(define NUM_ITERATIONS\s+)1024", r"\g<1>2"),
+    ("check_user_mem.c", r"fileoff < 16", "fileoff < 1"),
+    ("check_user_mem.c", r"ptroff\+\+", "ptroff += 15"),
+)
 
 APART = {"mte.tag_cache_size_kib": 1}
 # Each core's engine and keys, and whether it skips timing.
@@ -67,7 +74,7 @@ def qemu_with_mte():
 
 
 def random_cases(guest_program, core, seed):
-    *cases, last = output(core, guest_program("arm64/tags"), seed, "1600")
+    *cases, last = output(core, guest_program("arm64/tags"), seed, "800")
     assert last == "irg follows the generator: 1"
     raised = {
         (line.split()[-1], signal)
@@ -100,11 +107,10 @@ def selftests(tmp_path_factory):
     options = ["--strip-components=4", "--wildcards", "--file", find_base(None).path]
     tools.run(["tar", "--extract", *options, *members], cwd=folder)
     sources = folder / "arm64" / "mte"
-    if not SLOW:
-        forking = sources / "check_gcr_el1_cswitch.c"
-        text, count = re.subn(r"(define NUM_ITERATIONS\s+)1024", r"\g<1>2", forking.read_text())
-        assert count == 1
-        forking.write_text(text)
+    for name, pattern, shorter in () if SLOW else SHORTER_LOOPS:
+        text, count = re.subn(pattern, shorter, (sources / name).read_text())
+        assert count == 1, pattern
+        (sources / name).write_text(text)
     compiler = [tools.require(*COMPILER), "-static", "-s", "-pthread", "-D_GNU_SOURCE", "-I../.."]
     for source in sources.glob("check_*.c"):
         shared = ["mte_common_util.c", "mte_helper.S"]

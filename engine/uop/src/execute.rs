@@ -49,6 +49,16 @@ fn operand(uop: &Uop, source: u64) -> u64 {
     modified.wrapping_add(uop.imm)
 }
 
+#[inline(always)]
+fn b<X: Executor>(uop: &Uop, core: &X) -> u64 {
+    operand(uop, core.source(1))
+}
+
+#[inline(always)]
+fn at<X: Executor>(uop: &Uop, core: &X) -> u64 {
+    address(uop, core.source(0), core.source(1))
+}
+
 /// The address that a memory operation forms from its first two sources.
 #[inline(always)]
 pub fn address(uop: &Uop, base: u64, index: u64) -> u64 {
@@ -65,38 +75,36 @@ fn with_flags<X: Executor>(core: &mut X, (result, flags): (u64, u64)) -> u64 {
 pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
     let spare = u32::from(uop.spare_bits);
     let a = core.source(0);
-    let b = |core: &X| operand(uop, core.source(1));
-    let at = |core: &X| address(uop, a, core.source(1));
     let result = match uop.op {
         Op::Nop | Op::Barrier(_) => return core.done(),
-        Op::Add => a.wrapping_add(b(core)),
-        Op::Sub => a.wrapping_sub(b(core)),
-        Op::And => a & b(core),
-        Op::Or => a | b(core),
-        Op::Xor => a ^ b(core),
-        Op::AndNot => a & !b(core),
-        Op::OrNot => a | !b(core),
-        Op::XorNot => a ^ !b(core),
-        Op::AddFlags => with_flags(core, add_with_carry(a, b(core), false, spare)),
-        Op::SubFlags => with_flags(core, add_with_carry(a, !b(core), true, spare)),
+        Op::Add => a.wrapping_add(b(uop, core)),
+        Op::Sub => a.wrapping_sub(b(uop, core)),
+        Op::And => a & b(uop, core),
+        Op::Or => a | b(uop, core),
+        Op::Xor => a ^ b(uop, core),
+        Op::AndNot => a & !b(uop, core),
+        Op::OrNot => a | !b(uop, core),
+        Op::XorNot => a ^ !b(uop, core),
+        Op::AddFlags => with_flags(core, add_with_carry(a, b(uop, core), false, spare)),
+        Op::SubFlags => with_flags(core, add_with_carry(a, !b(uop, core), true, spare)),
         Op::AndFlags { invert } => {
-            let result = a & invert_if(invert, b(core));
+            let result = a & invert_if(invert, b(uop, core));
             with_flags(core, (result, result_flags(result, spare)))
         }
         Op::AddCarry { invert } => {
             let carry = core.source(2) & flags::CARRY != 0;
-            with_flags(core, add_with_carry(a, invert_if(invert, b(core)), carry, spare))
+            with_flags(core, add_with_carry(a, invert_if(invert, b(uop, core)), carry, spare))
         }
         Op::CompareIf { condition, subtract, otherwise } => {
-            let (_, flags) = add_with_carry(a, invert_if(subtract, b(core)), subtract, spare);
+            let (_, flags) = add_with_carry(a, invert_if(subtract, b(uop, core)), subtract, spare);
             core.set_flags(if condition.holds(core.source(2)) { flags } else { otherwise.into() });
             return core.done();
         }
         Op::Select { condition, invert, increment } => {
-            let other = invert_if(invert, b(core)).wrapping_add(increment.into());
+            let other = invert_if(invert, b(uop, core)).wrapping_add(increment.into());
             if condition.holds(core.source(2)) { a } else { other }
         }
-        Op::SetIf(condition) => status::merge(a, condition.holds(b(core) | core.source(2)).into(), 56),
+        Op::SetIf(condition) => status::merge(a, condition.holds(b(uop, core) | core.source(2)).into(), 56),
         Op::Status(op) => {
             let b = core.source(1).wrapping_add(uop.imm);
             let (result, flags) = status::execute(op, a, b, core.source(2), spare);
@@ -113,20 +121,22 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
         Op::SignedField { left, right, up } => (((a << left) as i64 >> right) << up) as u64,
         Op::Funnel { right } => integer::funnel(a, core.source(1), right.into(), spare),
         Op::MultiplyAdd { subtract } => {
-            let product = operand(uop, a).wrapping_mul(b(core));
+            let product = operand(uop, a).wrapping_mul(b(uop, core));
             core.source(2).wrapping_add(if subtract { product.wrapping_neg() } else { product })
         }
-        Op::MultiplyHigh { signed } => integer::multiply_high(a, b(core), signed, spare),
-        Op::Divide { signed } => integer::divide(a, b(core), signed, spare),
-        Op::DivideWide { signed } => match integer::divide_wide(core.source(2), a, b(core), signed, spare) {
-            Some(quotient) => quotient,
-            None => return core.arithmetic_fault(),
-        },
+        Op::MultiplyHigh { signed } => integer::multiply_high(a, b(uop, core), signed, spare),
+        Op::Divide { signed } => integer::divide(a, b(uop, core), signed, spare),
+        Op::DivideWide { signed } => {
+            match integer::divide_wide(core.source(2), a, b(uop, core), signed, spare) {
+                Some(quotient) => quotient,
+                None => return core.arithmetic_fault(),
+            }
+        }
         Op::LeadingZeros => (uop.narrow(a).leading_zeros() - spare).into(),
         Op::LeadingSigns => integer::leading_signs(a, spare),
         Op::ReverseBits => a.reverse_bits() >> spare,
         Op::ReverseBytes { group } => integer::reverse_bytes(a, group),
-        Op::Crc32 { bytes, castagnoli } => integer::crc32(a, b(core), bytes, castagnoli),
+        Op::Crc32 { bytes, castagnoli } => integer::crc32(a, b(uop, core), bytes, castagnoli),
         Op::Vector(op) => {
             let sources = [core.wide_source(0), core.wide_source(1), core.wide_source(2)];
             let (result, exceptions) = vector::execute(op, sources, uop.imm, core.float_control());
@@ -137,7 +147,9 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             }
             result as u64
         }
-        Op::Tag(op) => with_flags(core, tag::execute(op, [a, b(core), core.source(2)], core.tag_control())),
+        Op::Tag(op) => {
+            with_flags(core, tag::execute(op, [a, b(uop, core), core.source(2)], core.tag_control()))
+        }
         Op::Cycles => core.now(),
         Op::FinishIfZero => return if a == 0 { core.finish_instruction() } else { core.done() },
         Op::Jump(_) => {
@@ -152,13 +164,13 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
         Op::BranchBits { left, right, if_zero } => {
             return core.branch((a << left >> right == 0) == if_zero, uop.imm);
         }
-        Op::Load(access) => return core.load(at(core), access),
-        Op::LoadVector(access) => return core.load_vector(at(core), access),
-        Op::Store(access) => return core.store(at(core), access),
-        Op::LoadTags(_) => return core.load_tags(at(core)),
-        Op::StoreTags(_) => return core.store_tags(at(core)),
-        Op::Prefetch => return core.prefetch(at(core)),
-        Op::Line(op) => return core.line(at(core), op),
+        Op::Load(access) => return core.load(at(uop, core), access),
+        Op::LoadVector(access) => return core.load_vector(at(uop, core), access),
+        Op::Store(access) => return core.store(at(uop, core), access),
+        Op::LoadTags(_) => return core.load_tags(at(uop, core)),
+        Op::StoreTags(_) => return core.store_tags(at(uop, core)),
+        Op::Prefetch => return core.prefetch(at(uop, core)),
+        Op::Line(op) => return core.line(at(uop, core), op),
         Op::System(_) => return core.system(),
     };
     core.set_result(uop.narrow(result));

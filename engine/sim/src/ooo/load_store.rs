@@ -44,11 +44,17 @@ impl OutOfOrderCore {
         let located = if address as u8 & access.alignment_mask != 0 {
             Err((address, Cause::Misaligned))
         } else {
-            Span::locate(address, access.bytes, |part| {
-                let (phys, at) = self.memory.translate(guest, observer, part, intent, access.unprivileged);
-                known_at = known_at.max(at);
-                phys.map_err(|cause| (part, cause))
-            })
+            Span::locate(
+                address,
+                access.bytes,
+                #[inline(always)]
+                |part| {
+                    let (phys, at) =
+                        self.memory.translate(guest, observer, part, intent, access.unprivileged);
+                    known_at = known_at.max(at);
+                    phys.map_err(|cause| (part, cause))
+                },
+            )
         };
         match located {
             Err((address, cause)) if entry.uop.op != Op::Prefetch => {
