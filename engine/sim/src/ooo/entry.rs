@@ -67,11 +67,13 @@ impl Entry {
 pub enum LoadState {
     #[default]
     Waiting,
-    /// Its span is known, but it has yet to get data. A load of tags stays so.
+    /// Its span is known, but it has yet to get a value.
     Translated,
     /// It is outside RAM, so it reads only when it commits.
     Device,
     Executed,
+    /// The same, for a load of tags.
+    ReadTags,
 }
 
 #[derive(Clone, Copy, Default)]

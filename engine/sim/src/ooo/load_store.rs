@@ -4,6 +4,7 @@
 use super::OutOfOrderCore;
 use super::entry::{LoadState, StoreState};
 use super::issue::Replay;
+use crate::config::LINE_BYTES;
 use crate::ram::low_bytes;
 use crate::{Cause, Counter, Fault, Guest, Intent, Observer, Span, System, Trigger};
 use wrongpath_uop::Op;
@@ -140,6 +141,11 @@ impl OutOfOrderCore {
         self.scheduler.fire(entry.dests[0].index(), at, now);
     }
 
+    #[inline(always)]
+    pub(super) fn may_bypass<S>(&self, guest: &Guest<S>) -> bool {
+        self.config.store_bypass && guest.context.store_bypass
+    }
+
     /// Looks through the older stores, youngest first, for one to take the load's bytes from.
     #[inline(always)]
     fn search_stores<S: System>(
@@ -149,7 +155,7 @@ impl OutOfOrderCore {
         span: &Span,
     ) -> Result<Option<(u64, u128)>, Replay> {
         let entry = &self.flight[position];
-        let may_bypass = self.config.store_bypass && guest.context.store_bypass;
+        let may_bypass = self.may_bypass(guest);
         for place in (self.stores.head..entry.store).rev() {
             let store = &mut self.stores[place];
             if !store.writes {
@@ -217,12 +223,16 @@ impl OutOfOrderCore {
         Ok(now + 1)
     }
 
-    /// Replays from the oldest load that passed this store, and so read stale bytes.
+    /// Replays from the oldest load that passed this store, and so read stale bytes or a stale line of tags.
     #[inline(always)]
     fn check_order(&mut self, observer: &mut impl Observer, position: u64, now: u64) {
         let entry = &self.flight[position];
         let store = &self.stores[entry.store];
         let stale = (entry.load..self.loads.tail).map(|place| &self.loads[place]).find(|load| {
+            if store.tags.is_some() {
+                return load.state == LoadState::ReadTags
+                    && load.span.start / LINE_BYTES == store.span.start / LINE_BYTES;
+            }
             load.state == LoadState::Executed
                 && load.span.overlaps(&store.span)
                 && load.forwarded_from.is_none_or(|source| source < entry.store)

@@ -2,7 +2,7 @@
 //! has every older tag. What it does before that decides only when it commits, and whether it forwards.
 
 use super::OutOfOrderCore;
-use super::entry::StoreState;
+use super::entry::{LoadState, StoreState};
 use super::issue::Replay;
 use crate::config::LINE_BYTES;
 use crate::tags::granules;
@@ -11,16 +11,25 @@ use wrongpath_uop::Op;
 use wrongpath_uop::tag::{LineTags, TagAccess};
 
 impl OutOfOrderCore {
-    /// The tags of a line as the micro-op at a position sees them. It passes no store of tags.
-    fn tags_seen<S: System>(&self, guest: &Guest<S>, position: u64, phys: u64) -> Result<LineTags, Replay> {
+    /// The tags of a line as the micro-op at a position sees them. With `may_bypass` it passes stores of
+    /// tags whose address is unknown, as a load passes those of data.
+    fn tags_seen<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        position: u64,
+        phys: u64,
+        may_bypass: bool,
+    ) -> Result<LineTags, Replay> {
         let mut tags = guest.ram.tags(phys);
         for place in self.committed_stores..self.flight[position].store {
-            let store = &self.stores[place];
+            let store = &mut self.stores[place];
             let Some(access) = store.tags else { continue };
             if store.state != StoreState::Resolved {
-                return Err(Replay::After(self.address_signal(place)));
-            }
-            if store.span.start / LINE_BYTES == phys / LINE_BYTES && guest.reaches_tags(&store.span) {
+                if !may_bypass || self.store_sets.together(self.flight[position].pc, store.pc) {
+                    return Err(Replay::After(self.address_signal(place)));
+                }
+                store.passed = true;
+            } else if store.span.start / LINE_BYTES == phys / LINE_BYTES && guest.reaches_tags(&store.span) {
                 if self.scheduler.signal_at(store.data.index()) > guest.now {
                     return Err(Replay::After(store.data.index()));
                 }
@@ -38,12 +47,14 @@ impl OutOfOrderCore {
         position: u64,
         access: TagAccess,
     ) -> Result<u64, Replay> {
-        let (now, span) = (guest.now, self.loads[self.flight[position].load].span);
+        let (now, place) = (guest.now, self.flight[position].load);
+        let span = self.loads[place].span;
         let (mut tags, mut done_at) = (LineTags::default(), now + u64::from(self.mte.ldg_latency_cycles));
         if guest.reaches_tags(&span) {
-            tags = self.tags_seen(guest, position, span.start)?;
+            tags = self.tags_seen(guest, position, span.start, self.may_bypass(guest))?;
             self.memory.may_read_tags(&span, now).map_err(Replay::At)?;
             done_at = done_at.max(self.memory.tags(observer, &span, now));
+            self.loads[place].state = LoadState::ReadTags;
         }
         let entry = &self.flight[position];
         let value = access.load(tags, span.start, self.registers.get(entry.sources[2]) as u64);
@@ -67,7 +78,7 @@ impl OutOfOrderCore {
         let mut blocked = false;
         if gated {
             for (_, phys) in granules(&span) {
-                blocked |= self.tags_seen(guest, position, phys)?.at(phys) != check.tag;
+                blocked |= self.tags_seen(guest, position, phys, false)?.at(phys) != check.tag;
             }
         }
         if let Err(free_at) = self.memory.may_read_tags(&span, now) {

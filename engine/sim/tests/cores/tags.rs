@@ -79,3 +79,19 @@ fn tag_instructions_take_their_latency() {
     assert_eq!(cycles_each(&[("mte.irg_latency_cycles", json!(5))], &irg), 5.0);
     assert_eq!(cycles_each(&[("mte.ldg_latency_cycles", json!(9))], &ldg), 9.0);
 }
+
+#[test]
+fn a_load_of_tags_that_passes_their_store_is_replayed() {
+    let program = [
+        Uop::sum(r(1), Reg::ZERO, TAGGED),
+        load(r(2), Reg::ZERO, DATA + 0x100),
+        Uop::new(Op::StoreTags(TagAccess::Granule)).of([r(2), Reg::ZERO, r(1)]).imm(DATA),
+        Uop::new(Op::LoadTags(TagAccess::Granule)).to(r(3)).imm(DATA),
+    ];
+    for bypass in [false, true] {
+        let mut bench = Bench::new(&[("core.store_bypass", json!(bypass))], &program);
+        bench.run_from(0);
+        assert_eq!(bench.guest.registers.get(r(3)), TAGGED);
+        assert_eq!(bench.core.counters()[Counter::MemoryOrderViolations], u64::from(bypass));
+    }
+}
