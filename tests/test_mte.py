@@ -33,6 +33,12 @@ SHORTER_LOOPS = (
     ("check_gcr_el1_cswitch.c", r"(define NUM_ITERATIONS\s+)1024", r"\g<1>2"),
     ("check_user_mem.c", r"fileoff < 16", "fileoff < 1"),
     ("check_user_mem.c", r"ptroff\+\+", "ptroff += 15"),
+    # It fills its file with one system call for each byte.
+    (
+        "check_user_mem.c",
+        r"for \(.*\)\s+if \(write\(fd, &val.*",
+        "char fill[len]; if (write(fd, memset(fill, val, len), len) != len)",
+    ),
 )
 
 APART = {"mte.tag_cache_size_kib": 1}
@@ -182,7 +188,11 @@ RISES = {
     "mte.tag_cache_latency_cycles": (APART, 100, "tag_wait_cycles"),
     "mte.check_latency_cycles": ({}, 100, "tag_wait_cycles"),
     "mte.store_waits_for_tag": ({"mte.store_waits_for_tag": False}, True, "tag_wait_cycles"),
-    "mte.mismatch_blocks_forwarding": ({"mte.check_latency_cycles": 100}, True, "cycles"),
+    "mte.mismatch_blocks_forwarding": (
+        {"mte.check_latency_cycles": 20, "core.iq_entries": 8},
+        True,
+        "cycles",
+    ),
     "mte.irg_latency_cycles": ({}, 50, "cycles"),
     "mte.ldg_latency_cycles": ({}, 100, "cycles"),
 }
