@@ -59,7 +59,7 @@ def _cases(result):
     assert result.stop == "exit", f"{result.detail}\n{result.console[-6000:]}"
     assert not [word for word in _COMPLAINTS if word in result.console], result.console[:6000]
     observed = guest.read_exec(result.folder)
-    assert (observed.exit_status, observed.stderr) == (0, b"")
+    assert (observed.exit_status, observed.stderr) == (0, b""), observed.stderr
     cases = defaultdict(Case)
     for name, key, value in map(json.loads, observed.stdout.splitlines()):
         assert key != "crash", name

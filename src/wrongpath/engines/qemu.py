@@ -161,7 +161,8 @@ class QemuEngine:
     def _command(self, guest: Guest) -> list[str | Path]:
         # With one CPU, time follows the instruction count and randomness a seed, so runs repeat.
         counted = ("-icount", "shift=0,sleep=off")
-        parallel = ("-smp", str(self._cpus), "-accel", "tcg,thread=multi")
+        # Without ACPI, the firmware lists one CPU for each socket.
+        parallel = ("-smp", f"sockets={self._cpus}", "-accel", "tcg,thread=multi")
         return [
             *self.boot_command(guest),
             *(counted if self._cpus == 1 else parallel),
