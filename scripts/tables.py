@@ -243,7 +243,9 @@ def barriers() -> str:
                         f"{each:.1f}",
                     ]
                 )
-    latencies = [str(record["settings"]["core.fence_latency_cycles"]) for record in fenced]
+    latencies = dict.fromkeys(
+        str(each["settings"]["core.fence_latency_cycles"]) for each in find("barriers")
+    )
     return table(["Machine, mitigation", "Engine", "`none`", *latencies, "One barrier at 0"], rows)
 
 
