@@ -35,10 +35,19 @@ def test_the_pocs_need_no_tuning(machine, timed_engine, variant):
     experiment = api.Experiment(
         machine=machine, mitigations=["none"], set=VARIANTS[variant], engine=timed_engine
     )
-    rows = api.leak(experiment).select("poc", "verdict", "bytes_recovered").rows()
+    pocs = ["pht", "pht-type", "stl"]
+    rows = api.leak(experiment, pocs).select("poc", "verdict", "bytes_recovered").rows()
     # A core this small is below what `stl` needs on gem5 (docs/pocs.md), and the verdict says so.
     stl = ("inconclusive", 0) if (timed_engine, variant) == ("gem5", "small") else ("leaked", 16)
     assert rows == [("pht", "leaked", 16), ("pht-type", "leaked", 16), ("stl", *stl)]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_nor_do_those_in_helpers_given_a_window_that_reaches_past_the_return(machine, variant):
+    settings = VARIANTS[variant] | ({"core.rob_entries": 96} if variant == "small" else {})
+    experiment = api.Experiment(machine=machine, mitigations=["none"], set=settings)
+    rows = api.leak(experiment, ["pht-helper", "stl-helper"])
+    assert rows.select("verdict", "bytes_recovered").rows() == [("leaked", 16)] * 2
 
 
 def test_the_probe_fills_the_largest_rob_even_when_misses_are_short(machine):

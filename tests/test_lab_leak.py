@@ -50,7 +50,9 @@ def test_each_mitigation_stops_what_it_should_and_not_once_knocked_out(
         pytest.skip("gem5 has neither SSBS nor SSBD")
     where = {"machine": machine, "engine": timed_engine}
     verdicts = {row["poc"]: row["verdict"] for row in leak([mitigation], **where)}
-    in_helpers = {"stl-helper": "blocked"} if mitigation in TURN_BYPASS_OFF[machine] else {}
+    berrify_has_ssbs = (mitigation, machine, timed_engine) == ("berrify", "armv85", "builtin")
+    bypass_is_off = mitigation in TURN_BYPASS_OFF[machine] or berrify_has_ssbs
+    in_helpers = {"stl-helper": "blocked"} if bypass_is_off else {}
     assert verdicts == EXPECTED[mitigation] | in_helpers
     blocked = [poc for poc, verdict in verdicts.items() if verdict == "blocked"]
     rows = leak([mitigation], blocked, knock_out=True, **where)
