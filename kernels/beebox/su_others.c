@@ -133,7 +133,7 @@ noinline long beebox_su_adjust_head(boxptr context, int offset)
 
 static __always_inline u64 reload(u64 byte, u64 stale, u64 choice, u64 slow)
 {
-	return planted_reload(su_locals(), byte, stale, choice, slow);
+	return planted_reload(su_locals_at_once(), byte, stale, choice, slow);
 }
 
 u64 beebox_su_planted(u64 byte, u64 stale, u64 choice, u64 slow)

@@ -18,6 +18,7 @@ static __always_inline void *su_locals(void)
 	return su_add_base((u32)box_frame);
 }
 
+#define su_locals_at_once su_locals
 #define su_unbox(pointer) su_add_base((u32)(pointer))
 
 static __always_inline void stop_speculation(void)

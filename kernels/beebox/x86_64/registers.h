@@ -23,6 +23,15 @@ static __always_inline void *su_locals(void)
 	return native;
 }
 
+/* For the planted gadget. On gem5 a LEA waits for its destination, which may be the slow input. */
+static __always_inline void *su_locals_at_once(void)
+{
+	void *native;
+
+	asm volatile("mov %%r12, %0; add %%rbp, %0" : "=r" (native) : : "cc");
+	return native;
+}
+
 #define su_unbox(pointer) su_add_base((u32)(pointer))
 
 static __always_inline void stop_speculation(void)
