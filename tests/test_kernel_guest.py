@@ -12,7 +12,7 @@ import re
 import struct
 
 import pytest
-from beebox_guest import compile_program
+from beebox_guest import MACHINES, both_isas, compile_program
 
 from wrongpath import guest
 from wrongpath.engines.base import Guest, Limits, read_result
@@ -31,10 +31,8 @@ SB, SSBB, DSB, ISB = (
 )
 LFENCE = bytes.fromhex("0faee8")
 X86 = {"isa": "x86_64"}
-MACHINES = {"arm64": "armv85", "x86_64": "skylake"}
 # The mitigation with masks and v4 barriers.
 FENCING = {"arm64": "lpm-fence", "x86_64": "lpm"}
-both_isas = pytest.mark.parametrize("isa", ISAS)
 OLD_CORE = {"features.sb": False, "features.ssbs": False}
 
 # What lpm says, where Berrify puts its v1 barriers, and what the program returns.

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from wrongpath.errors import BadInput, unknown
 from wrongpath.guest import build, elf, packets, seccomp
 from wrongpath.guest.archive import Member, pack
-from wrongpath.guest.cases import final_maps, workload_case
+from wrongpath.guest.cases import Case, final_maps, workload_case
 from wrongpath.guest.manifests import read_limited
 from wrongpath.guest.pocs import Poc
 from wrongpath.guest.programs import build_workload
@@ -71,13 +71,13 @@ def window_job(
     return _experiment(isa, build.build_window_probe(isa), arguments, {})
 
 
-def check_bench(workload: Workload, seed: int, mode: str) -> None:
-    """Refuse a broken reference, or a mode that the workload cannot run in. This builds nothing."""
+def check_bench(workload: Workload, seed: int, mode: str) -> Case:
+    """The case, unless the reference is broken or the mode does not suit. This builds nothing."""
     _check_choice("mode", mode, BENCH_MODES)
     case = workload_case(workload, seed)
     final_maps(case, 1)
     if mode != "syscall":
-        return
+        return case
     if workload.kind == "xdp":
         raise BadInput(f"{workload.name} has no --mode syscall: a device runs XDP, not a call")
     if workload.kind == "classic" and not packets.is_loopback_datagram(case.packets[0]):
@@ -85,6 +85,7 @@ def check_bench(workload: Workload, seed: int, mode: str) -> None:
             f"{workload.label} has no --mode syscall: its packet is not a UDP datagram between "
             "two ports from 1024 up on 127.0.0.1, as wrongpath.guest.packets builds one"
         )
+    return case
 
 
 def bench_job(
@@ -99,13 +100,12 @@ def bench_job(
     kernel_source: str | Path | None = None,
 ) -> bytes:
     """`seed` picks the inputs and the layout. Each cold run follows a read of `evict_bytes`."""
-    check_bench(workload, seed, mode)
+    case = check_bench(workload, seed, mode)
     runs = DEFAULT_RUNS[mode] if runs is None else runs
     _check_range("the number of runs", runs, 1, MAX_RUNS)
     _check_range("the barrier padding", padding_cycles, 0, MAX_PADDING_CYCLES)
     evict_bytes = evict_bytes if mode == "cold" else 0
     _check_range("the size of the eviction buffer", evict_bytes, 0, MAX_EVICT_BYTES)
-    case = workload_case(workload, seed)
     built = build_workload(isa, workload, case, kernel_source)
     inputs = b"".join(case.packets)
     if workload.kind == "seccomp":
