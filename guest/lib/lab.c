@@ -130,6 +130,9 @@ void report_program(int program_fd, unsigned int loaded_instructions)
 	report_number("confined_accesses", info.confined_accesses);
 	report_number("clean_accesses", info.clean_accesses);
 	report_number("hardened_calls", info.hardened_calls);
+	report_number("probes", info.probes);
+	report_string("unloaded", info.unloaded);
+	report_optional("unloaded_at", (int32_t)info.unloaded_at);
 	report_array("functions");
 	for (unsigned int i = 0; i < info.function_count; i++)
 		report_function(program_fd, i);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ccflags-y += -I$(src)/$(ARCH)
 
-obj-y += components.o fields.o maps.o percpu_array.o rewrite.o run.o safebpf.o verify.o
+obj-y += components.o fields.o maps.o rewrite.o run.o safebpf.o verify.o
 obj-y += $(ARCH)/jit.o

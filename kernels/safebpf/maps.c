@@ -35,7 +35,7 @@ static void array_free(struct bpf_map *map)
 	safebpf_free(map);
 }
 
-u64 safebpf_map_bytes(const struct bpf_map *map)
+static u64 used_bytes(const struct bpf_map *map)
 {
 	return safebpf_component(map)->allocated_bytes;
 }
@@ -55,8 +55,8 @@ void safebpf_set_up_maps(void)
 	array_ops = array_map_ops;
 	array_ops.map_alloc = array_alloc;
 	array_ops.map_free = array_free;
-	array_ops.map_mem_usage = safebpf_map_bytes;
-	safebpf_set_up_percpu_array(&percpu_array_ops);
+	array_ops.map_mem_usage = used_bytes;
+	wrongpath_set_up_percpu_array(&percpu_array_ops);
 	ring_ops = ringbuf_map_ops;
 	ring_ops.map_mmap = ring_mmap;
 }
@@ -75,12 +75,19 @@ const struct bpf_map_ops *safebpf_map_ops(const union bpf_attr *attr)
 	}
 }
 
-void *safebpf_alloc_elements(const struct bpf_map *map, u64 bytes, u32 *value_distance)
+void *safebpf_alloc_elements(const struct bpf_map *map, u32 count, u32 element_bytes,
+			     u32 *value_distance)
 {
+	u64 bytes = (u64)count * element_bytes;
 	void *values = safebpf_alloc(map, bytes, bytes);
 
 	*value_distance = bytes;
 	return values ? values - bytes : NULL;
+}
+
+void *safebpf_alloc_values(const struct bpf_map *map, u64 bytes)
+{
+	return safebpf_alloc(map, 0, bytes);
 }
 
 bool safebpf_locate(const struct bpf_map *map, struct wrongpath_place *place)

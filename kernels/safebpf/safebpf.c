@@ -174,16 +174,12 @@ static void describe(const struct bpf_prog *prog, struct wrongpath_prog *info)
 		info->confined_accesses = safe->confined_accesses;
 }
 
-static const void *packet_address(const struct bpf_prog *prog, const struct sk_buff *skb)
-{
-	return skb->data;
-}
-
 static struct wrongpath_sandbox hooks = {
 	.select			= select_variant,
 	.has_parts		= true,
 	.map_ops		= safebpf_map_ops,
 	.alloc_elements		= safebpf_alloc_elements,
+	.alloc_values		= safebpf_alloc_values,
 	.map_ring		= safebpf_map_ring,
 	.free_memory		= safebpf_free,
 	.observe		= safebpf_observe,
@@ -201,7 +197,6 @@ static struct wrongpath_sandbox hooks = {
 	.free_frames		= free_frames,
 	.describe		= describe,
 	.locate			= safebpf_locate,
-	.packet_address		= packet_address,
 };
 
 static int __init register_safebpf(void)

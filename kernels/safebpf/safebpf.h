@@ -48,13 +48,13 @@ void safebpf_free(const struct bpf_map *map);
 /* NULL if the map's values are outside the sandbox. */
 const struct safebpf_component *safebpf_component(const struct bpf_map *map);
 
-/* maps.c, percpu_array.c */
+/* maps.c */
 
-void safebpf_set_up_percpu_array(struct bpf_map_ops *ops);
 void safebpf_set_up_maps(void);
 const struct bpf_map_ops *safebpf_map_ops(const union bpf_attr *attr);
-void *safebpf_alloc_elements(const struct bpf_map *map, u64 bytes, u32 *value_distance);
-u64 safebpf_map_bytes(const struct bpf_map *map);
+void *safebpf_alloc_elements(const struct bpf_map *map, u32 count, u32 element_bytes,
+			     u32 *value_distance);
+void *safebpf_alloc_values(const struct bpf_map *map, u64 bytes);
 bool safebpf_locate(const struct bpf_map *map, struct wrongpath_place *place);
 
 /* fields.c */

@@ -241,7 +241,7 @@ def _check_point(point: Point, engine: Engine) -> None:
     for feature in required_features(point.mitigation, point.machine.isa, point.barrier):
         own = feature in point.mitigation.features
         user = point.mitigation.name if own else f"--barrier {point.barrier}"
-        if feature in engine.missing_features:
+        if feature in engine.missing_features and feature not in point.mitigation.does_without:
             raise BadInput(f"{user} needs {feature.upper()}, {_lacking(engine, feature)}")
         if not getattr(point.machine.features, feature, False):
             raise BadInput(f"{user} needs {feature.upper()}, but features.{feature} is false")

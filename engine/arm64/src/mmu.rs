@@ -13,6 +13,7 @@ pub const KERNEL_FETCH: u8 = 5;
 pub const KERNEL_READ_PAN: u8 = 6;
 pub const KERNEL_WRITE_PAN: u8 = 7;
 
+pub const TCR_A1: u32 = 22;
 // The first bits of TCR's fields that come in pairs, for the lower and upper addresses.
 const TCR_TBI0: u32 = 37;
 pub const TCR_TBID0: u32 = 51;
@@ -67,7 +68,7 @@ pub fn input_bits(state: &Stored, upper: bool) -> u32 {
 
 #[inline(always)]
 pub fn address_space(state: &Stored) -> u16 {
-    let asid = (state.ttbr[usize::from(bit(state.tcr, 22))] >> 48) as u16;
+    let asid = (state.ttbr[usize::from(bit(state.tcr, TCR_A1))] >> 48) as u16;
     if bit(state.tcr, 36) { asid } else { asid & 0xff }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Arm64;
 use crate::identity::{CTR, DCZID, DCZID_PROHIBITED, GMID, MIDR, MPIDR, id_register};
-use crate::mmu::{TCR_E0PD0, TCR_TBID0};
+use crate::mmu::{TCR_A1, TCR_E0PD0, TCR_TBID0};
 use crate::pstate::{DAIF, EL1, PAN, SP_SELECT, SSBS, TCO, UAO};
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::{Effect, Registers, TlbScope};
@@ -199,10 +199,11 @@ impl Arm64 {
         value: u64,
         now: u64,
     ) -> Option<Effect> {
-        // These change what cached translations mean. A change of the mode of tag checks, or of E0PD, does not.
+        // These change what cached translations mean. A change of the mode of tag checks, of E0PD or
+        // of the TTBR that gives the ASID does not.
         let invalidates = match name {
             SCTLR => (self.stored.sctlr ^ value) & (SCTLR_MMU | SCTLR_WXN) != 0,
-            TCR => (self.stored.tcr ^ self.implemented_in_tcr(value)) & !(3 << TCR_E0PD0) != 0,
+            TCR => (self.stored.tcr ^ self.implemented_in_tcr(value)) & !(3 << TCR_E0PD0 | 1 << TCR_A1) != 0,
             _ => name == MAIR,
         };
         match name {

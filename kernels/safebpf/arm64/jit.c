@@ -3,30 +3,14 @@
 #include "../safebpf.h"
 #include "access.h"
 
-/* A subprogram's return address is not signed. */
-static_assert(!IS_ENABLED(CONFIG_ARM64_PTR_AUTH_KERNEL));
+enum { SECOND_ARGUMENT = 1 };
 
-enum { SECOND_ARGUMENT = 1, ZERO = 31 };
-
-#define WIDE			AARCH64_INSN_VARIANT_64BIT
 #define INSN_SELECT_IF_EQUAL	0x9a800000	/* csel */
 #define INSN_SET_TCO		0xd503409f	/* msr tco, #0 */
 #define TCO_IS_ONE		BIT(8)
 /* The bits of a pointer in which the paper's analogs keep a tag. */
 #define ANALOG_FIRST_BIT	49
 #define ANALOG_BITS		5
-
-static void emit_logic(struct lab_code *out, enum aarch64_insn_logic_type type, u8 to, u8 left,
-		       u8 right)
-{
-	emit(out, aarch64_insn_gen_logical_shifted_reg(to, left, right, 0, WIDE, type));
-}
-
-static void emit_logic_constant(struct lab_code *out, enum aarch64_insn_logic_type type, u8 to,
-				u8 from, u64 constant)
-{
-	emit(out, aarch64_insn_gen_logical_immediate(type, WIDE, from, to, constant));
-}
 
 /* and x10, x1, #bytes - 1; orr x10, x10, x28. A map's OR mask is a constant. */
 static void emit_masks(struct lab_code *out, const struct safebpf_prog *safe, u8 number,
@@ -55,8 +39,8 @@ static void emit_analog(struct lab_code *out, struct bpf_insn insn)
 {
 	emit_add_constant(out, SPARE, pointer_register(insn), insn.off, WIDE);
 	emit_native(out, LOAD, 1, VALUE, SPARE, 0);
-	emit(out, aarch64_insn_gen_bitfield(SPARE, VALUE, 64 - ANALOG_FIRST_BIT, ANALOG_BITS - 1,
-					    WIDE, AARCH64_INSN_BITFIELD_MOVE));
+	emit(out, aarch64_insn_gen_bitfield((u8)SPARE, (u8)VALUE, 64 - ANALOG_FIRST_BIT,
+					    ANALOG_BITS - 1, WIDE, AARCH64_INSN_BITFIELD_MOVE));
 }
 
 void safebpf_emit_access(struct lab_code *out, const struct safebpf_prog *safe,
@@ -115,27 +99,12 @@ void safebpf_emit_open_stack(struct lab_code *out, u32 data_bytes)
 	emit_add_constant(out, FRAME, SECOND_ARGUMENT, data_bytes, WIDE);
 }
 
-static void move_pair(struct lab_code *out, const struct bpf_prog *prog, int reg, bool push)
-{
-	if (!wrongpath_names(prog, reg) && !wrongpath_names(prog, reg + 1))
-		return;
-	emit(out, aarch64_insn_gen_load_store_pair(native_register(reg), native_register(reg + 1),
-						   AARCH64_INSN_REG_SP, push ? -16 : 16, WIDE,
-						   push ? AARCH64_INSN_LDST_STORE_PAIR_PRE_INDEX :
-							  AARCH64_INSN_LDST_LOAD_PAIR_POST_INDEX));
-}
-
 void safebpf_emit_open_frame(struct lab_code *out, const struct bpf_prog *prog)
 {
-	emit(out, INSN_PUSH_FRAME);
-	emit(out, INSN_LINK_FRAME);
-	move_pair(out, prog, BPF_REG_6, true);
-	move_pair(out, prog, BPF_REG_8, true);
+	emit_open_frame(out, prog);
 }
 
 void safebpf_emit_close_frame(struct lab_code *out, const struct bpf_prog *prog)
 {
-	move_pair(out, prog, BPF_REG_8, false);
-	move_pair(out, prog, BPF_REG_6, false);
-	emit(out, INSN_POP_FRAME);
+	emit_close_frame(out, prog);
 }

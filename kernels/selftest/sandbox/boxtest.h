@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A guest program that tries a sandbox. Each case runs in a process of its own and prints lines of
- * JSON, [case, key, value], which tests/test_beebox_*.py and tests/test_safebpf.py judge.
+ * JSON, [case, key, value], which the tests of each sandbox judge.
  */
 #ifndef BOXTEST_H
 #define BOXTEST_H
@@ -24,6 +24,7 @@
 /* main.c */
 extern int lab;
 extern bool dump_code;
+extern int tries;
 
 long must(long result, const char *what);
 void run_case(void (*body)(int), int argument, const char *format, ...);
@@ -102,9 +103,12 @@ int create_outer_map(int type, int inner, __u32 entries);
 int element(enum bpf_cmd cmd, int map, const void *key, void *value, __u64 flags);
 int set_inner_map(int outer, __u32 slot, int inner);
 int try_load(int type);
+int try_load_as(const union bpf_attr *options);
 /* These report the program, and end the case if it was refused. */
 int load(int type, enum context context);
 void describe(int fd, int error, const char *type, enum context context);
+/* The length that a filter sees in run(). */
+#define TEST_LENGTH	50
 __u32 run(int program, __u32 repeat);
 int possible_cpus(void);
 
@@ -136,6 +140,30 @@ extern const struct map_kind map_kinds[MAP_KINDS];
 bool is_array(const struct map_kind *kind);
 int create_kind(const struct map_kind *kind, __u32 value_bytes, __u32 entries);
 
+/* unverified.c: for programs that only a sandbox without the path analysis would take. */
+/* From here on the verifier allows no more than it does a user who may load XDP. */
+void drop_capabilities(void);
+/* Ends the case if the program is refused. */
+int load_or_end(int type);
+void report_fate(int program);
+/* Reports the result and the fate, and then whether another program still runs. */
+void run_and_report(int program);
+void limit_time(const char *milliseconds);
+
+/* typed.c: a map whose values have a lock and a timer. */
+struct special {
+	struct bpf_spin_lock lock;
+	struct bpf_timer timer;
+	__u64 count;
+};
+
+#define SPECIAL(field)	((int)offsetof(struct special, field))
+
+/* It has entries for the keys 0 and 1. */
+int create_special(int type);
+/* An XDP program whose second function starts at @callback. */
+int load_with_callback(int callback);
+
 /* The groups of cases, a file each. */
 void instruction_cases(void);
 void map_cases(void);
@@ -149,5 +177,9 @@ void user_cases(void);
 void memory_cases(void);
 void nesting_cases(void);
 void parallel_cases(void);
+void property_cases(void);
+void rewritten_cases(void);
+void descriptor_cases(void);
+void forgery_cases(void);
 
 #endif

@@ -81,10 +81,17 @@ void note_output(void)
 int try_load(int type)
 {
 	union bpf_attr attr;
-	int fd;
 
 	memset(&attr, 0, sizeof(attr));
 	attr.prog_type = type;
+	return try_load_as(&attr);
+}
+
+int try_load_as(const union bpf_attr *options)
+{
+	union bpf_attr attr = *options;
+	int fd;
+
 	attr.insns = POINTER(insns);
 	attr.insn_cnt = insn_count;
 	attr.license = POINTER("GPL");

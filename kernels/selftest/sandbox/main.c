@@ -3,7 +3,8 @@
  * boxtest WORD...
  *
  * A word is a group of cases, or changes the groups after it: "code" reports native code,
- * "harden" blinds constants, "verbose" prints each note, and "only=PREFIX" picks cases by name.
+ * "harden" blinds constants, "verbose" prints each note, "only=PREFIX" picks cases by name, and
+ * "tries=COUNT" sets the number of forgeries.
  */
 #include <fcntl.h>
 #include <stdarg.h>
@@ -29,10 +30,15 @@ static const struct {
 	{ "memory", memory_cases },
 	{ "nesting", nesting_cases },
 	{ "parallel", parallel_cases },
+	{ "properties", property_cases },
+	{ "rewritten", rewritten_cases },
+	{ "descriptors", descriptor_cases },
+	{ "forgery", forgery_cases },
 };
 
 int lab;
 bool dump_code;
+int tries = 1024;
 
 static bool verbose;
 static const char *only = "";
@@ -178,6 +184,8 @@ int main(int argc, char **argv)
 			harden();
 		else if (!strncmp(argv[i], "only=", 5))
 			only = argv[i] + 5;
+		else if (!strncmp(argv[i], "tries=", 6))
+			tries = atoi(argv[i] + 6);
 		else
 			run_group(argv[i]);
 	}

@@ -253,6 +253,34 @@ static void loading(int unused)
 	report("wrong", "%llu", io->out[WRONG]);
 }
 
+/* Both CPUs come to each program's first use of its context together. */
+static int fresh[ROUNDS / 3];
+
+static void run_fresh(int cpu)
+{
+	for (int round = 0; round < COUNT(fresh); round++) {
+		meet(round);
+		count(WRONG, run(fresh[round], 2) != 8 * TEST_LENGTH);
+		count(TOTAL, 1);
+	}
+}
+
+static void first_use(int unused)
+{
+	for (int i = 0; i < COUNT(fresh); i++) {
+		alu(BPF_MOV, 0, 0);
+		for (int site = 0; site < 8; site++) {
+			ldx(BPF_W, 2, 1, offsetof(struct __sk_buff, len));
+			alu_reg(BPF_ADD, 0, 2);
+		}
+		leave_with_r0();
+		fresh[i] = must(try_load(FILTER), "load a program");
+	}
+	on_both_cpus(run_fresh);
+	report("total", "%llu", io->out[TOTAL]);
+	report("wrong", "%llu", io->out[WRONG]);
+}
+
 void parallel_cases(void)
 {
 	for (int i = 0; i < MAP_KINDS; i++)
@@ -260,4 +288,5 @@ void parallel_cases(void)
 			run_case(shared_table, i, "parallel/%s", map_kinds[i].name);
 	run_case(percpu_data, 0, "parallel/percpu_data");
 	run_case(loading, 0, "parallel/loading");
+	run_case(first_use, 0, "parallel/first_use");
 }

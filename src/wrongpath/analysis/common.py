@@ -38,6 +38,12 @@ def program_fields(seen: LeakObservation | BenchObservation) -> dict[str, Any]:
         return fields | {"status": "not-loaded", "error": seen.refusal.words}
     if seen.program is None:
         raise RunFailed("the guest reported neither a program nor a refusal")
+    if seen.program.unloaded:
+        at = seen.program.unloaded_at
+        where = "" if at is None else f" at instruction {at}"
+        raise RunFailed(
+            f"{seen.program.sandbox} unloaded the program{where}: {seen.program.unloaded}"
+        )
     return fields | {
         "bpf_instructions": seen.program.bpf_instructions,
         "barriers_v1": seen.program.barriers_v1,

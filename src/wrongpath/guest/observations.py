@@ -121,6 +121,11 @@ class Program:
     """Loads that the sandbox lets out, through pointers that the program cannot influence."""
     hardened_calls: int = 0
     functions: tuple[Function, ...] = ()
+    probes: int = 0
+    """Accesses that the sandbox has patched at their first use."""
+    unloaded: str = ""
+    """Why the sandbox runs the program no more, if that is so."""
+    unloaded_at: int | None = None
 
 
 @dataclass(frozen=True)

@@ -11,5 +11,5 @@ BOOT_ARGS: tuple[str, ...] = ("console=ttyAMA0", "kpti=0", "nospectre_v2", "nosp
 # Each barrier instruction, and the features that it needs.
 BARRIERS: dict[str, tuple[str, ...]] = {"sb": ("sb",), "dsb-isb": (), "ssbb": ()}
 STORE_BYPASS_BARRIERS: tuple[str, ...] = ("ssbb",)
-FEATURES: tuple[str, ...] = ("sb", "ssbs", "mte")
+FEATURES: tuple[str, ...] = ("sb", "ssbs", "mte", "pac", "e0pd")
 SSBD_FEATURE = "ssbs"

@@ -20,6 +20,7 @@ OFF = "off"
 # The defences of kernels/common. A folder with sources adds its v1 defence, or its sandboxes.
 COMMON_V1_DEFENCES = (OFF, "reject")
 V4_DEFENCES = (OFF, "stock", "ssbd", "barrier", "ssbs-or-barrier")
+_V4_WITHOUT_ANALYSIS = (OFF, "ssbd")
 
 Part = Literal["management", "context", "tagging", "check_switches", "checks"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -42,7 +43,9 @@ class Mitigation(BaseModel):
     v4: _Name = OFF
     sandbox: _Name = OFF
     features: tuple[str, ...] = ()
+    does_without: dict[str, str] = {}
     knock_out: str | None = None
+    skips_analysis: bool = False
     sandbox_barriers: bool = False
     parts: tuple[Part, ...] = ()
     caveat: str | None = None
@@ -111,14 +114,14 @@ def _load_path(path: Path, built_in: list[Mitigation]) -> Mitigation:
     if any(other.name == mitigation.name and other != mitigation for other in built_in):
         raise BadInput(f"{path}: the name {mitigation.name!r} is taken; choose another")
     _check_choices(path, mitigation, built_in)
-    return _with_its_sandbox(path, mitigation, built_in)
+    return _check_analysis(_with_its_sandbox(path, mitigation, built_in))
 
 
 def _with_its_sandbox(path: Path, mitigation: Mitigation, built_in: list[Mitigation]) -> Mitigation:
     """What is true of a sandbox holds for every manifest that names it."""
     owner = next(other for other in built_in if other.sandbox == mitigation.sandbox)
     update = {}
-    for key in ("sandbox_barriers", "parts"):
+    for key in ("sandbox_barriers", "parts", "skips_analysis", "does_without"):
         update[key] = getattr(owner, key)
         if key in mitigation.model_fields_set and getattr(mitigation, key) != update[key]:
             raise BadInput(f"{path}: {key} follows from the sandbox; leave it out")
@@ -126,6 +129,17 @@ def _with_its_sandbox(path: Path, mitigation: Mitigation, built_in: list[Mitigat
         return mitigation
     update["features"] = tuple(dict.fromkeys(mitigation.features + owner.features))
     return mitigation.model_copy(update=update | {"caveat": _caveats(mitigation, owner)})
+
+
+def _check_analysis(mitigation: Mitigation) -> Mitigation:
+    if mitigation.skips_analysis and (
+        mitigation.v1 != OFF or mitigation.v4 not in _V4_WITHOUT_ANALYSIS
+    ):
+        raise BadInput(
+            f"{mitigation.name}: {mitigation.sandbox} skips the verifier's path analysis, which "
+            "every other defence but ssbd needs to place its masks and barriers"
+        )
+    return mitigation
 
 
 def _caveats(*mitigations: Mitigation) -> str | None:
@@ -182,7 +196,7 @@ def _stack(first: Mitigation, second: Mitigation) -> Mitigation:
     if not isas:
         raise BadInput(f"cannot stack {name}: they have no ISA in common")
     removed = dict.fromkeys(part.knock_out for part in (first, second) if part.knock_out)
-    return Mitigation(
+    stacked = Mitigation(
         format=1,
         name=name,
         description=f"{first.description}; {second.description}",
@@ -195,4 +209,7 @@ def _stack(first: Mitigation, second: Mitigation) -> Mitigation:
         sandbox_barriers=first.sandbox_barriers or second.sandbox_barriers,
         parts=first.parts or second.parts,
         caveat=_caveats(first, second),
+        does_without=first.does_without | second.does_without,
+        skips_analysis=first.skips_analysis or second.skips_analysis,
     )
+    return _check_analysis(stacked)

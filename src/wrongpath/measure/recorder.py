@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from wrongpath import cache, progress, store
+from wrongpath.engines.base import Engine
 from wrongpath.errors import RunFailed
 from wrongpath.records import Context, Measurement, Record, failed
 from wrongpath.runner import Request, Run, Runner, portable
@@ -43,6 +44,7 @@ class Recorder:
         notes = [note for note in of_engine if not note.startswith(keys)]
         notes += [*approximations, *measurement.approximations]
         notes += _unused_barrier(request, measurement)
+        notes += _done_without(request, self._runner.plan.engine)
         context = self._context(request, run).model_dump(mode="json")
         # The keys that tell records apart come first, and the bulky ones last.
         head = {
@@ -106,6 +108,15 @@ def _check_policy(request: Request, measurement: Measurement) -> None:
             f"the kernel booted with {policy['mitigation']} (knock-out: {policy['knock_out']}), "
             f"not with {asked[0]} (knock-out: {asked[1]})"
         )
+
+
+def _done_without(request: Request, engine: Engine) -> list[str]:
+    mitigation = request.point.mitigation
+    return [
+        f"{mitigation.name} runs without {feature.upper()}, which {engine.name} lacks: {effect}"
+        for feature, effect in mitigation.does_without.items()
+        if feature in engine.missing_features
+    ]
 
 
 def _unused_barrier(request: Request, measurement: Measurement) -> list[str]:

@@ -8,13 +8,14 @@
 #include <linux/wrongpath.h>
 
 struct wrongpath_prog;
+struct wrongpath_timing;
 
 /* Where the data of a map lies. */
 struct wrongpath_place {
 	void *start;		/* of an array, its first value */
 	size_t bytes;
 	unsigned long base;	/* what the sandbox adds to a program's pointers */
-	unsigned long tag;	/* the bits in which those differ from the kernel's, with MTE */
+	unsigned long tag;	/* the bits in which those differ from the kernel's */
 	/* The part of its allocation that lies past the data and outside the sandbox, if any. */
 	void *slack, *slack_end;
 };
@@ -26,20 +27,29 @@ struct wrongpath_place {
  *	this sandbox's.
  * @has_barriers: whether it inserts v1 barriers.
  * @has_parts: whether it heeds first_omitted_part of struct wrongpath_jit.
+ * @has_own_entry: whether prog->enter saves the registers, so that the main
+ *	function is emitted as a subprogram is. On arm64 only.
  * @map_ops: the operations for a new map, or NULL for Linux's own.
  * @alloc_elements: optional. Zeroed memory for a hash map's elements, and as much
  *	again in the sandbox, @value_distance further on, for their values.
- * @map_ring: with the former. Maps a ring buffer, whose data pages come twice.
- * @free_memory: with the former. Undoes either.
- * @observe: before the verifier checks an instruction, on every path.
- * @verified: once it has accepted the program, and before its own rewrites.
+ * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array.
+ * @map_ring: optional. Maps a ring buffer, whose data pages come twice.
+ * @free_memory: with any of those three, and undoes it.
+ * @admit: optional. Takes the place of the verifier's full-path analysis.
+ * @private_field: with the former. Where a lock or a timer really lies, given its
+ *	place in a map's value, which programs can write.
+ * @call_back: with the former. Runs a timer's callback, for the value in which
+ *	the timer really lies.
+ * @observe: without @admit. Before the verifier checks an instruction, on every path.
+ * @verified: without @admit. Once it has accepted the program, and before its own
+ *	rewrites.
  * @rewrite: after those.
  * @rewrite_classic: the one pass over a classic filter, after its conversion.
  * @inlines_packet_loads: whether that conversion may load from the packet inline.
  * @release: a program that has aux->sandbox is being freed.
- * @base: the value of the base register.
- * @saved_registers: a set of BPF registers that the main function must save,
- *	beside those that it names.
+ * @base: without @has_own_entry. The value of the base register.
+ * @saved_registers: likewise. A set of BPF registers that the main function must
+ *	save, beside those that it names.
  * @emit_entry: the end of the main function's prologue, or all of a subprogram's.
  * @emit_exit: the start of that epilogue, or a subprogram's up to its return.
  * @emit_access: a load or a store; of an atomic operation, only the address.
@@ -48,7 +58,9 @@ struct wrongpath_place {
  * @free_frames: false if they were outside.
  * @describe: fills in the sandbox's part of WRONGPATH_PROG_INFO.
  * @locate: false for a map that is not the sandbox's.
- * @packet_address: where a socket filter that runs now reads this packet.
+ * @packet_address: optional. Where a socket filter that runs now reads this
+ *	packet, if that is not where it lies.
+ * @time: optional. Serves WRONGPATH_TIME.
  *
  * The other callbacks are required. One of the passes must set aux->sandbox, or
  * fail: the JIT asks the sandbox about those programs only. The emitters return
@@ -57,12 +69,18 @@ struct wrongpath_place {
 struct wrongpath_sandbox {
 	struct list_head list;
 	bool (*select)(const char *name);
-	bool has_barriers, has_parts;
+	bool has_barriers, has_parts, has_own_entry;
 
 	const struct bpf_map_ops *(*map_ops)(const union bpf_attr *attr);
-	void *(*alloc_elements)(const struct bpf_map *map, u64 bytes, u32 *value_distance);
+	void *(*alloc_elements)(const struct bpf_map *map, u32 count, u32 element_bytes,
+				u32 *value_distance);
+	void *(*alloc_values)(const struct bpf_map *map, u64 bytes);
 	void *(*map_ring)(const struct bpf_map *map, struct page **pages, u32 header_pages);
 	void (*free_memory)(const struct bpf_map *map);
+
+	int (*admit)(struct bpf_verifier_env *env);
+	void *(*private_field)(void *field);
+	void (*call_back)(void *callback, struct bpf_map *map, void *value);
 
 	int (*observe)(struct bpf_verifier_env *env);
 	int (*verified)(struct bpf_verifier_env *env);
@@ -83,6 +101,7 @@ struct wrongpath_sandbox {
 	void (*describe)(const struct bpf_prog *prog, struct wrongpath_prog *info);
 	bool (*locate)(const struct bpf_map *map, struct wrongpath_place *place);
 	const void *(*packet_address)(const struct bpf_prog *prog, const struct sk_buff *skb);
+	int (*time)(struct wrongpath_timing *timing);
 };
 
 /* Call from a core_initcall. */
@@ -104,9 +123,22 @@ static inline const struct bpf_map_ops *wrongpath_map_ops(const union bpf_attr *
 /* Whether a map of Linux's own gets its memory from the sandbox. */
 static inline bool wrongpath_provides_memory(const struct bpf_map *map)
 {
-	return wrongpath_is_sandboxed() && wrongpath_sandbox->free_memory &&
-	       (map->map_type == BPF_MAP_TYPE_HASH || map->map_type == BPF_MAP_TYPE_LRU_HASH ||
-		map->map_type == BPF_MAP_TYPE_RINGBUF);
+	if (!wrongpath_is_sandboxed())
+		return false;
+	if (map->map_type == BPF_MAP_TYPE_RINGBUF)
+		return wrongpath_sandbox->map_ring;
+	return wrongpath_sandbox->alloc_elements &&
+	       (map->map_type == BPF_MAP_TYPE_HASH || map->map_type == BPF_MAP_TYPE_LRU_HASH);
+}
+
+static inline bool wrongpath_skips_analysis(void)
+{
+	return wrongpath_is_sandboxed() && wrongpath_sandbox->admit;
+}
+
+static inline void *wrongpath_private_field(void *field)
+{
+	return wrongpath_skips_analysis() ? wrongpath_sandbox->private_field(field) : field;
 }
 
 static inline int wrongpath_observe(struct bpf_verifier_env *env)
@@ -161,6 +193,8 @@ bool wrongpath_names(const struct bpf_prog *prog, int reg);
 /* Replace one instruction. @env is NULL for a classic filter. Returns @count, or an error. */
 int wrongpath_replace(struct bpf_verifier_env *env, struct bpf_prog **prog, u32 idx,
 		      const struct bpf_insn *insns, u32 count);
+/* The operations of a per-CPU array whose values all come from @alloc_values. */
+void wrongpath_set_up_percpu_array(struct bpf_map_ops *ops);
 const char *wrongpath_map_type_name(const struct bpf_map *map);
 const char *wrongpath_prog_type_name(const struct bpf_prog *prog);
 
@@ -170,6 +204,7 @@ int wrongpath_finish_classic(struct bpf_prog **prog, bool seccomp);
 /* An instruction that adds @place to the hash of a counting copy's path. */
 struct bpf_insn wrongpath_path_mark(u32 place);
 
-extern const struct bpf_func_proto wrongpath_planted_proto;
+extern const struct bpf_func_proto wrongpath_planted_proto, wrongpath_pread_proto;
+extern const struct bpf_func_proto wrongpath_empty_protos[];
 
 #endif /* _LINUX_WRONGPATH_SANDBOX_H */

@@ -46,6 +46,22 @@
 #define WRONGPATH_PLANTED_COPIES	64
 #define WRONGPATH_PLANTED_STALE		WRONGPATH_PLANTED_COPIES
 
+/*
+ * For programs of type BPF_PROG_TYPE_SYSCALL. It reads a regular file as pread(2) does:
+ *
+ *	long pread(int fd, void *buffer, u32 bytes, u64 offset)
+ */
+#define WRONGPATH_PREAD_HELPER		213
+
+/*
+ * For socket filters. They return 0 at once. An "in" is a pointer to 8 bytes, and an "ex" is the
+ * context: HIVE's inclusive and exclusive pointers. The former come first.
+ */
+#define WRONGPATH_EMPTY_IN_HELPER	214
+#define WRONGPATH_EMPTY_EX_HELPER	215
+#define WRONGPATH_EMPTY_IN_EX_HELPER	216
+#define WRONGPATH_EMPTY_2IN_2EX_HELPER	217
+
 enum wrongpath_host {
 	WRONGPATH_HOST_QEMU,
 	WRONGPATH_HOST_GEM5,
@@ -198,6 +214,9 @@ struct wrongpath_prog {
 	__u32 clean_accesses;		/* loads that it lets out, through clean pointers */
 	__u32 hardened_calls;		/* calls of helpers that it has hardened */
 	char sandbox[WRONGPATH_NAME_BYTES];	/* the variant that the program got, or "off" */
+	__u32 probes;			/* accesses that it has patched at their first use */
+	__u32 unloaded_at;		/* the loaded instruction at fault, or ~0 if not known */
+	char unloaded[WRONGPATH_NAME_BYTES];	/* why it runs the program no more, or "" */
 };
 
 /* The native code of one function of a program. The main one is 0. */
@@ -273,6 +292,28 @@ struct wrongpath_run {
 	__u64 earlier_path;		/* in: the hash from which the measured runs' path goes on */
 };
 
+/* HIVE's basic operations. */
+enum wrongpath_timed {
+	WRONGPATH_TIME_LDR,		/* the first four are independent of each other */
+	WRONGPATH_TIME_LDTR,
+	WRONGPATH_TIME_STR,
+	WRONGPATH_TIME_STTR,
+	WRONGPATH_TIME_PACDA,		/* each waits for the one before */
+	WRONGPATH_TIME_AUTDA,		/* likewise; every other one is a PACDA, so that none fails */
+	WRONGPATH_TIME_E0PD,		/* a write of TCR, and an ISB */
+	WRONGPATH_TIME_TABLE,		/* a write of TTBR1, and an ISB */
+	WRONGPATH_TIME_REGISTERS,	/* the entry code, round a function that returns at once */
+};
+
+#define WRONGPATH_OPERATIONS_PER_ROUND	256
+
+/* Repeat one of them with interrupts off. Other mitigations give EOPNOTSUPP. */
+struct wrongpath_timing {
+	__u32 operation;		/* in: enum wrongpath_timed */
+	__u32 rounds;			/* in: at most WRONGPATH_MAX_RUNS */
+	__u64 ticks;			/* of the guest's counter */
+};
+
 #define WRONGPATH_IOCTL			0xB9
 
 #define WRONGPATH_STATUS	_IOR(WRONGPATH_IOCTL, 0x40, struct wrongpath_status)
@@ -291,5 +332,6 @@ struct wrongpath_run {
 #define WRONGPATH_CODE		_IOWR(WRONGPATH_IOCTL, 0x4a, struct wrongpath_code_request)
 /* The bytes of RAM in use, by the kernel and by processes, once deferred frees are done. */
 #define WRONGPATH_MEMORY	_IOR(WRONGPATH_IOCTL, 0x4b, __u64)
+#define WRONGPATH_TIME		_IOWR(WRONGPATH_IOCTL, 0x4c, struct wrongpath_timing)
 
 #endif /* _UAPI_LINUX_WRONGPATH_H */

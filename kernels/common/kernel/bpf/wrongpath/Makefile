@@ -3,6 +3,7 @@ subdir-ccflags-y += -I$(src) -I$(src)/$(ARCH)
 
 obj-y += barrier.o deliver.o driver.o hook_filters.o hook_kprobe.o hook_xdp.o host.o memory.o
 obj-y += planted.o policy.o program.o record.o rewrite.o run.o sandbox.o secret.o
+obj-y += helpers.o percpu_array.o
 obj-y += $(ARCH)/barrier.o $(ARCH)/cpu.o
 obj-y += inject_patch.o inject_run.o $(ARCH)/inject.o
 

@@ -5,6 +5,7 @@
 #include <linux/miscdevice.h>
 #include <linux/uaccess.h>
 #include <linux/wrongpath_inject.h>
+#include <linux/wrongpath_sandbox.h>
 
 #include "lab.h"
 
@@ -20,6 +21,7 @@ union request {
 	struct wrongpath_code_request code;
 	struct wrongpath_fault fault;
 	struct wrongpath_injection injection;
+	struct wrongpath_timing timing;
 	u64 seed;
 	u64 bytes;
 };
@@ -79,6 +81,10 @@ static int dispatch(unsigned int cmd, union request *request)
 	case WRONGPATH_MEMORY:
 		request->bytes = lab_memory_in_use();
 		return 0;
+	case WRONGPATH_TIME:
+		if (!wrongpath_is_sandboxed() || !wrongpath_sandbox->time)
+			return -EOPNOTSUPP;
+		return wrongpath_sandbox->time(&request->timing);
 	default:
 		return -ENOTTY;
 	}

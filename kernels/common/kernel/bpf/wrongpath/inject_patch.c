@@ -89,12 +89,8 @@ static int insert_before(struct bpf_verifier_env *env, u32 idx, const struct wro
 		AFTER_FAULT,
 		load,
 	};
-	struct bpf_prog *prog = bpf_patch_insn_data(env, idx, patch, ARRAY_SIZE(patch));
 
-	if (!prog)
-		return -ENOMEM;
-	env->prog = prog;
-	return 0;
+	return min(wrongpath_replace(env, &env->prog, idx, patch, ARRAY_SIZE(patch)), 0);
 }
 
 static bool can_carry(const struct bpf_verifier_env *env, u32 idx, u32 source_index)

@@ -13,6 +13,7 @@
 
 #define LAB_LINE_BYTES 64
 
+struct bpf_verifier_env;
 struct wrongpath_place;
 
 /* policy.c */
@@ -83,6 +84,9 @@ static inline bool lab_is_conditional_jump(const struct bpf_insn *insn)
 	       op != BPF_JA && op != BPF_CALL && op != BPF_EXIT;
 }
 
+/* Jumps to the instruction land on the new one. */
+int lab_insert_before(struct bpf_verifier_env *env, u32 idx, struct bpf_insn insn);
+
 /* record.c */
 
 /* What the verifier and the JIT did to a program. Each subprogram has its own offsets. */
@@ -96,6 +100,16 @@ struct wrongpath_record {
 };
 
 struct wrongpath_record *lab_record(const struct bpf_prog *prog);
+
+/* Where a native address lies in a program. */
+struct lab_place {
+	const struct bpf_prog *func;
+	int index;		/* in @func; -1 in its prologue or its epilogue */
+	u32 source_index;	/* U32_MAX if there is none */
+};
+
+bool lab_find_place(const struct bpf_prog *prog, unsigned long address, struct lab_place *place);
+unsigned long lab_native_address(const struct bpf_prog *func, u32 idx);
 int lab_prog_info(struct wrongpath_prog *info);
 int lab_code(struct wrongpath_code_request *request);
 

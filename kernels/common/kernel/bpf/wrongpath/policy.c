@@ -217,6 +217,9 @@ static const char * __init set_up_v4(bool *needs_barriers)
 	if (lab_arch_store_bypass_disabled() != (has_ssbd && wants_ssbd && !knock_out))
 		return "the core's store-bypass control is not as it was set";
 
+	if (wrongpath_skips_analysis() && (marks || strcmp(v1_name, "off")))
+		return "its defences rest on the analysis that its sandbox skips";
+
 	if (!marks)
 		static_branch_enable(&wrongpath_v4_unmarked);
 	*needs_barriers = marks && !(has_ssbd && wants_ssbd);

@@ -49,6 +49,53 @@ static const struct bpf_prog *function(const struct bpf_prog *prog, u32 idx)
 	return prog->aux->real_func_cnt ? prog->aux->func[idx] : prog;
 }
 
+/* NULL if constant blinding has added instructions that the verifier never saw. */
+static const u32 *source_indices(const struct bpf_prog *prog)
+{
+	const struct wrongpath_record *record = prog->aux->wrongpath;
+	u32 idx, length = 0;
+
+	for (idx = 0; idx < function_count(prog); idx++)
+		length += function(prog, idx)->len;
+	return length == record->source_count ? record->source_index : NULL;
+}
+
+unsigned long lab_native_address(const struct bpf_prog *func, u32 idx)
+{
+	return (unsigned long)func->bpf_func + func->aux->wrongpath->native_offsets[idx];
+}
+
+static int index_at(const struct bpf_prog *func, unsigned long address)
+{
+	u32 idx;
+
+	if (!func->aux->wrongpath || !func->aux->wrongpath->native_offsets)
+		return -1;
+	for (idx = 0; idx <= func->len; idx++)
+		if (address < lab_native_address(func, idx))
+			return idx - 1;
+	return -1;
+}
+
+bool lab_find_place(const struct bpf_prog *prog, unsigned long address, struct lab_place *place)
+{
+	const u32 *sources = source_indices(prog);
+	const struct bpf_prog *func;
+	u32 idx, earlier = 0;
+
+	for (idx = 0; idx < function_count(prog); idx++, earlier += func->len) {
+		func = function(prog, idx);
+		if (address - (unsigned long)func->bpf_func >= func->jited_len)
+			continue;
+		place->func = func;
+		place->index = index_at(func, address);
+		place->source_index = sources && place->index >= 0 ?
+				      sources[earlier + place->index] : U32_MAX;
+		return true;
+	}
+	return false;
+}
+
 static void count_barrier(struct wrongpath_prog *info, struct wrongpath_insn *entry, bool v1)
 {
 	entry->kind = v1 ? WRONGPATH_INSN_BARRIER_V1 : WRONGPATH_INSN_BARRIER_V4;
@@ -90,8 +137,8 @@ static int describe_function(struct wrongpath_prog *info, const struct bpf_prog 
 static int describe(struct wrongpath_prog *info, const struct bpf_prog *prog)
 {
 	const struct wrongpath_record *record = prog->aux->wrongpath;
-	u32 idx, length = 0;
 	int err = 0;
+	u32 idx;
 
 	if (!record)
 		return -ENODATA;
@@ -109,17 +156,13 @@ static int describe(struct wrongpath_prog *info, const struct bpf_prog *prog)
 		.native_bytes		= prog->jited_len,
 		.function_count		= function_count(prog),
 		.sandbox		= "off",
+		.unloaded_at		= U32_MAX,
 	};
 	if (prog->aux->sandbox)
 		wrongpath_sandbox->describe(prog, info);
 
-	/* Constant blinding adds instructions that the verifier never saw. */
-	for (idx = 0; idx < function_count(prog); idx++)
-		length += function(prog, idx)->len;
 	for (idx = 0; idx < function_count(prog) && !err; idx++)
-		err = describe_function(info, function(prog, idx),
-					length == record->source_count ?
-					record->source_index : NULL);
+		err = describe_function(info, function(prog, idx), source_indices(prog));
 	return err;
 }
 

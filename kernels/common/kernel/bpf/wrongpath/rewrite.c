@@ -15,8 +15,7 @@ static bool needs_pointer_mask(const struct bpf_insn *insn, const struct bpf_ins
 	return aux->alu_state && aux->alu_state != BPF_ALU_NON_POINTER;
 }
 
-/* Jumps to the instruction land on the new one. */
-static int insert_before(struct bpf_verifier_env *env, u32 idx, struct bpf_insn insn)
+int lab_insert_before(struct bpf_verifier_env *env, u32 idx, struct bpf_insn insn)
 {
 	struct bpf_insn patch[] = { insn, env->prog->insnsi[idx] };
 	struct bpf_prog *prog;
@@ -24,7 +23,7 @@ static int insert_before(struct bpf_verifier_env *env, u32 idx, struct bpf_insn 
 
 	err = bpf_adj_moved_insn(&patch[1], 1);
 	if (err) {
-		bpf_log(&env->log, "insn %u jumps too far to take a barrier\n", idx);
+		bpf_log(&env->log, "insn %u jumps too far to take another before it\n", idx);
 		return err;
 	}
 
@@ -64,11 +63,12 @@ int wrongpath_enforce(struct bpf_verifier_env *env)
 {
 	unsigned long *blocks __free(bitmap) = NULL;
 	struct wrongpath_record *record = lab_record(env->prog);
-	int idx, err;
+	int idx, err = 0;
 
 	if (!record)
 		return -ENOMEM;
-	err = wrongpath_is_sandboxed() ? wrongpath_sandbox->verified(env) : 0;
+	if (wrongpath_is_sandboxed() && !wrongpath_skips_analysis())
+		err = wrongpath_sandbox->verified(env);
 	if (err)
 		return err;
 
@@ -93,9 +93,9 @@ int wrongpath_enforce(struct bpf_verifier_env *env)
 				record->pointer_masks++;
 		}
 		if (aux->barrier_v1)
-			err = insert_before(env, idx, LAB_V1_BARRIER());
+			err = lab_insert_before(env, idx, LAB_V1_BARRIER());
 		if (!err && blocks && test_bit(idx, blocks))
-			err = insert_before(env, idx, wrongpath_path_mark(idx));
+			err = lab_insert_before(env, idx, wrongpath_path_mark(idx));
 		if (err)
 			return err;
 	}

@@ -3,7 +3,7 @@
 #ifndef _WRONGPATH_ACCESS_H
 #define _WRONGPATH_ACCESS_H
 
-#include <linux/filter.h>
+#include <linux/wrongpath_sandbox.h>
 
 #include "emit.h"
 
@@ -74,6 +74,33 @@ static inline void emit_access_at(struct lab_code *out, struct bpf_insn insn, u8
 	u8 value = emit_value(out, insn);
 
 	emit_native(out, operation_of(insn), BPF_LDST_BYTES(&insn), value, base, offset);
+}
+
+static inline void move_pair(struct lab_code *out, const struct bpf_prog *prog, int reg, bool push)
+{
+	if (!wrongpath_names(prog, reg) && !wrongpath_names(prog, reg + 1))
+		return;
+	emit(out, aarch64_insn_gen_load_store_pair(native_register(reg), native_register(reg + 1),
+						   AARCH64_INSN_REG_SP, push ? -16 : 16, WIDE,
+						   push ? AARCH64_INSN_LDST_STORE_PAIR_PRE_INDEX :
+							  AARCH64_INSN_LDST_LOAD_PAIR_POST_INDEX));
+}
+
+/* A subprogram saves its caller's registers on the kernel's stack. Its return is not signed. */
+static inline void emit_open_frame(struct lab_code *out, const struct bpf_prog *prog)
+{
+	BUILD_BUG_ON(IS_ENABLED(CONFIG_ARM64_PTR_AUTH_KERNEL));
+	emit(out, INSN_PUSH_FRAME);
+	emit(out, INSN_LINK_FRAME);
+	move_pair(out, prog, BPF_REG_6, true);
+	move_pair(out, prog, BPF_REG_8, true);
+}
+
+static inline void emit_close_frame(struct lab_code *out, const struct bpf_prog *prog)
+{
+	move_pair(out, prog, BPF_REG_8, false);
+	move_pair(out, prog, BPF_REG_6, false);
+	emit(out, INSN_POP_FRAME);
 }
 
 #endif /* _WRONGPATH_ACCESS_H */

@@ -10,6 +10,10 @@
 
 #include "code.h"
 
+#define WIDE	AARCH64_INSN_VARIANT_64BIT
+
+enum { ZERO = 31 };
+
 static inline void emit(struct lab_code *out, u32 insn)
 {
 	lab_emit_number(out, insn, AARCH64_INSN_SIZE);
@@ -32,6 +36,18 @@ static inline void emit_constant(struct lab_code *out, u8 reg, u64 value)
 	for (shift = 16; shift < 64; shift += 16)
 		if ((u16)(value >> shift) != rest)
 			emit_move(out, reg, value >> shift, shift, AARCH64_INSN_MOVEWIDE_KEEP);
+}
+
+static inline void emit_logic(struct lab_code *out, enum aarch64_insn_logic_type type, u8 to,
+			      u8 left, u8 right)
+{
+	emit(out, aarch64_insn_gen_logical_shifted_reg(to, left, right, 0, WIDE, type));
+}
+
+static inline void emit_logic_constant(struct lab_code *out, enum aarch64_insn_logic_type type,
+				       u8 to, u8 from, u64 constant)
+{
+	emit(out, aarch64_insn_gen_logical_immediate(type, WIDE, from, to, constant));
 }
 
 /* to = left + (right << shift) */

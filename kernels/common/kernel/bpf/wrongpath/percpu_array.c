@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A per-CPU array in one component. Linux's has its values all over the per-CPU areas. */
-#include "safebpf.h"
+/* A per-CPU array in one piece of a sandbox. Linux's has its values all over the per-CPU areas. */
+#include <linux/wrongpath_sandbox.h>
 
 struct percpu_array {
 	struct bpf_map map;
@@ -36,7 +36,7 @@ static struct bpf_map *percpu_alloc(union bpf_attr *attr)
 
 	array->values = alloc_percpu_gfp(void *, GFP_KERNEL_ACCOUNT);
 	if (array->values)
-		values = safebpf_alloc(&array->map, 0, bytes * nr_cpu_ids);
+		values = wrongpath_sandbox->alloc_values(&array->map, bytes * nr_cpu_ids);
 	if (!values) {
 		free_header(array);
 		return ERR_PTR(-ENOMEM);
@@ -48,7 +48,7 @@ static struct bpf_map *percpu_alloc(union bpf_attr *attr)
 
 static void percpu_free(struct bpf_map *map)
 {
-	safebpf_free(map);
+	wrongpath_sandbox->free_memory(map);
 	free_header(array_of(map));
 }
 
@@ -136,6 +136,11 @@ static int copy_each(struct bpf_map *map, void *key, void *value)
 	return 0;
 }
 
+static u64 used_bytes(const struct bpf_map *map)
+{
+	return (u64)map->max_entries * round_up(map->value_size, 8) * nr_cpu_ids;
+}
+
 /* These need no more of a map than its struct bpf_map. */
 static void take_from_linux(struct bpf_map_ops *ops, const struct bpf_map_ops *linux_ops)
 {
@@ -147,7 +152,7 @@ static void take_from_linux(struct bpf_map_ops *ops, const struct bpf_map_ops *l
 	ops->map_update_batch = linux_ops->map_update_batch;
 }
 
-void safebpf_set_up_percpu_array(struct bpf_map_ops *ops)
+void wrongpath_set_up_percpu_array(struct bpf_map_ops *ops)
 {
 	*ops = (struct bpf_map_ops) {
 		.map_alloc		= percpu_alloc,
@@ -158,7 +163,7 @@ void safebpf_set_up_percpu_array(struct bpf_map_ops *ops)
 		.map_update_elem	= update,
 		.map_copy_value		= copy_each,
 		.map_update_value	= update_each,
-		.map_mem_usage		= safebpf_map_bytes,
+		.map_mem_usage		= used_bytes,
 	};
 	take_from_linux(ops, &percpu_array_map_ops);
 }

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What HIVE keeps for each program, and its place on the lab's hooks. */
+#include "hive.h"
+
+static_assert(MAX_USED_MAPS < HIVE_MAPS);
+
+static bool select_hive(const char *name)
+{
+	const char *refusal;
+
+	if (strcmp(name, "hive"))
+		return false;
+	refusal = hive_reserve_addresses() ?: hive_set_up_cpus();
+	if (refusal)
+		panic("%s: %s", name, refusal);
+	hive_set_up_maps();
+	return true;
+}
+
+/* Linux lets go of a program's maps before it frees the program, so this takes them once more. */
+static int add_map(struct hive_prog *hive, struct bpf_map *map)
+{
+	struct hive_map *entry = &hive->maps[hive->map_count];
+	const struct hive_values *values = hive_values(map);
+	int err = values ? hive_attach(hive->space, &values->region) : 0;
+
+	if (err)
+		return err;
+	bpf_map_inc(map);
+	*entry = (struct hive_map) { map, values, values ? hive_distance(&values->region) : 0 };
+	hive->map_table[++hive->map_count] = entry;
+	return 0;
+}
+
+static int add_sleeper(struct hive_prog *hive)
+{
+	mutex_init(&hive->sleeper.lock);
+	hive->sleeper.run = hive_alloc_runs(1);
+	if (!hive->sleeper.run)
+		return -ENOMEM;
+	return hive_add_memory(hive->space, &hive->sleeper.slot,
+			       HIVE_STACK_BYTES + HIVE_RECORD_BYTES, 0);
+}
+
+int hive_adopt(struct bpf_verifier_env *env)
+{
+	struct hive_prog *hive;
+	int err = 0;
+	u32 i;
+
+	hive = kzalloc(struct_size(hive, callbacks, env->subprog_cnt), GFP_KERNEL_ACCOUNT);
+	if (hive)
+		hive->space = hive_get_space(env->prog->type);
+	if (!hive || !hive->space) {
+		kfree(hive);
+		return -ENOMEM;
+	}
+	env->prog->aux->sandbox = hive;
+	hive->aux = env->prog->aux;
+	hive->ops = env->ops;
+	hive->unloaded_at = U32_MAX;
+	hive->function_count = env->subprog_cnt;
+	for (i = 0; i < env->subprog_cnt; i++)
+		hive->callbacks[i] = (struct hive_callback) { hive, i };
+
+	memset_p((void **)hive->map_table, HIVE_NOWHERE, HIVE_MAPS);
+	for (i = 0; i < env->used_map_cnt && !err; i++)
+		err = add_map(hive, env->used_maps[i]);
+	return !err && env->prog->sleepable ? add_sleeper(hive) : err;
+}
+
+static void release(struct bpf_prog *prog)
+{
+	struct hive_prog *hive = hive_prog(prog);
+	const struct hive_map *entry;
+
+	for (entry = hive->maps; entry < hive->maps + hive->map_count; entry++) {
+		if (entry->values)
+			hive_detach(hive->space, &entry->values->region);
+		bpf_map_put(entry->map);
+	}
+	if (hive->frames)
+		hive_remove_memory(hive->space, hive->frames);
+	hive_remove_memory(hive->space, &hive->sleeper.slot);
+	hive_put_space(hive->space);
+	kfree(hive->sleeper.run);
+	kfree(hive->frames);
+	kfree(hive);
+}
+
+/* A classic filter never meets the analysis that HIVE replaces, and the paper leaves it alone. */
+static int rewrite_classic(struct bpf_prog **prog, bool seccomp)
+{
+	return -EOPNOTSUPP;
+}
+
+static bool inlines_packet_loads(void)
+{
+	return true;
+}
+
+static void describe(const struct bpf_prog *prog, struct wrongpath_prog *info)
+{
+	const struct hive_prog *hive = hive_prog(prog);
+
+	strscpy(info->sandbox, "hive");
+	strscpy(info->unloaded, READ_ONCE(hive->unloaded) ?: "");
+	info->unloaded_at = READ_ONCE(hive->unloaded_at);
+	info->probes = atomic_read(&hive->probes);
+	if (!wrongpath_is_knocked_out())
+		info->confined_accesses = hive->confined_accesses;
+}
+
+static struct wrongpath_sandbox hooks = {
+	.select			= select_hive,
+	.has_own_entry		= true,
+	.map_ops		= hive_map_ops,
+	.alloc_elements		= hive_alloc_elements,
+	.alloc_values		= hive_alloc_values,
+	.free_memory		= hive_free_memory,
+	.admit			= hive_admit,
+	.private_field		= hive_private_field,
+	.call_back		= hive_call_back,
+	.rewrite		= hive_rewrite,
+	.rewrite_classic	= rewrite_classic,
+	.inlines_packet_loads	= inlines_packet_loads,
+	.release		= release,
+	.emit_entry		= hive_emit_entry,
+	.emit_exit		= hive_emit_exit,
+	.emit_access		= hive_emit_access,
+	.alloc_frames		= hive_alloc_frames,
+	.free_frames		= hive_free_frames,
+	.describe		= describe,
+	.locate			= hive_locate,
+	.time			= hive_time,
+};
+
+static int __init register_hive(void)
+{
+	wrongpath_register_sandbox(&hooks);
+	return 0;
+}
+core_initcall(register_hive);
