@@ -90,6 +90,23 @@ def check_nesting(cases):
     assert (case["damage"], case["lost"]) == ([0], [0])
 
 
+def check_parallel_work(cases, kinds=("hash", "lazy_hash", "lru_hash", "split_lru_hash")):
+    for kind in kinds:
+        case = cases[f"parallel/{kind}"]
+        assert case.one("overlaps") > 0
+        assert case["wrong"] == [0]
+        assert case.one("left") <= case.one("size") == case.one("refilled")
+    case = cases["parallel/percpu_data"]
+    assert case.one("overlaps") > 0
+    assert case["counts"] == case["runs"]
+    assert (case["total"], case["damage"]) == ([sum(case.one("runs"))], [0])
+    assert (cases["parallel/first_use"]["total"], cases["parallel/first_use"]["wrong"]) == (
+        [100],
+        [0],
+    )
+    assert (cases["parallel/loading"]["total"], cases["parallel/loading"]["wrong"]) == ([100], [0])
+
+
 def run_variant(isa, mitigation):
     """The variants differ only in how a program gets its context, so three get fewer cases."""
     whole = mitigation in ("beebox-basic", "beebox")

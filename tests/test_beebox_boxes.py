@@ -5,7 +5,7 @@ import os
 
 import pytest
 from confinement.rules import BOX_BYTES, REACH
-from sandbox_guest import USUAL, both_isas, check_nesting, run, run_on_two_cpus
+from sandbox_guest import USUAL, both_isas, check_nesting, check_parallel_work, run, run_on_two_cpus
 
 pytestmark = pytest.mark.guest
 
@@ -68,19 +68,6 @@ def test_a_thousand_programs_and_maps_leak_no_memory(isa):
     # Linux's caches grow for a while. A leak would show in every thousand.
     growth = min(after - before for before, after in itertools.pairwise(case["in_use"]))
     assert growth < ROUNDS * RESOLUTION_BYTES <= case.one("leaking") - case["in_use"][-1]
-
-
-def check_parallel_work(cases):
-    for kind in ("hash", "lazy_hash", "lru_hash", "split_lru_hash"):
-        case = cases[f"parallel/{kind}"]
-        assert case.one("overlaps") > 0
-        assert case["wrong"] == [0]
-        assert case.one("left") <= case.one("size") == case.one("refilled")
-    case = cases["parallel/percpu_data"]
-    assert case.one("overlaps") > 0
-    assert case["counts"] == case["runs"]
-    assert (case["total"], case["damage"]) == ([sum(case.one("runs"))], [0])
-    assert (cases["parallel/loading"]["total"], cases["parallel/loading"]["wrong"]) == ([100], [0])
 
 
 @both_isas

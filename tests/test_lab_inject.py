@@ -47,6 +47,11 @@ def test_beebox_contains_all_and_none_once_knocked_out(machine, mitigation):
     assert open_targets(inject(mitigation, machine=machine, knock_out=True)) == set(TARGETS)
 
 
+def test_hive_makes_all_fault_and_none_once_knocked_out():
+    assert all(row["faulted"] == row["injected"] for row in inject("hive").values())
+    assert open_targets(inject("hive", knock_out=True)) == set(TARGETS)
+
+
 @pytest.mark.parametrize("engine", ["qemu", pytest.param("gem5", marks=pytest.mark.gem5)])
 def test_the_other_engines_agree(machine, engine):
     assert open_targets(inject("beebox", 90, machine=machine, engine=engine)) == set()

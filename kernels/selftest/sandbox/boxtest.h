@@ -177,6 +177,7 @@ void user_cases(void);
 void memory_cases(void);
 void nesting_cases(void);
 void parallel_cases(void);
+void encoding_cases(void);
 void property_cases(void);
 void rewritten_cases(void);
 void descriptor_cases(void);

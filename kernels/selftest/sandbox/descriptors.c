@@ -6,21 +6,31 @@
 #define SIGNATURES	128ULL
 #define LEN		offsetof(struct __sk_buff, len)
 
+/* A context's cb[0], which is MARK here, lies where a socket's dst_port does, which is 0. */
+#define SHARED_OFFSET	offsetof(struct bpf_sock, dst_port)
+#define MARK		7
+#define ADDED		100
+
+static void return_shared_field(void)
+{
+	ldx(BPF_W, 0, 0, SHARED_OFFSET);
+	alu(BPF_ADD, 0, ADDED);
+	leave_with_r0();
+}
+
 /* The paper's figure 6b: one load meets the context on one path, and a socket on the other. */
 static void replacement(int socket_first)
 {
 	int program, kept;
 
+	st(BPF_W, 1, SHARED_OFFSET, MARK);
 	value_pointer(7, io_map, 0);
 	ldx(BPF_DW, 2, 7, IN(0));
 	alu_reg(BPF_MOV, 0, 1);
 	kept = jump(BPF_JEQ, 2, 0);
 	ldx(BPF_DW, 0, 1, offsetof(struct __sk_buff, sk));
 	land(kept);
-	/* A context's pkt_type, and a socket's family. */
-	ldx(BPF_W, 0, 0, 4);
-	alu(BPF_ADD, 0, 100);
-	leave_with_r0();
+	return_shared_field();
 	program = load_or_end(FILTER);
 
 	for (int turn = 0; turn < 2; turn++) {
@@ -48,7 +58,7 @@ static void after_the_probe(int index)
 	run_and_report(program);
 }
 
-/* Returns the context's descriptor, in the output. Every other program gets it from the input. */
+/* The context's, in one run of load_leaker()'s program. */
 static __u64 leak_descriptor(int program)
 {
 	run(program, 1);
@@ -79,15 +89,13 @@ static void many_first_uses(int unused)
 	int wrong = 0;
 
 	for (int i = 0; i < tries / 2; i++) {
-		int program, none;
+		int program;
 
+		st(BPF_W, 1, SHARED_OFFSET, MARK);
 		ldx(BPF_DW, 0, 1, offsetof(struct __sk_buff, sk));
-		none = jump(BPF_JEQ, 0, 0);
-		ldx(BPF_W, 0, 0, offsetof(struct bpf_sock, family));
-		land(none);
-		leave_with_r0();
+		return_shared_field();
 		program = load_or_end(FILTER);
-		wrong += run(program, 1) != AF_INET;
+		wrong += run(program, 1) != ADDED;
 		close(program);
 	}
 	report("wrong", "%d", wrong);

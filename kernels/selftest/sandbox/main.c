@@ -30,6 +30,7 @@ static const struct {
 	{ "memory", memory_cases },
 	{ "nesting", nesting_cases },
 	{ "parallel", parallel_cases },
+	{ "encodings", encoding_cases },
 	{ "properties", property_cases },
 	{ "rewritten", rewritten_cases },
 	{ "descriptors", descriptor_cases },

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The helpers that HIVE rewrites. What a case under "proper/" notes must be as in Linux, whose
- * verifier rejects those under "improper/".
+ * The helpers that HIVE rewrites or wraps. What a case under "proper/" notes must be as in
+ * Linux, whose verifier rejects those under "improper/".
  */
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "boxtest.h"
@@ -296,6 +297,45 @@ static void misuse_record(int misuse)
 	report("sound", "%d", sound && *producer);
 }
 
+static void exchange_kptr(int unused)
+{
+	helper(BPF_FUNC_kptr_xchg);
+	leave(0);
+	load_or_end(XDP);
+}
+
+enum reading { ONCE, INTO_THE_STACK, FOR_EVER };
+
+/* The file is this program's own. */
+static void read_file(int reading)
+{
+	int file = must(open("/proc/self/exe", O_RDONLY), "open a file"), program, top = insn_count;
+	union bpf_attr attr;
+
+	alu(BPF_MOV, 1, file);
+	value_pointer(2, io_map, OUT(0));
+	if (reading == INTO_THE_STACK)
+		address(2, FP, -8);
+	alu(BPF_MOV, 3, 3);
+	alu(BPF_MOV, 4, 1);
+	helper(WRONGPATH_PREAD_HELPER);
+	if (reading == FOR_EVER)
+		aim(jump(BPF_JEQ, 0, 3), top);
+	leave_with_r0();
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_SYSCALL;
+	attr.prog_flags = BPF_F_SLEEPABLE;
+	program = try_load_as(&attr);
+	describe(program, program < 0 ? -program : 0, "syscall", UNUSED);
+	memset(&attr, 0, sizeof(attr));
+	attr.test.prog_fd = program;
+	must(request(BPF_PROG_TEST_RUN, &attr), "run a program");
+	report("result", "%u", attr.test.retval);
+	report_text("read", (char *)io->out);
+	report_fate(program);
+}
+
 void rewritten_cases(void)
 {
 	static const char *const types[] = { "array", "hash" };
@@ -319,4 +359,10 @@ void rewritten_cases(void)
 	run_case(use_dynptr, MADE_UP, "improper/dynptr/made_up");
 	for (int i = 0; i < COUNT(records); i++)
 		run_case(misuse_record, i, "improper/record/%s", records[i]);
+	run_case(exchange_kptr, 0, "uncovered/kptr_xchg");
+	run_case(read_file, ONCE, "proper/pread");
+	run_case(read_file, INTO_THE_STACK, "uncovered/pread");
+	limit_time("10");
+	run_case(read_file, FOR_EVER, "improper/pread");
+	limit_time("60000");
 }

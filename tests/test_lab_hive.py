@@ -1,0 +1,101 @@
+"""HIVE through the lab's commands."""
+
+import pytest
+
+from wrongpath.errors import BadInput
+from wrongpath.experiment import Experiment
+from wrongpath.kernel import boot_args, load_mitigation
+from wrongpath.measure import bench, leak
+
+guest = pytest.mark.guest
+IN_PROGRAM = ["pht", "pht-type", "stl"]
+NO_CSV3 = {"core.forward_on_fault": True}
+
+
+def leaks(pocs, keys=(), mitigation="hive", **options):
+    experiment = Experiment(mitigations=[mitigation], set=dict(keys), **options)
+    return leak.prepare(experiment, pocs).run()
+
+
+def verdicts(*arguments, **options):
+    return [record["verdict"] for record in leaks(*arguments, **options)]
+
+
+def measured(workloads, keys=(), mode="warm", machine="armv85"):
+    experiment = Experiment(machine=machine, mitigations=["hive"], set=dict(keys))
+    return bench.prepare(experiment, workloads, mode, runs=8).run()
+
+
+@guest
+def test_the_core_stops_what_the_program_reads_only_if_it_has_csv3():
+    assert verdicts(IN_PROGRAM) == ["blocked"] * 3
+    assert verdicts(IN_PROGRAM, NO_CSV3) == ["leaked"] * 3
+    assert verdicts(IN_PROGRAM, knock_out=True) == ["leaked"] * 3
+
+
+@guest
+def test_nothing_stops_what_a_helper_reads():
+    assert verdicts(["pht-helper", "stl-helper"]) == ["leaked"] * 2
+    assert verdicts(["stl-helper"], mitigation="hive+ssbd") == ["blocked"]
+
+
+@guest
+@pytest.mark.gem5
+def test_gem5_runs_it_without_e0pd_and_says_so():
+    [record] = leaks(["pht"], engine="gem5")
+    assert record["verdict"] == "blocked"
+    assert any("hive runs without E0PD" in note for note in record["approximations"])
+
+
+@guest
+@pytest.mark.parametrize("mode", ["warm", "syscall"])
+def test_workloads_give_the_results_of_none(mode):
+    names = ["context", "packet", "percpu_array", "lru_hash_update", "sockfilter", "sockex2"]
+    names += ["dddos", "vfs_read_lat", *(["katran:v6-tcp-hit"] if mode == "warm" else [])]
+    for record in measured(names, mode=mode):
+        assert (record["status"], record["error"]) == ("ok", None)
+        assert (record["sandbox"], record["checked_against"]) == ("hive", "reference")
+        assert not [note for note in record["approximations"] if "E0PD" in note]
+
+
+@guest
+def test_the_switch_is_paid_for_each_system_call_and_not_for_each_run():
+    def added(mode, key):
+        cheap, dear = (measured(["tiny"], {key: each}, mode, "m1")[0] for each in (21, 221))
+        return (dear["cycles_per_run"] - cheap["cycles_per_run"]) / 200
+
+    assert added("syscall", "arm64.tcr_write_cycles") == pytest.approx(2, abs=0.2)
+    assert added("warm", "arm64.tcr_write_cycles") == 0
+    assert added("syscall", "arm64.ttbr_write_cycles") == pytest.approx(0, abs=0.1)
+
+
+@guest
+def test_a_classic_filter_is_refused():
+    for record in measured(["bpf1", "seccomp"]):
+        assert record["status"] == "rejected"
+        assert "hive cannot protect" in record["reason"]
+
+
+@pytest.mark.parametrize("feature", ["pac", "e0pd"])
+@pytest.mark.parametrize("engine", ["builtin", "qemu"])
+def test_a_machine_without_a_feature_refuses_it(feature, engine):
+    keys = {f"features.{feature}": False}
+    experiment = Experiment(engine=engine, mitigations=["hive"], set=keys)
+    with pytest.raises(BadInput, match=f"hive needs {feature.upper()}, but"):
+        bench.prepare(experiment, ["tiny"])
+
+
+def test_a_defence_that_needs_the_analysis_is_refused(tmp_path):
+    for name in ("hive+lpm", "berrify+hive", "hive+lpm-stl"):
+        with pytest.raises(BadInput, match="skips the verifier's path analysis"):
+            load_mitigation(name)
+    assert "wrongpath.v4=ssbd" in boot_args(load_mitigation("hive+ssbd"), "arm64")
+
+    path = tmp_path / "mine.toml"
+    text = 'format = 1\nname = "mine"\ndescription = ""\nisas = ["arm64"]\nknock_out = "all"\n'
+    path.write_text(text + 'sandbox = "hive"\nv1 = "reject"\n')
+    with pytest.raises(BadInput, match="skips the verifier's path analysis"):
+        load_mitigation(path)
+    path.write_text(text + 'features = ["mte"]\nv1 = "reject"\ndoes_without = { mte = "x" }\n')
+    with pytest.raises(BadInput, match="does_without follows from the sandbox"):
+        load_mitigation(path)
