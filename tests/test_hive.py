@@ -25,7 +25,7 @@ UNCOVERED = {
 DIFFERENT = r"read_only/.*|xdp/loopback"
 
 MEMORY, FIELD = "accessed memory that it may not", "accessed a field that it may not"
-HELPERS_MEMORY, ARGUMENT = "gave a helper memory", "bad descriptor or size"
+HELPERS_MEMORY, ARGUMENT = "gave a helper memory", "bad descriptor"
 TIME = "ran for too long"
 # For each row of the paper's table 3: why each case's program is unloaded, or None if it runs.
 ROWS = {
@@ -36,7 +36,7 @@ ROWS = {
     }
     | {"shadow/load": MEMORY, "shadow/store": MEMORY}
     | {"past_the_value": None, "past_the_map": MEMORY, "fault_under_a_lock": HELPERS_MEMORY}
-    | {"long_write": HELPERS_MEMORY, "too_long_write": ARGUMENT},
+    | {"long_write": HELPERS_MEMORY, "too_long_write": "16 MiB or more"},
     2: dict.fromkeys(("past_the_context", "before_the_context", "forbidden_field"), FIELD)
     | {"moved_context": "signature is wrong|leads nowhere"},
     3: {"store": MEMORY, "atomic": MEMORY, "helper": HELPERS_MEMORY, "update": "read-only map"},
@@ -49,7 +49,7 @@ ROWS = {
     9: {"variable_stack_offset": None},
     10: {"deepest": None, "too_deep": "nest too deeply", "endless": "nest too deeply"},
     11: {"large_frame": None, "too_large_frame": MEMORY},
-    12: {"endless_loop": TIME, "endless_calls": TIME, "lock_and_loop": TIME}
+    12: dict.fromkeys(("endless_loop", "endless_calls", "endless_copies", "lock_and_loop"), TIME)
     | {"lock_kept": "with a lock held", "lock_twice": "with a lock held", "lock_and_fault": MEMORY},
 }
 MISUSES = {
@@ -235,6 +235,12 @@ def test_after_its_probe_an_access_takes_any_number_as_an_index():
     valid, invalid = hive()["descriptor/valid_index"], hive()["descriptor/invalid_index"]
     assert (valid["result"], valid["probes"]) == ([50, 50], [1, 1])
     assert invalid["result"] == [50, 0]
+
+
+def test_a_probe_inside_linuxs_own_patching_does_not_wait_for_it():
+    case = hive()["descriptor/while_patching"]
+    assert case.one("hits") > 0
+    assert (case["unloaded"], case["probes"]) == (["", ""], [0, 0])
 
 
 def test_one_forgery_in_128_passes_and_gains_nothing():

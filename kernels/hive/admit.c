@@ -141,6 +141,9 @@ static int check_map(struct bpf_verifier_env *env, const struct bpf_map *map)
 			      map->map_flags & BPF_F_NO_PREALLOC ? " with BPF_F_NO_PREALLOC" : "");
 	if (map->map_flags & BPF_F_WRONLY_PROG)
 		return refuse(env, "does not cover %s with BPF_F_WRONLY_PROG", name);
+	/* The callback gets the key on its stack. */
+	if (btf_record_has_field(map->record, BPF_TIMER) && map->key_size > MAX_BPF_STACK)
+		return refuse(env, "does not cover %s with timers and keys over 512 bytes", name);
 	if (btf_record_has_field(map->record, ~(BPF_SPIN_LOCK | BPF_TIMER)))
 		return refuse(env, "does not cover %s with kptrs, lists, trees or work queues", name);
 	return 0;

@@ -45,7 +45,7 @@ void hive_check_time(struct hive_run *run, struct pt_regs *regs)
 		return;
 	if (lab_find_place(run->prog, instruction_pointer(regs), &place))
 		roll_back(run, regs, OVERDUE, place.source_index);
-	else if (run->prog->sleepable)
+	else
 		hive_condemn(run, OVERDUE, U32_MAX);
 }
 
@@ -61,17 +61,26 @@ static bool in_hole(u64 address)
 }
 
 /*
+ * Other CPUs need not stop, since the architecture lets a NOP become a branch under them. A kprobe
+ * may have come inside Linux's patching; the next use then tries again.
+ */
+static bool patch(unsigned long site, unsigned long stub)
+{
+	u32 branch = aarch64_insn_gen_branch_imm(site, stub, AARCH64_INSN_BRANCH_NOLINK);
+
+	return le32_to_cpu(READ_ONCE(*(__le32 *)site)) == aarch64_insn_gen_nop() &&
+	       !wrongpath_arm64_is_patching() && !aarch64_insn_patch_text_nosync((void *)site, branch);
+}
+
+/*
  * Point-of-use probing: if the pointer is a genuine descriptor and its type has this field, the
  * NOP before the access becomes a branch to the stub for that type. Returns why not, or NULL.
- *
- * Other CPUs need not stop, since the architecture lets a NOP become a branch under them.
  */
 static const char *probe(struct hive_run *run, struct pt_regs *regs, const struct lab_place *place)
 {
 	const struct bpf_insn *insn = &place->func->insnsi[place->index];
 	u64 pointer = regs->regs[pointer_register(*insn)], descriptor = stripped(pointer);
 	enum hive_type type = FIELD_GET(HIVE_TYPE_BITS, descriptor);
-	unsigned long site = lab_native_address(place->func, place->index);
 	u32 stub;
 
 	if (!in_hole(descriptor))
@@ -83,14 +92,9 @@ static const char *probe(struct hive_run *run, struct pt_regs *regs, const struc
 	if (!stub)
 		return "it accessed a field that it may not";
 
-	if (le32_to_cpu(READ_ONCE(*(__le32 *)site)) == aarch64_insn_gen_nop()) {
-		if (aarch64_insn_patch_text_nosync((void *)site,
-				aarch64_insn_gen_branch_imm(site, lab_native_address(place->func, stub),
-							    AARCH64_INSN_BRANCH_NOLINK)))
-			return "its code could not be patched";
+	instruction_pointer_set(regs, lab_native_address(place->func, stub));
+	if (patch(lab_native_address(place->func, place->index), instruction_pointer(regs)))
 		atomic_inc(&hive_prog(run->prog)->probes);
-	}
-	instruction_pointer_set(regs, site);
 	return NULL;
 }
 
@@ -103,13 +107,16 @@ static const char *judge(struct hive_run *run, struct pt_regs *regs, const struc
 		return "its calls nest too deeply";
 	insn = &place->func->insnsi[place->index];
 
-	if (hive_is_order(insn, HIVE_POLL)) {
+	if (hive_is_order(insn, HIVE_SIZE) &&
+	    regs->regs[native_register(insn->dst_reg)] >= HIVE_SIZE_LIMIT)
+		return "it gave a helper a size of 16 MiB or more";
+	if (hive_is_order(insn, HIVE_POLL) || hive_is_order(insn, HIVE_SIZE)) {
 		run->fuel = HIVE_FUEL;
 		instruction_pointer_set(regs, instruction_pointer(regs) + AARCH64_INSN_SIZE);
-		return is_overdue(run) ? OVERDUE : NULL;
+		return run->fault ?: is_overdue(run) ? OVERDUE : NULL;
 	}
 	if (hive_is_order(insn, HIVE_ARGUMENTS))
-		return "it gave a helper a bad descriptor or size";
+		return "it gave a helper a bad descriptor";
 	if (hive_is_privileged(insn))
 		return "it used a descriptor that leads nowhere";
 	return probe(run, regs, place);

@@ -8,11 +8,14 @@
 /* A frame ends in kernel pointers. Only a caller's last frame may have any, and those stay out. */
 #define TAIL_BYTES	SKB_DATA_ALIGN(sizeof(struct skb_shared_info))
 
-static struct hive_region *create_pool(struct hive_prog *hive, size_t bytes)
+/* Enough for the lab driver's ring of the longest frames. */
+#define POOL_BYTES	(WRONGPATH_RING_FRAMES * (WRONGPATH_MAX_FRAME_BYTES + SZ_1K))
+
+static struct hive_region *create_pool(struct hive_prog *hive)
 {
 	struct hive_region *pool = kzalloc(sizeof(*pool), GFP_KERNEL_ACCOUNT);
 
-	if (!pool || hive_add_memory(hive->space, pool, bytes, TAIL_BYTES)) {
+	if (!pool || hive_add_memory(hive->space, pool, POOL_BYTES, TAIL_BYTES)) {
 		kfree(pool);
 		return NULL;
 	}
@@ -30,11 +33,11 @@ void *hive_alloc_frames(const struct bpf_prog *prog, size_t bytes)
 
 	if (test_and_set_bit_lock(0, &hive->frames_taken))
 		return NULL;
-	pool = hive->frames ?: create_pool(hive, open_bytes);
+	pool = hive->frames ?: create_pool(hive);
 	if (pool && open_bytes <= pool->bytes)
 		return memset(pool->start + pool->bytes - open_bytes, 0, bytes);
 	clear_bit_unlock(0, &hive->frames_taken);
-	return pool ? NULL : ERR_PTR(-ENOMEM);
+	return ERR_PTR(-ENOMEM);
 }
 
 bool hive_free_frames(const struct bpf_prog *prog, void *frames)

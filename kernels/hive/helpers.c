@@ -14,9 +14,14 @@ void hive_expect_map(const struct hive_map *entry, enum bpf_map_type type)
 		hive_abandon(WRONG_MAP);
 }
 
-void hive_expect_no_lock(void)
+void hive_check_run(void)
 {
-	if (hive_current()->lock)
+	struct hive_run *run = hive_current();
+
+	/* Interrupts seldom find a program in its own code if its helpers take long. */
+	if (run->fault)
+		hive_roll_back(run);
+	if (run->lock)
 		hive_abandon("it called a helper with a lock held");
 }
 
@@ -49,7 +54,7 @@ static struct bpf_map *to_change(const struct hive_map *entry)
 {
 	if (with_values(entry)->map_flags & BPF_F_RDONLY_PROG)
 		hive_abandon("it asked a helper to change a read-only map");
-	hive_expect_no_lock();
+	hive_check_run();
 	return entry->map;
 }
 
@@ -124,12 +129,11 @@ static u64 hive_wrongpath_pread(u64 fd, const void *buffer, u64 bytes, u64 offse
 	struct hive_run *run = hive_current();
 	u64 result;
 
-	hive_expect_no_lock();
+	hive_check_run();
+	if (run != hive_prog(run->prog)->sleeper.run)
+		hive_abandon("it called pread from a timer");
 	if (!entry || entry->values->region.read_only)
 		hive_abandon("it gave pread a buffer that is no map's, or read-only");
-	/* Interrupts seldom find such a program in its own code. */
-	if (run->fault)
-		hive_roll_back(run);
 
 	hive_pop(run);
 	preempt_enable_notrace();
@@ -141,30 +145,59 @@ static u64 hive_wrongpath_pread(u64 fd, const void *buffer, u64 bytes, u64 offse
 }
 
 #define LINUX_OWN	((void *)1)
-#define AS_IT_IS(name)	[BPF_FUNC_##name] = LINUX_OWN
-#define OURS(name)	[BPF_FUNC_##name] = hive_##name
 
 static void *const functions[__BPF_FUNC_MAX_ID] = {
-	OURS(map_lookup_elem), OURS(map_lookup_percpu_elem),
-	OURS(map_update_elem), OURS(map_delete_elem),
-	OURS(perf_event_output), OURS(probe_read_kernel), OURS(probe_read_kernel_str),
-	OURS(ringbuf_reserve), OURS(ringbuf_submit), OURS(ringbuf_discard),
-	OURS(ringbuf_output), OURS(ringbuf_query),
-	OURS(spin_lock), OURS(spin_unlock),
-	OURS(timer_init), OURS(timer_set_callback), OURS(timer_start), OURS(timer_cancel),
-	OURS(dynptr_from_mem), OURS(dynptr_read), OURS(dynptr_write), OURS(dynptr_data),
-	OURS(wrongpath_pread),
+	[BPF_FUNC_map_lookup_elem] = hive_map_lookup_elem,
+	[BPF_FUNC_map_lookup_percpu_elem] = hive_map_lookup_percpu_elem,
+	[BPF_FUNC_map_update_elem] = hive_map_update_elem,
+	[BPF_FUNC_map_delete_elem] = hive_map_delete_elem,
+	[BPF_FUNC_perf_event_output] = hive_perf_event_output,
+	[BPF_FUNC_probe_read_kernel] = hive_probe_read_kernel,
+	[BPF_FUNC_probe_read_kernel_str] = hive_probe_read_kernel_str,
+	[BPF_FUNC_ringbuf_reserve] = hive_ringbuf_reserve,
+	[BPF_FUNC_ringbuf_submit] = hive_ringbuf_submit,
+	[BPF_FUNC_ringbuf_discard] = hive_ringbuf_discard,
+	[BPF_FUNC_ringbuf_output] = hive_ringbuf_output,
+	[BPF_FUNC_ringbuf_query] = hive_ringbuf_query,
+	[BPF_FUNC_spin_lock] = hive_spin_lock,
+	[BPF_FUNC_spin_unlock] = hive_spin_unlock,
+	[BPF_FUNC_timer_init] = hive_timer_init,
+	[BPF_FUNC_timer_set_callback] = hive_timer_set_callback,
+	[BPF_FUNC_timer_start] = hive_timer_start,
+	[BPF_FUNC_timer_cancel] = hive_timer_cancel,
+	[BPF_FUNC_dynptr_from_mem] = hive_dynptr_from_mem,
+	[BPF_FUNC_dynptr_read] = hive_dynptr_read,
+	[BPF_FUNC_dynptr_write] = hive_dynptr_write,
+	[BPF_FUNC_dynptr_data] = hive_dynptr_data,
+	[BPF_FUNC_wrongpath_pread] = hive_wrongpath_pread,
 
-	AS_IT_IS(ktime_get_ns), AS_IT_IS(ktime_get_boot_ns), AS_IT_IS(ktime_get_coarse_ns),
-	AS_IT_IS(ktime_get_tai_ns), AS_IT_IS(jiffies64), AS_IT_IS(get_prandom_u32),
-	AS_IT_IS(get_smp_processor_id), AS_IT_IS(get_numa_node_id),
-	AS_IT_IS(get_current_pid_tgid), AS_IT_IS(get_current_uid_gid), AS_IT_IS(get_current_comm),
-	AS_IT_IS(get_socket_cookie), AS_IT_IS(get_socket_uid),
-	AS_IT_IS(skb_load_bytes), AS_IT_IS(skb_load_bytes_relative), AS_IT_IS(csum_diff),
-	AS_IT_IS(xdp_adjust_head), AS_IT_IS(xdp_adjust_meta), AS_IT_IS(xdp_adjust_tail),
-	AS_IT_IS(xdp_get_buff_len), AS_IT_IS(xdp_load_bytes), AS_IT_IS(xdp_store_bytes),
-	AS_IT_IS(wrongpath_planted), AS_IT_IS(wrongpath_empty_in), AS_IT_IS(wrongpath_empty_ex),
-	AS_IT_IS(wrongpath_empty_in_ex), AS_IT_IS(wrongpath_empty_2in_2ex),
+	[BPF_FUNC_ktime_get_ns] = LINUX_OWN,
+	[BPF_FUNC_ktime_get_boot_ns] = LINUX_OWN,
+	[BPF_FUNC_ktime_get_coarse_ns] = LINUX_OWN,
+	[BPF_FUNC_ktime_get_tai_ns] = LINUX_OWN,
+	[BPF_FUNC_jiffies64] = LINUX_OWN,
+	[BPF_FUNC_get_prandom_u32] = LINUX_OWN,
+	[BPF_FUNC_get_smp_processor_id] = LINUX_OWN,
+	[BPF_FUNC_get_numa_node_id] = LINUX_OWN,
+	[BPF_FUNC_get_current_pid_tgid] = LINUX_OWN,
+	[BPF_FUNC_get_current_uid_gid] = LINUX_OWN,
+	[BPF_FUNC_get_current_comm] = LINUX_OWN,
+	[BPF_FUNC_get_socket_cookie] = LINUX_OWN,
+	[BPF_FUNC_get_socket_uid] = LINUX_OWN,
+	[BPF_FUNC_skb_load_bytes] = LINUX_OWN,
+	[BPF_FUNC_skb_load_bytes_relative] = LINUX_OWN,
+	[BPF_FUNC_csum_diff] = LINUX_OWN,
+	[BPF_FUNC_xdp_adjust_head] = LINUX_OWN,
+	[BPF_FUNC_xdp_adjust_meta] = LINUX_OWN,
+	[BPF_FUNC_xdp_adjust_tail] = LINUX_OWN,
+	[BPF_FUNC_xdp_get_buff_len] = LINUX_OWN,
+	[BPF_FUNC_xdp_load_bytes] = LINUX_OWN,
+	[BPF_FUNC_xdp_store_bytes] = LINUX_OWN,
+	[BPF_FUNC_wrongpath_planted] = LINUX_OWN,
+	[BPF_FUNC_wrongpath_empty_in] = LINUX_OWN,
+	[BPF_FUNC_wrongpath_empty_ex] = LINUX_OWN,
+	[BPF_FUNC_wrongpath_empty_in_ex] = LINUX_OWN,
+	[BPF_FUNC_wrongpath_empty_2in_2ex] = LINUX_OWN,
 };
 
 static int kind_of(enum bpf_arg_type type)

@@ -267,6 +267,7 @@ enum hive_order {
 	HIVE_NOTHING,
 	HIVE_HELPER,		/* stands for a call of the helper imm, until the rewrite */
 	HIVE_ARGUMENTS,		/* imm has each one's enum hive_argument */
+	HIVE_SIZE,		/* trap if dst is HIVE_LARGE_SIZE or more */
 	HIVE_CLEAR,		/* R1 to R5 */
 	HIVE_DESCRIBE,		/* dst = the signed descriptor of type src and index imm */
 	HIVE_POLL,
@@ -328,9 +329,9 @@ struct hive_helper {
 bool hive_find_helper(u32 id, const struct bpf_func_proto *proto, struct hive_helper *helper);
 /* The program's map whose values hold these bytes of the shadow, or NULL. */
 const struct hive_map *hive_map_at(const void *address, size_t bytes);
-/* These abandon the run. */
+/* These abandon the run: the second if it holds a lock, or is condemned already. */
 void hive_expect_map(const struct hive_map *entry, enum bpf_map_type type);
-void hive_expect_no_lock(void);
+void hive_check_run(void);
 
 /* Linux's own helpers. */
 #define HIVE_USES(name)	u64 name(u64 r1, u64 r2, u64 r3, u64 r4, u64 r5)

@@ -59,16 +59,10 @@ static void emit_argument(struct lab_code *out, u8 reg, enum hive_argument kind)
 {
 	switch (kind) {
 	case HIVE_IS_NUMBER:
+	case HIVE_IS_SIZE:
 		break;
 	case HIVE_IS_MEMORY:
 		emit_into_shadow(out, reg);
-		break;
-	case HIVE_IS_SIZE:
-		emit_logic_constant(out, AARCH64_INSN_LOGIC_AND_SETFLAGS, ZERO, reg,
-				    -(u64)HIVE_SIZE_LIMIT);
-		emit(out, INSN_SKIP_IF_EQUAL | SKIP(2));
-		emit_constant(out, ADDRESS, -1);
-		emit_touch(out, ADDRESS);
 		break;
 	case HIVE_IS_CONTEXT:
 	case HIVE_IS_MAP:
@@ -101,6 +95,13 @@ static void emit_order(struct lab_code *out, struct bpf_insn order)
 	case HIVE_ARGUMENTS:
 		for (i = BPF_REG_1; kinds; i++, kinds >>= HIVE_ARGUMENT_BITS)
 			emit_argument(out, native_register(i), kinds % BIT(HIVE_ARGUMENT_BITS));
+		break;
+	case HIVE_SIZE:
+		emit_logic_constant(out, AARCH64_INSN_LOGIC_AND_SETFLAGS, ZERO, reg,
+				    -(u64)HIVE_LARGE_SIZE);
+		emit(out, INSN_SKIP_IF_EQUAL | SKIP(2));
+		emit_constant(out, ADDRESS, -1);
+		emit_touch(out, ADDRESS);
 		break;
 	case HIVE_CLEAR:
 		for (i = BPF_REG_1; i <= BPF_REG_5; i++)

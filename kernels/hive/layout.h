@@ -18,7 +18,8 @@
 /* In the first hole, and so a fault with any offset. */
 #define HIVE_NOWHERE		((void *)0xffffc14000000000)
 
-/* A size that a helper is given is below this. */
+/* A size that a helper is given is below the limit. A large one takes a look at the clock. */
+#define HIVE_LARGE_SIZE		SZ_128K
 #define HIVE_SIZE_LIMIT		SZ_16M
 /* A map's values. The distance from a hash map's element to its value must fit an instruction. */
 #define HIVE_MAX_MAP_BYTES	SZ_512M

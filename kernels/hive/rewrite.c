@@ -5,13 +5,16 @@
 /* The steps return how many instructions now stand for the one at @idx, or an error. */
 static int wrap_call(struct bpf_verifier_env *env, u32 idx, struct bpf_insn call, u32 arguments)
 {
-	struct bpf_insn patch[] = {
-		HIVE_ORDER(HIVE_ARGUMENTS, 0, 0, arguments),
-		call,
-		HIVE_ORDER(HIVE_CLEAR, 0, 0, 0),
-	};
+	struct bpf_insn patch[MAX_BPF_FUNC_REG_ARGS + 3], *next = patch;
+	u32 kinds = arguments, reg;
 
-	return wrongpath_replace(env, &env->prog, idx, patch, ARRAY_SIZE(patch));
+	for (reg = BPF_REG_1; kinds; reg++, kinds >>= HIVE_ARGUMENT_BITS)
+		if (kinds % BIT(HIVE_ARGUMENT_BITS) == HIVE_IS_SIZE)
+			*next++ = HIVE_ORDER(HIVE_SIZE, reg, 0, 0);
+	*next++ = HIVE_ORDER(HIVE_ARGUMENTS, 0, 0, arguments);
+	*next++ = call;
+	*next++ = HIVE_ORDER(HIVE_CLEAR, 0, 0, 0);
+	return wrongpath_replace(env, &env->prog, idx, patch, next - patch);
 }
 
 static int call_helper(struct bpf_verifier_env *env, u32 idx, u32 id)

@@ -35,7 +35,7 @@ u64 hive_spin_lock(const void *lock)
 {
 	u64 real = real_field(lock, BPF_SPIN_LOCK, NULL);
 
-	hive_expect_no_lock();
+	hive_check_run();
 	bpf_spin_lock(real, 0, 0, 0, 0);
 	hive_current()->lock = (void *)real;
 	return 0;
@@ -63,7 +63,7 @@ u64 hive_spin_unlock(const void *lock)
 /* Each of Linux's helpers takes the timer's own lock. */
 static u64 real_timer(const void *timer, const struct hive_map **owner)
 {
-	hive_expect_no_lock();
+	hive_check_run();
 	return real_field(timer, BPF_TIMER, owner);
 }
 

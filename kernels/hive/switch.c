@@ -106,8 +106,8 @@ void wrongpath_before_uaccess(void)
 		isb();
 	raw_local_irq_restore(flags);
 }
-NOKPROBE_SYMBOL(wrongpath_before_uaccess);
 EXPORT_SYMBOL(wrongpath_before_uaccess);
+NOKPROBE_SYMBOL(wrongpath_before_uaccess);
 
 /* The interrupt may have run a program, and have come in the middle of a uaccess. */
 void noinstr wrongpath_after_interrupt(struct pt_regs *regs)

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* HIVE's descriptors: probing, their replacement, and forgeries. */
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
 #include "boxtest.h"
 
 #define SIGNATURE_SHIFT	48
@@ -101,6 +105,28 @@ static void many_first_uses(int unused)
 	report("wrong", "%d", wrong);
 }
 
+/* A kprobe's first use of its context comes while Linux patches the code of another program. */
+static void probe_while_patching(int unused)
+{
+	struct perf_event_attr event = { .size = sizeof(event), .config1 = POINTER("__set_fixmap") };
+	FILE *type = fopen("/sys/bus/event_source/devices/kprobe/type", "r");
+	int program, probe;
+
+	must(type ? fscanf(type, "%u", &event.type) - 1 : -1, "find the kprobes");
+	ldx(BPF_DW, 0, 1, 0);
+	value_pointer(7, io_map, 0);
+	alu(BPF_MOV, 0, 1);
+	atomic_add(7, OUT(0), 0);
+	leave(0);
+	program = load_or_end(BPF_PROG_TYPE_KPROBE);
+	probe = must(syscall(SYS_perf_event_open, &event, -1, 0, -1, 0), "place a kprobe");
+	must(ioctl(probe, PERF_EVENT_IOC_SET_BPF, program), "attach to it");
+	leave(1);
+	run_and_report(load_or_end(FILTER));
+	report("hits", "%llu", io->out[0]);
+	report_fate(program);
+}
+
 void descriptor_cases(void)
 {
 	run_case(replacement, false, "descriptor/context_first");
@@ -108,6 +134,7 @@ void descriptor_cases(void)
 	run_case(after_the_probe, 1, "descriptor/valid_index");
 	run_case(after_the_probe, 2, "descriptor/invalid_index");
 	run_case(signatures, 0, "descriptor/signatures");
+	run_case(probe_while_patching, 0, "descriptor/while_patching");
 }
 
 /*

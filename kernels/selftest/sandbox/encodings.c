@@ -4,7 +4,11 @@
 
 #define SLOT	(-8)
 
-#define PICK(...)	((int []){ __VA_ARGS__ }[below(COUNT((int []){ __VA_ARGS__ }))])
+#define PICK(...) ({					\
+	static const int choices[] = { __VA_ARGS__ };	\
+							\
+	choices[below(COUNT(choices))];			\
+})
 
 /* Never the frame pointer, which the verifier would follow as a pointer. */
 static int any_register(void)

@@ -146,7 +146,7 @@ static void from_a_process(int unused)
 	int status;
 
 	if (!must(fork(), "fork"))
-		_exit(*(volatile __u64 *)address_for(0, canary_map) == CANARY);
+		_exit(*(__u64 *)address_for(0, canary_map) == CANARY);
 	must(wait(&status), "wait");
 	report("killed", "%d", WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
 }
@@ -195,12 +195,14 @@ static void update_read_only(int unused)
 
 static void leak_pointers(int unused)
 {
+	static const int holders[] = { 0, FP, 6, 2, 3 };
+
 	alu_reg(BPF_MOV, 6, 1);
 	lookup(io_map, 0);
 	map_pointer(2, io_map);
 	ldx(BPF_DW, 3, 6, offsetof(struct __sk_buff, sk));
-	for (int i = 0; i < 5; i++)
-		stx(BPF_DW, 0, OUT(i), (int []){ 0, FP, 6, 2, 3 }[i]);
+	for (int i = 0; i < COUNT(holders); i++)
+		stx(BPF_DW, 0, OUT(i), holders[i]);
 	finish(FILTER);
 	report("inclusive", "[%llu, %llu]", io->out[0], io->out[1]);
 	report("exclusive", "[%llu, %llu, %llu]", io->out[2], io->out[3], io->out[4]);
@@ -349,6 +351,22 @@ static void endless_probe(int unused)
 	report_fate(request.prog_fd);
 }
 
+/* Nearly all of its time passes in the helper. */
+static void endless_copies(int bytes)
+{
+	int map = must(create_map(BPF_MAP_TYPE_ARRAY, 4, bytes, 1, 0), "create a map"), top;
+
+	alu_reg(BPF_MOV, 6, 1);
+	top = insn_count;
+	alu_reg(BPF_MOV, 1, 6);
+	alu(BPF_MOV, 2, 0);
+	value_pointer(3, map, 0);
+	alu(BPF_MOV, 4, bytes);
+	helper(BPF_FUNC_skb_load_bytes);
+	aim(jump(BPF_JNE, 0, 0), top);
+	finish(FILTER);
+}
+
 enum misuse { KEPT, TWICE, LOOPING, FAULTING };
 
 static void misuse_lock(int misuse)
@@ -374,7 +392,7 @@ static void misuse_lock(int misuse)
 
 static const struct {
 	const char *name;
-	void (*body)(int);
+	void (*body)(int argument);
 	int argument;
 } cases[] = {
 	{ "1/past_the_value", past_the_value, sizeof(struct io) },
@@ -409,13 +427,14 @@ static const struct {
 	{ "11/too_large_frame", large_frame, 32768 },
 	{ "12/endless_loop", endless_loop, false },
 	{ "12/endless_calls", endless_loop, true },
+	{ "12/endless_copies", endless_copies, 1 << 22 },
 	{ "12/lock_kept", misuse_lock, KEPT },
 	{ "12/lock_twice", misuse_lock, TWICE },
 	{ "12/lock_and_loop", misuse_lock, LOOPING },
 	{ "12/lock_and_fault", misuse_lock, FAULTING },
 };
 
-static void (*chosen)(int);
+static void (*chosen)(int argument);
 
 static void with_canary(int argument)
 {
@@ -435,10 +454,12 @@ void property_cases(void)
 	for (int i = 0; i < 16; i++)
 		run_case(with_canary, i, "property/1/%s/%s", targets[i / 4], ways[i % 4]);
 	for (int i = 0; i < COUNT(cases); i++) {
-		limit_time(strncmp(cases[i].name, "12/", 3) ? "60000" : "10");
+		bool is_timed = atoi(cases[i].name) == 12;
+
+		limit_time(is_timed ? SHORT_MS : LONG_MS);
 		chosen = cases[i].body;
 		run_case(with_canary, cases[i].argument, "property/%s", cases[i].name);
 	}
 	run_case(endless_probe, 0, "property/12/endless_probe");
-	limit_time("60000");
+	limit_time(LONG_MS);
 }

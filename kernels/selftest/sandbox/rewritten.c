@@ -362,7 +362,7 @@ void rewritten_cases(void)
 	run_case(exchange_kptr, 0, "uncovered/kptr_xchg");
 	run_case(read_file, ONCE, "proper/pread");
 	run_case(read_file, INTO_THE_STACK, "uncovered/pread");
-	limit_time("10");
+	limit_time(SHORT_MS);
 	run_case(read_file, FOR_EVER, "improper/pread");
-	limit_time("60000");
+	limit_time(LONG_MS);
 }

@@ -2,6 +2,7 @@
 /* Loading programs that Linux's verifier rejects, and reporting what becomes of them. */
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 
@@ -50,10 +51,10 @@ void run_and_report(int program)
 	report("next", "%d", run(must(try_load(FILTER), "load the next program"), 1) == TEST_LENGTH);
 }
 
-void limit_time(const char *milliseconds)
+void limit_time(int milliseconds)
 {
 	int fd = must(open("/sys/module/hive/parameters/timeout_ms", O_WRONLY), "find the limit");
 
-	must(write(fd, milliseconds, strlen(milliseconds)), "set the limit");
+	must(dprintf(fd, "%d", milliseconds), "set the limit");
 	close(fd);
 }

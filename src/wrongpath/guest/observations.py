@@ -368,6 +368,9 @@ class _Partnered:
     """The return probe, if it was measured together with the entry probe."""
 
 
+_NOT_ADDED = ("native_address", "native_bytes", "unloaded_at")
+
+
 def _joined(first: Program, second: Program) -> Program:
     """Two programs as one, in which the second's instructions are numbered on from the first's."""
     later = tuple(
@@ -378,8 +381,11 @@ def _joined(first: Program, second: Program) -> Program:
     added = {
         name: value + getattr(second, name)
         for name, value in vars(first).items()
-        if type(value) in (int, tuple) and name not in ("native_address", "native_bytes")
+        if type(value) in (int, tuple) and name not in _NOT_ADDED
     }
+    if second.unloaded and not first.unloaded:
+        at = None if second.unloaded_at is None else second.unloaded_at + first.bpf_instructions
+        first = replace(first, unloaded=second.unloaded, unloaded_at=at)
     return replace(first, **added)
 
 

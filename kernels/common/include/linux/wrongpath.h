@@ -42,6 +42,9 @@ struct bpf_prog *wrongpath_seccomp_prog(void);
 int wrongpath_arm64_emit_barrier(const struct bpf_insn *insn, const int *bpf_regs,
 				 u8 tmp, u8 tmp2, __le32 *image);
 
+/* Whether some CPU holds the lock for patching code. */
+bool wrongpath_arm64_is_patching(void);
+
 int wrongpath_x86_64_emit_barrier(const struct bpf_insn *insn, u8 *image);
 void wrongpath_x86_64_set_ssbd(void);
 

@@ -11,9 +11,13 @@ static_assert(BPF_FUNC_wrongpath_empty_2in_2ex == WRONGPATH_EMPTY_2IN_2EX_HELPER
 
 BPF_CALL_4(wrongpath_pread, int, fd, void *, buffer, u32, bytes, loff_t, offset)
 {
-	CLASS(fd, opened)(fd);
-	struct file *file = fd_file(opened);
+	struct file *file;
 
+	/* The verifier lets a timer's callback call it too. */
+	if (!in_task())
+		return -EPERM;
+	CLASS(fd, opened)(fd);
+	file = fd_file(opened);
 	if (!file || !(file->f_mode & FMODE_READ))
 		return -EBADF;
 	/* kernel_read() warns of a file that can only read into user memory. */

@@ -55,7 +55,7 @@ static void percpu_free(struct bpf_map *map)
 static void *lookup_on(struct bpf_map *map, void *key, u32 cpu)
 {
 	const struct percpu_array *array = array_of(map);
-	u32 index = *(u32 *)key;
+	u32 index = READ_ONCE(*(u32 *)key);
 
 	if (cpu >= nr_cpu_ids || index >= map->max_entries)
 		return NULL;
@@ -103,10 +103,12 @@ static int check_update(struct bpf_map *map, void *key, u64 flags)
 
 static long update(struct bpf_map *map, void *key, void *value, u64 flags)
 {
-	int err = check_update(map, key, flags);
+	/* Another CPU may be changing the key. */
+	u32 index = READ_ONCE(*(u32 *)key);
+	int err = check_update(map, &index, flags);
 
 	if (!err)
-		memcpy(lookup(map, key), value, map->value_size);
+		memcpy(lookup(map, &index), value, map->value_size);
 	return err;
 }
 
