@@ -54,16 +54,18 @@ def test_shipped_names():
         "stl",
         "stl-helper",
     ]
-    others = ["katran", "seccomp", "jump_chain", "conditional_pointer"]
+    others = ["katran", "seccomp", "jump_chain", "conditional_pointer", "linux_lib", "length"]
     others += ["sockfilter", "sockex1", "sockex2", "dddos", "vfs_read_lat"]
     names = [*BEEBOX, *others, *(f"bpf{number}" for number in range(1, 7))]
     assert [workload.name for workload in guest.list_workloads()] == sorted(names)
 
 
-def test_only_lru_maps_xdp_and_kprobes_need_a_capability():
+def test_only_lru_maps_loops_xdp_and_kprobes_need_a_capability():
     needing = {w.name: w.capabilities for w in guest.list_workloads() if w.capabilities}
     assert needing == {
         "katran": ("CAP_BPF", "CAP_NET_ADMIN", "CAP_PERFMON"),
+        "length": ("CAP_BPF",),
+        "linux_lib": ("CAP_BPF", "CAP_PERFMON"),
         "lru_hash": ("CAP_BPF",),
         "lru_hash_update": ("CAP_BPF",),
         "dddos": ("CAP_BPF", "CAP_PERFMON"),

@@ -215,6 +215,8 @@ class Bench(ProgramMeasurement):
     """the cost of marking the span, already taken off; `counters` still includes the markers"""
     baseline_cycles_per_run: float | None = None
     """the cycles under `none`, on the same machine with the same seed"""
+    baseline_reason: str | None = None
+    """the verifier's words, if `none` rejects the program; it then has no baseline or overhead"""
     overhead: float | None = None
     """beside that baseline; 0.2 is 20%"""
     program_cycles_per_run: float | None = None

@@ -63,14 +63,17 @@ def measure(
     fields |= {"mode": seen.mode, "runs": seen.runs}
     if seen.program is None:
         return Bench(**fields)
-    if baseline.seen.refusal is not None:
-        raise RunFailed(f"the program does not load under none: {baseline.seen.refusal.words}")
-    notes = checks.check(workload, case, seen, baseline.seen, varies=varies)
+    if (refusal := baseline.seen.refusal) is None:
+        notes = checks.check(workload, case, seen, baseline.seen, varies=varies)
+        baseline_cycles = baseline.cycles_per_run
+    else:
+        notes = checks.check_alone(workload, case, seen, refusal)
+        fields["baseline_reason"], baseline_cycles = refusal.words, None
 
-    measured = timing.regions
-    cycles, baseline_cycles = timing.cycles_per_run, baseline.cycles_per_run
+    measured, cycles = timing.regions, timing.cycles_per_run
     if cycles is not None and baseline_cycles:
         fields["overhead"] = cycles / baseline_cycles - 1
+    if cycles is not None:
         fields["instructions_per_run"] = timing.instructions_per_run
         fields["marker_cycles_per_run"] = timing.marker_cycles_per_run
     sites = seen.program.barriers_v1 + seen.program.barriers_v4

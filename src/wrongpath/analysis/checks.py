@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from wrongpath.errors import RunFailed
-from wrongpath.guest import BenchObservation, Case, Hook, Workload, seccomp
+from wrongpath.guest import BenchObservation, Case, Hook, Refusal, Workload, seccomp
 from wrongpath.guest.cases import final_maps
 
 _FNV_BASIS, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
@@ -36,6 +36,24 @@ def check(
     if not varies:
         raise RunFailed(f"not the same as under none: {differing}")
     return [*notes, f"varies with time or chance, and is not the same as under none: {differing}"]
+
+
+def check_alone(
+    workload: Workload, case: Case, seen: BenchObservation, refusal: Refusal
+) -> list[str]:
+    """As `check`, for a program that met with `refusal` under `none`."""
+    if refusal.stage == "loader":
+        raise RunFailed(f"the program does not load under none: {refusal.words}")
+    if case.retval is None:
+        raise RunFailed(
+            f"the program has no reference to check it by, and none rejects it: {refusal.words}"
+        )
+    for fault in _faults(workload, case, seen, seen):
+        raise RunFailed(fault)
+    return [
+        "baseline: none rejects the program, so it has no overhead, and only its reference "
+        "checks it"
+    ]
 
 
 def frames_digest(frames: Iterable[bytes]) -> int:

@@ -106,6 +106,20 @@ def build_bpf(isa: str, source: Path, borrowed: Path | None = None) -> Path:
     return cache.cached("guest", key, compile_object) / "program.o"
 
 
+def build_native(source: Path, borrowed: Path | None = None) -> Path:
+    """A program for the host, from C that may include `borrowed`'s files."""
+    gcc = tools.require("gcc", "gcc")
+    flags = ["-std=gnu11", "-O2"]
+    folders = [borrowed] if borrowed else []
+
+    def link(folder: Path) -> None:
+        paths = [f"-I{path}" for path in folders]
+        _compile_users(source, [gcc, *flags, *paths, source, "-o", folder / "native"], folder)
+
+    key = cache.digest("native", _version(gcc), *flags, *_with_headers(source), *folders)
+    return cache.cached("guest", key, link) / "native"
+
+
 @functools.cache
 def system_calls(isa: str) -> dict[str, int]:
     """Their numbers by name, from the toolchain's kernel headers."""

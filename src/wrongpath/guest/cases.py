@@ -7,11 +7,14 @@ import struct
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from wrongpath import tools
 from wrongpath.errors import BadInput
-from wrongpath.guest import packets, pcap, seccomp
+from wrongpath.guest import build, packets, pcap, seccomp
+from wrongpath.guest.borrowed import borrow
 from wrongpath.guest.workloads import Workload
 
 DEFAULT_PACKET_BYTES = 64
@@ -48,7 +51,7 @@ class Case:
         return () if self.output is None else _several(self.output)
 
 
-def workload_case(workload: Workload, seed: int) -> Case:
+def workload_case(workload: Workload, seed: int, kernel_source: str | Path | None = None) -> Case:
     """Work out, on the host, the inputs and the expected results."""
     if workload.cases and workload.case is None:
         raise BadInput(f"{workload.name} has several cases; name one as {workload.name}:CASE")
@@ -57,7 +60,7 @@ def workload_case(workload: Workload, seed: int) -> Case:
         policy = seccomp.read_policy(workload.source)
         return Case(struct.pack("<6Q", *policy.arguments), policy.verdict)
     if workload.reference is not None:
-        case = _run_reference(workload, generator)
+        case = _run_reference(workload, generator, kernel_source)
     elif workload.kind == "socket" and not workload.packet_socket:
         case = Case(generator.randbytes(DEFAULT_PACKET_BYTES), None)
     else:
@@ -83,11 +86,21 @@ def _several(frames: bytes | tuple[bytes, ...]) -> tuple[bytes, ...]:
     return (frames,) if isinstance(frames, bytes) else frames
 
 
-def _run_reference(workload: Workload, generator: random.Random) -> Case:
-    named = [] if workload.case is None else [workload.case]
+def native_runner(source: Path, borrowed: Path | None) -> Callable[..., str]:
+    """A function from the arguments of this C, compiled for the host, to its output."""
+    program = build.build_native(source, borrowed)
+    return lambda *words: tools.run([program, *words])
+
+
+def _run_reference(
+    workload: Workload, generator: random.Random, kernel_source: str | Path | None
+) -> Case:
+    arguments: list[object] = [] if workload.case is None else [workload.case]
+    if workload.native is not None:
+        arguments.append(native_runner(workload.native, borrow(workload, kernel_source)))
     try:
         with contextlib.redirect_stdout(sys.stderr):  # Standard output is for results.
-            case = runpy.run_path(str(workload.reference))["make_case"](generator, *named)
+            case = runpy.run_path(str(workload.reference))["make_case"](generator, *arguments)
         if not isinstance(case, Case):
             raise TypeError(f"it returned {type(case).__name__}, not a Case")
         case = TypeAdapter(Case).validate_python(vars(case))

@@ -74,13 +74,22 @@ def window_job(
     return _experiment(isa, build.build_window_probe(isa), arguments, {})
 
 
-def check_bench(workload: Workload, seed: int, mode: str, runs: int = 1) -> Case:
-    """The case, unless the reference is broken, or mode or runs do not suit. Builds nothing."""
+def check_bench(
+    workload: Workload,
+    seed: int,
+    mode: str,
+    runs: int = 1,
+    kernel_source: str | Path | None = None,
+) -> Case:
+    """The case, unless the reference is broken, or mode or runs do not suit.
+
+    This builds nothing for the guest.
+    """
     _check_choice("mode", mode, BENCH_MODES)
     _check_range("the number of runs", runs, 1, MAX_RUNS)
     if fault := workload.lacks(mode):
         raise BadInput(fault)
-    case = workload_case(workload, seed)
+    case = workload_case(workload, seed, kernel_source)
     final_maps(case, 1)
     if case.max_runs is not None and runs > (most := case.max_runs - _WARMUP_RUNS[mode]):
         raise BadInput(
@@ -139,7 +148,7 @@ def bench_job(
     """
     _check_choice("mode", mode, BENCH_MODES)
     runs = DEFAULT_RUNS[mode] if runs is None else runs
-    case = check_bench(workload, seed, mode, runs)
+    case = check_bench(workload, seed, mode, runs, kernel_source)
     _check_range("the barrier padding", padding_cycles, 0, MAX_PADDING_CYCLES)
     evict_bytes = evict_bytes if mode == "cold" else 0
     _check_range("the size of the eviction buffer", evict_bytes, 0, MAX_EVICT_BYTES)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from wrongpath.errors import BadInput
 from wrongpath.guest import build, pcap, seccomp
+from wrongpath.guest.borrowed import borrow
 from wrongpath.guest.cases import Case
 from wrongpath.guest.workloads import Workload, read_object
 
@@ -32,7 +33,7 @@ def build_workload(
         return Built(seccomp.compile_policy(seccomp.read_policy(workload.source), isa))
     path = workload.source
     if path.suffix == ".c":
-        path = build.build_bpf(isa, path, _linux_files(workload, kernel_source))
+        path = build.build_bpf(isa, path, borrow(workload, kernel_source))
     parsed = read_object(path)
     pair = parsed.probe_pair() or ()
     function, kind = parsed.program(case.program or next(iter(pair), None))
@@ -44,12 +45,3 @@ def build_workload(
     partner = next((name for name in pair if name != function), "")
     probed = parsed.sections[function].partition("/")[2] if kind == "kprobe" else ""
     return Built(parsed.content, function, parsed.varies, partner, probed)
-
-
-def _linux_files(workload: Workload, kernel_source: str | Path | None) -> Path | None:
-    if not workload.linux_files:
-        return None
-    # The kernel package imports this one, for the stub init.
-    from wrongpath.kernel.base import extract_files
-
-    return extract_files(kernel_source, workload.linux_files)

@@ -32,6 +32,8 @@ class _Manifest(manifests.Manifest):
     syscall_cases: list[_CaseName] = Field(default_factory=list, max_length=256)
     packet_socket: PacketSocket | None = None
     linux_files: list[_LinuxFile] = Field(default_factory=list, max_length=64)
+    drop_includes: bool = False
+    native: str | None = None
     time_fields: dict[_MapName, list[Annotated[int, Field(ge=0, lt=1 << 31)]]] = Field(
         default_factory=dict
     )
@@ -67,6 +69,10 @@ class Workload:
     """The frames that a socket filter sees, if it is one for a packet socket."""
     histograms: tuple[str, ...] = ()
     """Maps whose keys depend on a time, so that checks look only at the total of their values."""
+    drop_includes: bool = False
+    """Whether the `linux_files` lose their #include lines."""
+    native: Path | None = None
+    """C that is compiled for the host, for the reference to run."""
 
     @property
     def label(self) -> str:
@@ -140,6 +146,8 @@ def _load(name_or_path: str | Path) -> Workload:
         syscall_cases=tuple(manifest.syscall_cases),
         packet_socket=manifest.packet_socket,
         histograms=tuple(manifest.histograms),
+        drop_includes=manifest.drop_includes,
+        native=manifests.beside(path, manifest.native) if manifest.native else None,
     )
 
 
@@ -158,6 +166,10 @@ def _fault(manifest: _Manifest) -> str | None:
         return 'packet_socket needs kind = "socket"'
     if manifest.linux_files and (is_filter or not manifest.source.endswith(".c")):
         return "linux_files needs a source in C"
+    if manifest.drop_includes and not manifest.linux_files:
+        return "drop_includes needs linux_files"
+    if manifest.native and not (manifest.reference and manifest.native.endswith(".c")):
+        return "native must be a source in C, and needs a reference to run it"
     if len({Path(name).name for name in manifest.linux_files}) < len(manifest.linux_files):
         return "two linux_files have the same name"
     if (manifest.time_fields or manifest.histograms) and is_filter:

@@ -90,7 +90,7 @@ class BenchStudy:
         timing = _timing(runner.finished(trial.main))
         with blaming("the baseline under none"):
             undefended = _timing(runner.finished(trial.baseline))
-        case = guest.workload_case(workload, point.seed)
+        case = guest.workload_case(workload, point.seed, self.plan.experiment.kernel_source)
         # A reference vouches that the program does the same each time, whatever it reads.
         varies = (
             workload.reference is None
@@ -144,7 +144,7 @@ def prepare(
             _check_eviction(point.machine)
     for workload in chosen:
         for seed in experiment.seeds:
-            guest.check_bench(workload, seed, mode, runs)
+            guest.check_bench(workload, seed, mode, runs, experiment.kernel_source)
     return BenchStudy(plan, chosen, mode, runs, split)
 
 
@@ -152,7 +152,7 @@ def _default_workloads(mode: str) -> list[guest.Workload]:
     kept = []
     for workload in guest.list_workloads():
         if not workload.by_default:
-            progress.note(f"left out: {workload.name} is slow, and runs only if named")
+            progress.note(f"left out: {workload.name} runs only if it is named")
         elif fault := workload.lacks(mode):
             progress.note(f"left out: {fault}")
         else:

@@ -163,7 +163,8 @@ def _bar(
     value = spread(seeds, field)
     bar, end = None, 0.0
     failures = [text(point.get("status")) for point in seeds if point.get("status") != "ok"]
-    words = failures[0] if failures else "not measured"
+    unmatched = any(point.get("baseline_reason") for point in seeds)
+    words = failures[0] if failures else "none rejects it" if unmatched else "not measured"
     if value:
         mean, low, high = (scale * each for each in (value.mean, value.low, value.high))
         bar = axes.barh(y, mean, thickness, color=look.colour, hatch=look.hatch, edgecolor="white")

@@ -57,6 +57,7 @@ _COLUMNS = {
         "barriers_per_run": "Barriers per run",
         "barrier_cycles_per_run": "Barrier cycles per run",
         "reason": "Reason",
+        "baseline_reason": "Why none rejects it",
     },
     "exec": {
         "exit_status": "Exit status",
