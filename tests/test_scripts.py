@@ -108,6 +108,9 @@ def results(tmp_path):
     )
     (tmp_path / "scripts/tables").touch()
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "kernels/common/include", tmp_path / "kernels/common/include")
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    (tmp_path / ".venv/bin/python").symlink_to(shutil.which("true"))
     stand_in.chmod(0o755)
 
     def run(*words):
@@ -123,7 +126,9 @@ def test_results_are_made_for_one_engine_machine_and_part_at_a_time(results):
     status, first = results("gem5", "skylake", "micro")
     assert (status, list(first)) == (0, [("gem5", "skylake", "micro")])
     status, made = results("builtin")
-    assert (status, len(made)) == (0, 20)
+    assert (status, len(made)) == (0, 26)
+    assert {machine for _, machine, part in made if part.startswith("hive-")} == {"armv85", "m1"}
+    assert all(part.startswith("hive-") for _, machine, part in made if machine == "m1")
     assert made.items() >= first.items()
     for (engine, machine, part), commands in made.items():
         assert all(f"--engine {engine} --machine {machine} " in c for c in commands.splitlines())

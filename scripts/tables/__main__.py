@@ -3,11 +3,12 @@
 import re
 
 import beebox
+import hive
 import overview
 import safebpf
 from cells import RESULTS
 
-_TABLES = overview.TABLES | beebox.TABLES | safebpf.TABLES
+_TABLES = overview.TABLES | beebox.TABLES | safebpf.TABLES | hive.TABLES
 _BLOCK = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.S)
 
 

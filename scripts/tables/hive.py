@@ -1,0 +1,202 @@
+"""The tables of results/hive.md."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from cells import ENGINES, Record, cycles, find, overhead, table
+
+MACHINES = ("m1", "armv85")
+MODES = ("warm", "syscall")
+
+# The paper's table 5, in cycles.
+_PAPER = {
+    "ldr": 0.34,
+    "ldtr": 0.34,
+    "str": 0.50,
+    "sttr": 0.50,
+    "pacda": 7.01,
+    "autda": 7.01,
+    "probing": 59_900,
+    "1-in": 8.60,
+    "1-ex": 8.62,
+    "1-in & 1-ex": 8.72,
+    "2-in & 2-ex": 8.82,
+    "E0PD": 48.12,
+    "PT": 30.06,
+    "REG_INIT": 11.03,
+    "svc": 145.37,
+}
+_INPUTS = {
+    "pacda": "pac_latency_cycles",
+    "autda": "pac_latency_cycles",
+    "E0PD": "tcr_write_cycles",
+    "PT": "ttbr_write_cycles",
+}
+
+
+def _places(part: str) -> list[tuple[str, str]]:
+    """The engines and machines on which a part was measured."""
+    every = [(engine, machine) for engine in ENGINES for machine in MACHINES]
+    return [place for place in every if find(part, engine=place[0], machine=place[1])]
+
+
+def _heading(engine: str, machine: str) -> str:
+    return f"`{machine}`" + (", gem5" if engine == "gem5" else "")
+
+
+def times(program: str, mitigation: str, engine: str, machine: str) -> dict[str, float]:
+    """What one of the programs of examples/hive printed, in cycles."""
+    where = {"engine": engine, "machine": machine, "mitigation": mitigation}
+    found = {}
+    for record in find("hive-basics", program=program, fast=False, **where):
+        if record["exit_status"]:
+            raise SystemExit(f"{program} failed: {record['stdout']}{record['stderr']}")
+        for name, ns in re.findall(r"^(.+): (\S+) ns$", record["stdout"], re.M):
+            found[name] = float(ns) * record["resolved_machine"]["core"]["clock_mhz"] / 1000
+    return found
+
+
+def _latency(value: float) -> str:
+    return format(value, ",.0f" if value >= 1000 else "z.2f")
+
+
+def operations() -> str:
+    def column(engine: str, machine: str) -> dict[str, float]:
+        plain, hive = (times("operations", each, engine, machine) for each in ("none", "hive"))
+        added = {name: hive[name] - plain[name] for name in plain}
+        return hive | added | times("null_call", "none", engine, machine)
+
+    columns = {_heading(*place): column(*place) for place in _places("hive-basics")}
+    return table(
+        ["Operation", "The paper", *columns, "On `m1`"],
+        (
+            [
+                f"`{name}`",
+                _latency(paper),
+                *(_latency(each[name]) for each in columns.values()),
+                f"**an input**: `{_INPUTS[name]}`" if name in _INPUTS else "measured",
+            ]
+            for name, paper in _PAPER.items()
+        ),
+    )
+
+
+def null_call() -> str:
+    rows = [["The paper", "", "", "416 (0.13 µs)", "480 (0.15 µs)", "", "+23.2%"]]
+    for place in _places("hive-basics"):
+        plain, hive = (times("null_call", each, *place) for each in ("none", "hive"))
+        before, after = plain["empty program"], hive["empty program"]
+        figures = (plain["no program"], hive["no program"], before, after, after - before)
+        rows.append(
+            [_heading(*place), *(f"{each:.0f}" for each in figures), f"{after / before - 1:+.1%}"]
+        )
+    head = ["No program, `none`", "`hive`", "Empty program, `none`", "`hive`"]
+    return table(["", *head, "Added", "Slowdown"], rows)
+
+
+def reads(machine: str) -> dict[int, tuple[float, float]]:
+    """For each size, the cycles of one read in user space, and in BPF under HIVE."""
+    user, bpf = (times("pread_loop", each, "builtin", machine) for each in ("none", "hive"))
+    return {int(size): (user[size], bpf[size]) for size in user}
+
+
+def pread() -> str:
+    def cells(user: float, bpf: float) -> list[str]:
+        return [f"{user:,.0f}", f"{bpf:,.0f}", f"{user / bpf - 1:+.0%}"]
+
+    found = [reads(machine) for machine in MACHINES]
+    head = [word for name in MACHINES for word in (f"`{name}`: `pread`", "BPF", "More reads")]
+    return table(
+        ["Bytes", *head],
+        (
+            [f"{size:,}", *(cell for each in found for cell in cells(*each[size]))]
+            for size in found[0]
+        ),
+    )
+
+
+def pread_refusal() -> str:
+    records = find("hive-basics", program="pread_loop", mitigation="none", fast=True)
+    return "".join(f"> {words}" for words in dict.fromkeys(each["stdout"] for each in records))
+
+
+def library() -> str:
+    def verifier(record: Record) -> str:
+        if record["status"] == "ok":
+            return f"**accepts it**, after {record['verified_instructions']:,} instructions"
+        return str(record["reason"])
+
+    rows = []
+    for plain in find("hive-library", machine="m1", mitigation="none"):
+        hive = {
+            name: find("hive-library", machine=name, mitigation="hive", case=plain["case"])
+            for name in MACHINES
+        }
+        rows.append(
+            [f"`{plain['case']}`", f"{hive['m1'][0]['bpf_instructions']:,}", verifier(plain)]
+            + [
+                cycles(found) + (f" ({overhead(found)})" if plain["status"] == "ok" else "")
+                for found in hive.values()
+            ]
+        )
+    head = ["Routine", "BPF instructions", "Linux's verifier"]
+    return table([*head, *(f"`hive` on `{name}`" for name in MACHINES)], rows)
+
+
+def label(record: Record) -> str:
+    return ":".join(filter(None, (record["workload"], record["case"])))
+
+
+def _cost(records: Sequence[Record]) -> list[str]:
+    if not records or records[0]["status"] != "ok":
+        return [cycles(records), ""]
+    (record,) = records
+    base = record["baseline_cycles_per_run"]
+    return [f"{base:,.0f}", f"{record['cycles_per_run'] - base:+z,.0f} ({overhead(records)})"]
+
+
+def costs(mode: str) -> str:
+    places = [
+        (engine, machine)
+        for engine, machine in _places("hive-costs")
+        if find("hive-costs", engine=engine, machine=machine, mode=mode)
+    ]
+    rows = []
+    for each in find("hive-costs", engine="builtin", machine="m1", mode=mode):
+        same = {key: each[key] for key in ("workload", "case", "mode")}
+        found = [find("hive-costs", engine=e, machine=m, **same) for e, m in places]
+        rows.append([f"`{label(each)}`", *(cell for records in found for cell in _cost(records))])
+    head = [word for place in places for word in (f"{_heading(*place)}: `none`", "`hive` adds")]
+    return table(["Workload", *head], rows)
+
+
+def bands() -> str:
+    def span(machine: str, mode: str, low: float, high: float) -> str:
+        records = find("hive-costs", engine="builtin", machine=machine, mode=mode, status="ok")
+        found = [r["overhead"] for r in records if low <= r["baseline_cycles_per_run"] < high]
+        return f"{min(found):+z.0%} to {max(found):+z.0%} ({len(found)})" if found else ""
+
+    columns = [(machine, mode) for machine in MACHINES for mode in MODES]
+    return table(
+        ["Cycles under `none`", "The paper", *(f"`{name}`, `{mode}`" for name, mode in columns)],
+        (
+            [words, paper, *(span(*column, low, high) for column in columns)]
+            for words, paper, low, high in (
+                ("under 2,000", "up to +165%", 0, 2000),
+                ("2,000 to 6,000", "", 2000, 6000),
+                ("over 6,000", "under +5%", 6000, float("inf")),
+            )
+        ),
+    )
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "hive_operations": operations,
+    "hive_null_call": null_call,
+    "hive_bands": bands,
+    "hive_warm": lambda: costs("warm"),
+    "hive_syscall": lambda: costs("syscall"),
+    "hive_library": library,
+    "hive_pread": pread,
+    "hive_pread_refusal": pread_refusal,
+}

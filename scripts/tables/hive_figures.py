@@ -1,0 +1,64 @@
+"""Draws the figures of results/hive.md from the records."""
+
+from cells import RESULTS, find
+from hive import MACHINES, MODES, reads
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from wrongpath.report import canvas
+
+
+def overhead_by_length() -> Figure:
+    figure, grid = canvas.panels(len(MACHINES), 4.2, 3.0, 2, sharex=True, sharey=True)
+    handles: dict[str, Artist] = {}
+    for axes, machine in zip(grid, MACHINES, strict=True):
+        for mode, colour, marker in zip(MODES, canvas.COLOURS, "os", strict=False):
+            records = find("hive-costs", engine="builtin", machine=machine, mode=mode, status="ok")
+            (handles[f"--mode {mode}"],) = axes.plot(
+                [record["baseline_cycles_per_run"] for record in records],
+                [100 * record["overhead"] for record in records],
+                marker,
+                color=colour,
+                markerfacecolor="none",
+            )
+        handles["the paper's upper bounds"] = axes.hlines(
+            [165, 5], [10, 6000], [2000, 20_000], color=canvas.GREY, linestyle="--"
+        )
+        axes.set(xscale="log", xlabel="Cycles under none", ylabel="HIVE's overhead (%)")
+        axes.set_yscale("symlog", linthresh=10)
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.set_title(machine, loc="left")
+        axes.grid()
+    canvas.legend(figure, handles)
+    return figure
+
+
+def reads_by_size() -> Figure:
+    figure, grid = canvas.panels(len(MACHINES), 4.2, 3.0, 2, sharey=True)
+    handles = {}
+    for axes, machine in zip(grid, MACHINES, strict=True):
+        found = reads(machine)
+        mhz = find("hive-basics", machine=machine)[0]["resolved_machine"]["core"]["clock_mhz"]
+        user, bpf = ([mhz / pair[side] for pair in found.values()] for side in (0, 1))
+        places = range(len(found))
+        handles["pread(2) under none"] = axes.bar(places, user, -0.4, align="edge", color="grey")
+        bars = axes.bar(places, bpf, 0.4, align="edge", color=canvas.BLUE)
+        handles["BPF under hive (the paper: up to +181%)"] = bars
+        axes.bar_label(bars, [f"{slow / fast - 1:+.0%}" for slow, fast in found.values()], size=8)
+        axes.set_xticks(places, [f"{size:,}" for size in found])
+        axes.set(xlabel="Bytes a read", ylabel="Million reads a second")
+        axes.set_title(machine, loc="left")
+    canvas.legend(figure, handles)
+    return figure
+
+
+if __name__ == "__main__":
+    folder = RESULTS / "figures" / "hive"
+    folder.mkdir(parents=True, exist_ok=True)
+    with canvas.style():
+        for name, part, draw in (
+            ("overhead", "hive-costs", overhead_by_length),
+            ("pread", "hive-basics", reads_by_size),
+        ):
+            if all(find(part, engine="builtin", machine=machine) for machine in MACHINES):
+                (folder / f"{name}.png").write_bytes(canvas.finish(draw(), name, name, "").png)
