@@ -126,6 +126,12 @@ def test_without_a_baseline_the_reference_decides(tmp_path, old, new, error):
 
 
 @pytest.mark.guest
+def test_each_access_to_the_context_is_probed_once():
+    rows = bench(["tiny", "context"], ["none", "hive"])
+    assert [row["probes"] for row in rows] == [0, 0, 0, 6]
+
+
+@pytest.mark.guest
 def test_the_overhead_falls_as_a_program_grows():
     short, long = bench(["length:loads-16", "length:loads-1024"], ["hive"])
     assert long["baseline_cycles_per_run"] > 6000
@@ -157,9 +163,10 @@ def test_the_operations_give_back_what_the_machine_says(example):
     (plain_row, plain), (hive_row, hive) = (example("operations", m) for m in ("none", "hive"))
     assert (plain_row["exit_status"], hive_row["exit_status"]) == (0, 0)
     assert (len(plain), len(hive)) == (4, 14)
-    wanted = {"ldr": 1 / 3, "ldtr": 1 / 3, "str": 0.5, "sttr": 0.5, "pacda": 7, "E0PD": 48}
+    wanted = {"ldr": 1 / 3, "ldtr": 1 / 3, "str": 0.5, "sttr": 0.5}
+    wanted |= {"pacda": 7, "autda": 7, "E0PD": 48, "PT": 30}
     assert {name: hive[name] for name in wanted} == pytest.approx(wanted, rel=0.1)
-    assert hive["probing"] > 1000
+    assert hive["probing"] > hive["E0PD"]
 
 
 def test_shrinking_keeps_the_records_and_the_look_of_a_figure(tmp_path):

@@ -31,6 +31,16 @@ static double time_operation(void *operation)
 	return (many - few) / (ROUNDS * WRONGPATH_OPERATIONS_PER_ROUND);
 }
 
+/* The driver signs before each check, so that none fails, and so gives the mean of the two. */
+static double time_alone(void *operation)
+{
+	double taken = time_operation(operation);
+
+	if ((long)operation != WRONGPATH_TIME_AUTDA)
+		return taken;
+	return 2 * taken - time_operation((void *)WRONGPATH_TIME_PACDA);
+}
+
 static int load_calls(const struct helper *helper, int calls)
 {
 	struct bpf_insn code[4 + 2 * CALLS * (2 * MAX_ARGUMENTS + 1)], *next = code;
@@ -108,6 +118,6 @@ int main(void)
 	if (ioctl(lab, WRONGPATH_TIME, &trial) && errno == EOPNOTSUPP)
 		return 0;
 	for (size_t operation = 0; operation < ARRAY_SIZE(operations); operation++)
-		print_time(operations[operation], typical(time_operation, (void *)operation));
+		print_time(operations[operation], typical(time_alone, (void *)operation));
 	print_time("probing", typical(time_probe, NULL));
 }

@@ -7,6 +7,7 @@ from cells import ENGINES, Record, cycles, find, overhead, table
 
 MACHINES = ("m1", "armv85")
 MODES = ("warm", "syscall")
+_REJECTED = 3
 
 # The paper's table 5, in cycles.
 _PAPER = {
@@ -26,11 +27,16 @@ _PAPER = {
     "REG_INIT": 11.03,
     "svc": 145.37,
 }
+# What gives a figure on m1, if the model takes it as an input.
 _INPUTS = {
-    "pacda": "pac_latency_cycles",
-    "autda": "pac_latency_cycles",
-    "E0PD": "tcr_write_cycles",
-    "PT": "ttbr_write_cycles",
+    "ldr": "`load_count`",
+    "ldtr": "modelled as `ldr`",
+    "str": "`store_count`",
+    "sttr": "modelled as `str`",
+    "pacda": "`pac_latency_cycles`",
+    "autda": "`pac_latency_cycles`",
+    "E0PD": "`tcr_write_cycles`",
+    "PT": "`ttbr_write_cycles`",
 }
 
 
@@ -57,24 +63,24 @@ def times(program: str, mitigation: str, engine: str, machine: str) -> dict[str,
 
 
 def _latency(value: float) -> str:
-    return format(value, ",.0f" if value >= 1000 else "z.2f")
+    return format(value, ",.0f" if value >= 200 else "z.2f")
 
 
 def operations() -> str:
-    def column(engine: str, machine: str) -> dict[str, float]:
-        plain, hive = (times("operations", each, engine, machine) for each in ("none", "hive"))
+    def column(machine: str) -> dict[str, float]:
+        plain, hive = (times("operations", each, "builtin", machine) for each in ("none", "hive"))
         added = {name: hive[name] - plain[name] for name in plain}
-        return hive | added | times("null_call", "none", engine, machine)
+        return hive | added | times("null_call", "none", "builtin", machine)
 
-    columns = {_heading(*place): column(*place) for place in _places("hive-basics")}
+    columns = {f"`{machine}`": column(machine) for machine in MACHINES}
     return table(
-        ["Operation", "The paper", *columns, "On `m1`"],
+        ["Operation", "The paper", *columns, "Ours is"],
         (
             [
                 f"`{name}`",
                 _latency(paper),
                 *(_latency(each[name]) for each in columns.values()),
-                f"**an input**: `{_INPUTS[name]}`" if name in _INPUTS else "measured",
+                f"**an input**: {_INPUTS[name]}" if name in _INPUTS else "measured",
             ]
             for name, paper in _PAPER.items()
         ),
@@ -117,6 +123,8 @@ def pread() -> str:
 
 def pread_refusal() -> str:
     records = find("hive-basics", program="pread_loop", mitigation="none", fast=True)
+    if any(each["exit_status"] != _REJECTED for each in records):
+        raise SystemExit("none did not reject pread_loop's program")
     return "".join(f"> {words}" for words in dict.fromkeys(each["stdout"] for each in records))
 
 
@@ -143,7 +151,7 @@ def library() -> str:
     return table([*head, *(f"`hive` on `{name}`" for name in MACHINES)], rows)
 
 
-def label(record: Record) -> str:
+def _label(record: Record) -> str:
     return ":".join(filter(None, (record["workload"], record["case"])))
 
 
@@ -165,9 +173,10 @@ def costs(mode: str) -> str:
     for each in find("hive-costs", engine="builtin", machine="m1", mode=mode):
         same = {key: each[key] for key in ("workload", "case", "mode")}
         found = [find("hive-costs", engine=e, machine=m, **same) for e, m in places]
-        rows.append([f"`{label(each)}`", *(cell for records in found for cell in _cost(records))])
+        cells = [cell for records in found for cell in _cost(records)]
+        rows.append([f"`{_label(each)}`", str(each["probes"]), *cells])
     head = [word for place in places for word in (f"{_heading(*place)}: `none`", "`hive` adds")]
-    return table(["Workload", *head], rows)
+    return table(["Workload", "Probes", *head], rows)
 
 
 def bands() -> str:

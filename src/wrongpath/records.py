@@ -199,6 +199,8 @@ class Bench(ProgramMeasurement):
     """`map` and `digest` for each map after the last run, without the fields that hold a time"""
     verified_instructions: int | None = None
     """those that the verifier went through, on all paths; null for classic and seccomp filters"""
+    probes: int | None = None
+    """HIVE: accesses to a kernel object that were patched at their first use, warm-up included"""
     memory_at_rest_bytes: int | None = None
     """the guest's RAM in use before any BPF program or map exists"""
     memory_loaded_bytes: int | None = None

@@ -92,6 +92,7 @@ def measure(
         frames_digest=_hex(seen.frames),
         map_digests=[MapDigest(map=name, digest=_hex(each)) for name, each in seen.maps.items()],
         verified_instructions=seen.verified_instructions,
+        probes=seen.program.probes,
         memory_at_rest_bytes=seen.memory_at_rest_bytes,
         memory_loaded_bytes=seen.memory_loaded_bytes,
         baseline_memory_at_rest_bytes=baseline.seen.memory_at_rest_bytes,
