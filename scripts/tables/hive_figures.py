@@ -25,7 +25,8 @@ def overhead_by_length() -> Figure:
             [165, 5], [10, 6000], [2000, 20_000], color=canvas.GREY, linestyle="--"
         )
         axes.set(xscale="log", xlabel="Cycles under none", ylabel="HIVE's overhead (%)")
-        axes.set_yscale("symlog", linthresh=10)
+        axes.set_yscale("symlog", linthresh=1)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.set_title(machine, loc="left")
         axes.grid()
@@ -43,11 +44,11 @@ def reads_by_size() -> Figure:
         places = range(len(found))
         handles["pread(2) under none"] = axes.bar(places, user, -0.4, align="edge", color="grey")
         bars = axes.bar(places, bpf, 0.4, align="edge", color=canvas.BLUE)
-        handles["BPF under hive (the paper: up to +181%)"] = bars
+        handles["BPF under hive"] = bars
         axes.bar_label(bars, [f"{slow / fast - 1:+.0%}" for slow, fast in found.values()], size=8)
         axes.set_xticks(places, [f"{size:,}" for size in found])
         axes.set(xlabel="Bytes a read", ylabel="Million reads a second")
-        axes.set_title(machine, loc="left")
+        axes.set_title(f"{machine} (the paper: up to +181%)", loc="left")
     canvas.legend(figure, handles)
     return figure
 
