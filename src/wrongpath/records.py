@@ -199,6 +199,8 @@ class Bench(ProgramMeasurement):
     """`map` and `digest` for each map after the last run, without the fields that hold a time"""
     verified_instructions: int | None = None
     """those that the verifier went through, on all paths; null for classic and seccomp filters"""
+    probes: int | None = None
+    """HIVE: accesses to a kernel object that were patched at their first use, warm-up included"""
     memory_at_rest_bytes: int | None = None
     """the guest's RAM in use before any BPF program or map exists"""
     memory_loaded_bytes: int | None = None
@@ -215,6 +217,8 @@ class Bench(ProgramMeasurement):
     """the cost of marking the span, already taken off; `counters` still includes the markers"""
     baseline_cycles_per_run: float | None = None
     """the cycles under `none`, on the same machine with the same seed"""
+    baseline_reason: str | None = None
+    """the verifier's words, if `none` rejects the program; it then has no baseline or overhead"""
     overhead: float | None = None
     """beside that baseline; 0.2 is 20%"""
     program_cycles_per_run: float | None = None
