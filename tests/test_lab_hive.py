@@ -1,5 +1,7 @@
 """HIVE through the lab's commands."""
 
+import re
+
 import pytest
 
 from wrongpath.errors import BadInput
@@ -48,6 +50,15 @@ def test_gem5_runs_it_without_e0pd_and_says_so():
 
 
 @guest
+@pytest.mark.gem5
+def test_on_gem5_a_helper_sees_what_the_program_has_just_stored():
+    experiment = Experiment(engine="gem5", mitigations=["hive"])
+    for record in bench.prepare(experiment, ["length:lookups-16", "katran:v4-tcp-hit"]).run():
+        assert (record["status"], record["error"]) == ("ok", None)
+        assert any(note.startswith("aliases:") for note in record["approximations"])
+
+
+@guest
 @pytest.mark.parametrize("mode", ["warm", "syscall"])
 def test_workloads_give_the_results_of_none(mode):
     names = ["context", "packet", "percpu_array", "lru_hash_update", "sockfilter", "sockex2"]
@@ -55,7 +66,7 @@ def test_workloads_give_the_results_of_none(mode):
     for record in measured(names, mode=mode):
         assert (record["status"], record["error"]) == ("ok", None)
         assert (record["sandbox"], record["checked_against"]) == ("hive", "reference")
-        assert not [note for note in record["approximations"] if "E0PD" in note]
+        assert not [note for note in record["approximations"] if re.search("E0PD|^aliases", note)]
 
 
 @guest

@@ -131,6 +131,7 @@ void report_program(int program_fd, unsigned int loaded_instructions)
 	report_number("clean_accesses", info.clean_accesses);
 	report_number("hardened_calls", info.hardened_calls);
 	report_number("probes", info.probes);
+	report_number("alias_barriers", info.alias_barriers);
 	report_string("unloaded", info.unloaded);
 	report_optional("unloaded_at", (int32_t)info.unloaded_at);
 	report_array("functions");

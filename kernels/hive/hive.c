@@ -106,6 +106,7 @@ static void describe(const struct bpf_prog *prog, struct wrongpath_prog *info)
 	strscpy(info->sandbox, "hive");
 	strscpy(info->unloaded, READ_ONCE(hive->unloaded) ?: "");
 	info->unloaded_at = READ_ONCE(hive->unloaded_at);
+	info->alias_barriers = hive->alias_barriers;
 	info->probes = atomic_read(&hive->probes);
 	if (!wrongpath_is_knocked_out())
 		info->confined_accesses = hive->confined_accesses;

@@ -132,7 +132,7 @@ struct hive_prog {
 	const struct bpf_verifier_ops *ops;
 	const struct bpf_func_proto *perf_output;
 	bool polls, has_sockets;
-	u32 confined_accesses, unloaded_at;
+	u32 confined_accesses, alias_barriers, unloaded_at;
 	atomic_t probes;
 
 	struct hive_region *frames;
@@ -256,6 +256,12 @@ void hive_copy_frame_out(struct xdp_buff *real, const struct xdp_buff *copy);
 int hive_admit(struct bpf_verifier_env *env);
 int hive_rewrite(struct bpf_verifier_env *env);
 
+/* gem5's core matches a load with older stores by their virtual addresses, and so misses aliases. */
+static inline bool hive_fences_aliases(void)
+{
+	return lab_host == WRONGPATH_HOST_GEM5;
+}
+
 /* @kind is 0 for a helper. */
 static inline bool hive_is_call(const struct bpf_insn *insn, int kind)
 {
@@ -271,6 +277,7 @@ enum hive_order {
 	HIVE_CLEAR,		/* R1 to R5 */
 	HIVE_DESCRIBE,		/* dst = the signed descriptor of type src and index imm */
 	HIVE_POLL,
+	HIVE_FENCE,		/* where memory changes hands between two of its addresses */
 	HIVE_STUB,		/* a stub's start: HIVE_OBJECT = what dst, of type src, describes */
 	HIVE_KEEP_SOCKET,	/* put dst into the table of sockets */
 	HIVE_MOVE_PACKET,	/* turn dst from the kernel's address into the program's */

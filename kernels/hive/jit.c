@@ -85,6 +85,18 @@ static void emit_poll(struct lab_code *out)
 	emit_touch(out, ADDRESS);
 }
 
+static void emit_fence(struct lab_code *out)
+{
+	emit(out, aarch64_insn_gen_dmb(AARCH64_INSN_MB_ISH));
+}
+
+/* The kernel fills and empties an XDP program's frame at its own address. */
+static void emit_frame_fence(struct lab_code *out, const struct bpf_prog *prog)
+{
+	if (prog->type == BPF_PROG_TYPE_XDP && hive_fences_aliases())
+		emit_fence(out);
+}
+
 static void emit_order(struct lab_code *out, struct bpf_insn order)
 {
 	u8 reg = native_register(order.dst_reg);
@@ -115,6 +127,9 @@ static void emit_order(struct lab_code *out, struct bpf_insn order)
 		break;
 	case HIVE_POLL:
 		emit_poll(out);
+		break;
+	case HIVE_FENCE:
+		emit_fence(out);
 		break;
 	case HIVE_STUB:
 		emit_look_up(out, register_of(HIVE_OBJECT), reg, order.src_reg);
@@ -165,6 +180,7 @@ int hive_emit_entry(const struct bpf_prog *prog, void *image)
 	if (!bpf_is_subprog(prog)) {
 		emit(&out, INSN_PUSH_FRAME);
 		emit(&out, INSN_LINK_FRAME);
+		emit_frame_fence(&out, prog);
 		return out.bytes;
 	}
 	emit_open_frame(&out, prog);
@@ -178,6 +194,7 @@ int hive_emit_exit(const struct bpf_prog *prog, void *image)
 	struct lab_code out = { .image = image };
 
 	if (!bpf_is_subprog(prog)) {
+		emit_frame_fence(&out, prog);
 		emit(&out, INSN_POP_FRAME);
 		return out.bytes;
 	}

@@ -230,6 +230,8 @@ void hive_call_back(void *callback, struct bpf_map *map, void *value)
 		*(u32 *)key = (value - values->twin) / values->stride;
 	else
 		memcpy(key, value - round_up(map->key_size, 8), map->key_size);
+	if (hive_fences_aliases())
+		dmb(ish);
 	run->contexts[HIVE_ONLY] = HIVE_NOWHERE;
 	execute(cpu, run, hive->aux->func[chosen->function]->bpf_func, HIVE_MAP, index + 1,
 		top_of_stack(run) - HIVE_FRAME_BYTES,

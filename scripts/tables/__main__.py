@@ -4,11 +4,12 @@ import re
 
 import beebox
 import hive
+import hive_safety
 import overview
 import safebpf
 from cells import RESULTS
 
-_TABLES = overview.TABLES | beebox.TABLES | safebpf.TABLES | hive.TABLES
+_TABLES = overview.TABLES | beebox.TABLES | safebpf.TABLES | hive.TABLES | hive_safety.TABLES
 _BLOCK = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.S)
 
 

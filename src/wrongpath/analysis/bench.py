@@ -77,6 +77,7 @@ def measure(
         fields["instructions_per_run"] = timing.instructions_per_run
         fields["marker_cycles_per_run"] = timing.marker_cycles_per_run
     sites = seen.program.barriers_v1 + seen.program.barriers_v4
+    notes += fields.get("approximations", [])
     fields |= _barrier_fields(seen, measured, repeatable=case.retval is not None)
     fields["approximations"] += notes
     if seen.hook is not None and seen.hook.sends:

@@ -44,6 +44,12 @@ def program_fields(seen: LeakObservation | BenchObservation) -> dict[str, Any]:
         raise RunFailed(
             f"{seen.program.sandbox} unloaded the program{where}: {seen.program.unloaded}"
         )
+    if seen.program.alias_barriers:
+        fields["approximations"] = [
+            f"aliases: this engine matches loads with stores by virtual address, so "
+            f"{seen.program.sandbox} has put {seen.program.alias_barriers} memory barriers round "
+            "helpers, atomic operations and frames; they add cycles, and can stop a leak"
+        ]
     return fields | {
         "bpf_instructions": seen.program.bpf_instructions,
         "barriers_v1": seen.program.barriers_v1,

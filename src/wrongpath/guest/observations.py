@@ -123,6 +123,8 @@ class Program:
     functions: tuple[Function, ...] = ()
     probes: int = 0
     """Accesses that the sandbox has patched at their first use."""
+    alias_barriers: int = 0
+    """Added because the engine would miss that two addresses are of one memory."""
     unloaded: str = ""
     """Why the sandbox runs the program no more, if that is so."""
     unloaded_at: int | None = None

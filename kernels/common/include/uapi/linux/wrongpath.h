@@ -215,6 +215,7 @@ struct wrongpath_prog {
 	__u32 hardened_calls;		/* calls of helpers that it has hardened */
 	char sandbox[WRONGPATH_NAME_BYTES];	/* the variant that the program got, or "off" */
 	__u32 probes;			/* accesses that it has patched at their first use */
+	__u32 alias_barriers;		/* memory barriers that only this host needs */
 	__u32 unloaded_at;		/* the loaded instruction at fault, or ~0 if not known */
 	char unloaded[WRONGPATH_NAME_BYTES];	/* why it runs the program no more, or "" */
 };
