@@ -24,7 +24,7 @@ VARIANTS = ("beebox-basic", "beebox-rc", "beebox-cp", "beebox-rb", "beebox")
 USUAL = "code users instructions maps map_rules filters xdp classic refusals"
 BLINDED = "code harden instructions map_rules filters xdp classic"
 ATOMICS_AND_BARRIERS = "code instructions classic"
-OLD_CORE = (("features.sb", False), ("features.ssbs", False), ("features.mte", False))
+OLD_CORE = tuple((f"features.{name}", False) for name in ("sb", "ssbs", "mte", "pac", "e0pd"))
 both_isas = pytest.mark.parametrize("isa", ISAS)
 
 _COMPLAINTS = ("WARNING", "BUG", "Oops", "Call trace", "Call Trace", "INFO:", "stall")

@@ -98,7 +98,7 @@ def test_cache_keys_follow_the_binary_and_its_parameters(tmp_path):
     key = plain.checkpoint_key(machine())
     assert plain.checkpoint_key(machine({"core.rob_entries": 64})) == key
     assert plain.checkpoint_key(machine({"core.clock_mhz": 2000})) != key
-    assert plain.checkpoint_key(machine({"features.pac": True})) != key
+    assert plain.checkpoint_key(machine({"features.pac": False})) != key
 
 
 def test_cache_keys_follow_the_shared_scripts_and_the_isas_own(tmp_path, monkeypatch):
@@ -295,8 +295,8 @@ def test_a_foreign_checkpoint_is_refused(run):
 def test_what_gem5_lacks_of_e0pd_and_its_costs_is_recorded(run):
     keys = {"features.e0pd": True, "arm64.tcr_write_cycles": 5, "arm64.ttbr_write_cycles": 5}
     assert set(keys) <= {note.partition(":")[0] for note in run("w", keys).approximations}
-    with pytest.raises(RunFailed, match=r"checkpoint's features.pac is False"):
-        run("w", {"features.pac": True})
+    with pytest.raises(RunFailed, match=r"checkpoint's features.pac is True"):
+        run("w", {"features.pac": False})
 
 
 @needs_gem5

@@ -33,7 +33,7 @@ LFENCE = bytes.fromhex("0faee8")
 X86 = {"isa": "x86_64"}
 # The mitigation with masks and v4 barriers.
 FENCING = {"arm64": "lpm-fence", "x86_64": "lpm"}
-OLD_CORE = {"features.sb": False, "features.ssbs": False, "features.mte": False}
+OLD_CORE = {f"features.{name}": False for name in ("sb", "ssbs", "mte", "pac", "e0pd")}
 
 # What lpm says, where Berrify puts its v1 barriers, and what the program returns.
 FENCED = {

@@ -37,6 +37,7 @@ def test_the_shipped_mitigations():
         ("none", "off", "off"),
         *((f"beebox{variant}", "off", "off") for variant in ("", "-basic", "-cp", "-rb", "-rc")),
         ("berrify", "berrify", "ssbs-or-barrier"),
+        ("hive", "off", "off"),
         ("lpm", "reject", "stock"),
         ("lpm-fence", "reject", "barrier"),
         ("lpm-stl", "off", "barrier"),

@@ -110,7 +110,8 @@ def test_an_overlay_holds_nothing_of_another_isa(isa, other):
 @pytest.mark.parametrize("isa", ["arm64", "x86_64"])
 def test_the_unpatched_variant_shares_the_config_and_nothing_else(isa):
     lab, unpatched = read_overlay(isa, "lab"), read_overlay(isa, "unpatched")
-    own = "".join(f"CONFIG_WRONGPATH_{name}=y\n" for name in ("BEEBOX", "BERRIFY", "SAFEBPF"))
+    names = ["BEEBOX", "BERRIFY", *["HIVE"] * (isa == "arm64"), "SAFEBPF"]
+    own = "".join(f"CONFIG_WRONGPATH_{name}=y\n" for name in names)
     assert lab.config == unpatched.config + own
     assert lab.patches
     assert not unpatched.patches
@@ -128,7 +129,8 @@ def test_the_debug_variant_overrides_what_it_contradicts():
 def test_a_mitigation_brings_the_sources_of_one_isa():
     names = [name for name in read_overlay("arm64", "lab").files if name.endswith("/jit.c")]
     assert names == [
-        f"kernel/bpf/wrongpath/mitigations/{name}/arm64/jit.c" for name in ("beebox", "safebpf")
+        f"kernel/bpf/wrongpath/mitigations/{folder}/jit.c"
+        for folder in ("beebox/arm64", "hive", "safebpf/arm64")
     ]
 
 

@@ -78,7 +78,7 @@ SEEN_BY_THE_GUEST = {
     "timer.counter_mhz": (50, "counter_mhz", 50),
     "features.sb": (False, "sb", 0),
     "features.ssbs": (False, "ssbs", 0),
-    "features.pac": (True, "pac", 1),
+    "features.pac": (False, "pac", 0),
 }
 
 # Mapped for the kernel alone: the start of RAM on arm64, the table of interrupts on x86-64.

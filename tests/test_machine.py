@@ -82,7 +82,6 @@ def test_files_that_are_no_machine_are_refused(tmp_path):
         ("l1d.prefetcher", "magic", "'none' or 'stride'"),
         ("l1d.latency_cycles", "30", "l2.latency_cycles .* must exceed l1d.latency_cycles"),
         ("features.sve", "true", "unknown key"),
-        ("arm64.pac_latency_cycles", "7", "no effect while features.pac is false"),
     ],
 )
 def test_a_wrong_setting_names_its_fault(key, value, message):
@@ -118,6 +117,7 @@ def test_features_belong_to_one_isa():
     ("chosen", "message"),
     [
         ({"features.mte": False, "mte.irg_latency_cycles": 3}, "while features.mte is false"),
+        ({"features.pac": False, "arm64.pac_latency_cycles": 7}, "while features.pac is false"),
         ({"mte.tag_cache_ways": 2}, "while mte.tag_cache_size_kib is 0"),
         ({"mte.tag_cache_size_kib": 3}, "tag_cache_size_kib = 3 .* power-of-two number of sets"),
         ({"mte.ldg_latency_cycles": 2}, "no effect below the 4 cycles"),
@@ -142,7 +142,7 @@ def test_the_table_of_mte_goes_with_the_feature(tmp_path):
 
 
 def test_the_table_of_arm64_is_needed_only_with_pac(tmp_path):
-    (tmp_path / "plain.toml").write_text(re.sub(r"\[arm64\]\n(.+\n)+", "", TEXT))
+    (tmp_path / "plain.toml").write_text(re.sub(r"\[arm64\]\n(.+\n)+|pac = true\n", "", TEXT))
     plain = load_machine(tmp_path / "plain.toml")
     with pytest.raises(BadInput, match=r"features.pac needs the table \[arm64\]"):
         settings.resolve(plain, {"features.pac": True})

@@ -15,7 +15,7 @@ from wrongpath.plan import make_plan
 
 def arm64_machine(**features):
     data = load_machine("armv85").model_dump()
-    data["features"] |= {"mte": False} | features
+    data["features"] |= {"mte": False, "pac": False, "e0pd": False} | features
     return validate_machine(data, "test")
 
 

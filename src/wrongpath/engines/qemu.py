@@ -180,12 +180,13 @@ def _cpu(machine: Machine, mte: bool) -> tuple[str, str]:
         return _X86_CPU
     is_max = machine.features.sb and machine.features.ssbs
     wanted = {"mte": mte, "pac": machine.features.pac, "e0pd": machine.features.e0pd}
-    for feature in wanted:
-        if wanted[feature] and not is_max:
-            raise BadInput(
-                f"QEMU's only CPU with {feature.upper()} also has SB and SSBS: "
-                f"set features.{feature}=false as well, or use the built-in engine"
-            )
+    late = [feature for feature in wanted if wanted[feature]]
+    if late and not is_max:
+        keys = ", ".join(f"features.{feature}=false" for feature in late)
+        raise BadInput(
+            f"QEMU's only CPU with {' or '.join(map(str.upper, late))} also has SB "
+            f"and SSBS: set {keys} as well, or use the built-in engine"
+        )
     found = _ARM64_CPUS.get((machine.features.sb, machine.features.ssbs))
     if found is None:
         raise BadInput(

@@ -37,7 +37,8 @@ def read_overlay(isa: str, variant: str) -> Overlay:
     patch_folder = common / "patches"
     patches = [*sorted(patch_folder.glob("*.patch")), *sorted(patch_folder.glob(f"{isa}/*.patch"))]
     lab = common / _LAB
-    left_out = [patch_folder, *(lab / other for other in ISAS if other != isa)]
+    left_out = [patch_folder]
+    left_out += [folder / each for folder in (lab, common / "arch") for each in ISAS if each != isa]
     files = {
         path.relative_to(common).as_posix(): path.read_bytes()
         for path in common.rglob("*")
