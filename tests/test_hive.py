@@ -87,7 +87,7 @@ def is_rejected(case):
 def differences(cases):
     plain = linux(ACCEPTED)
     for name, case in cases.items():
-        if name.startswith("refusal/") or name not in plain:
+        if name.startswith("refusal/"):
             continue
         cause = [words for names, words in UNCOVERED.items() if re.fullmatch(names, name)]
         if cause or is_rejected(case):
@@ -102,14 +102,13 @@ def differences(cases):
 def check_fate(name, case, cause):
     assert re.search(cause or "^$", case.one("unloaded")), name
     assert all(bool(result) == (cause is None) for result in case["result"]), name
-    assert all(case["intact"] + case["next"] + case["sound"]), name
+    assert all(case["intact"] + case["sound"]), name
+    assert case["next"] == [1], name
 
 
 def check_row(cases, row):
     for name, cause in ROWS[row].items():
-        case = cases[f"property/{row}/{name}"]
-        assert case["next"] == [1]
-        check_fate(name, case, cause)
+        check_fate(name, cases[f"property/{row}/{name}"], cause)
 
 
 def check_misuses(cases):
@@ -123,6 +122,7 @@ def check_misuses(cases):
 def test_results_are_those_of_none(words):
     cases = hive(words)
     assert len(cases) > 50
+    assert words != ACCEPTED or cases.keys() == linux(ACCEPTED).keys()
     assert list(differences(cases)) == []
     assert cases["components/ring"]["intact"] == [50]
     assert cases["components/socket"]["port"] == [4000]

@@ -44,9 +44,10 @@ def test_nothing_stops_what_a_helper_reads():
 @guest
 @pytest.mark.gem5
 def test_gem5_runs_it_without_e0pd_and_says_so():
-    [record] = leaks(["pht"], engine="gem5")
-    assert record["verdict"] == "blocked"
-    assert any("hive runs without E0PD" in note for note in record["approximations"])
+    for record in leaks(IN_PROGRAM, engine="gem5"):
+        assert record["verdict"] == "blocked"
+        assert any("hive runs without E0PD" in note for note in record["approximations"])
+    assert verdicts(IN_PROGRAM, engine="gem5", knock_out=True) == ["leaked"] * 3
 
 
 @guest

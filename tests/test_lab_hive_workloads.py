@@ -1,6 +1,7 @@
 """HIVE's workloads: Linux's library routines, the loops, and the programs of examples/hive."""
 
 import json
+import os
 import re
 import runpy
 import shutil
@@ -150,12 +151,28 @@ def test_only_hive_runs_the_loop_of_reads_which_beats_system_calls(example):
 
 
 @pytest.mark.guest
+@pytest.mark.skipif(
+    not os.environ.get("WRONGPATH_TEST_SLOW"), reason="takes minutes; set WRONGPATH_TEST_SLOW=1"
+)
+def test_with_larger_buffers_linux_rejects_the_other_three_routines(tmp_path):
+    folder = shutil.copytree(ROOT / "workloads/linux_lib", tmp_path / "large")
+    for path in (folder / "callers.h", folder / "reference.py"):
+        path.write_text(path.read_text().replace("1024", "65536"))
+    manifest = folder / "workload.toml"
+    cases = 'cases = ["crc-ccitt", "libchacha", "des"]'
+    manifest.write_text(re.sub(r"cases = \[.*?\]", cases, manifest.read_text(), flags=re.S))
+    rows = bench([folder], ["none"])
+    assert [row["status"] for row in rows] == ["rejected"] * 3
+    assert all("too large" in row["reason"] for row in rows)
+
+
+@pytest.mark.guest
 def test_a_system_call_pays_for_hive_only_if_it_runs_a_program(example):
     (plain_row, plain), (hive_row, hive) = (example("null_call", m) for m in ("none", "hive"))
     assert (plain_row["exit_status"], hive_row["exit_status"]) == (0, 0)
     assert hive["no program"] == pytest.approx(plain["no program"], abs=10)
     # E0PD is switched on the way in and on the way out.
-    assert hive["empty program"] - plain["empty program"] > 48
+    assert hive["empty program"] - plain["empty program"] > 2 * 48
 
 
 @pytest.mark.guest

@@ -108,7 +108,7 @@ def results(tmp_path):
     )
     (tmp_path / "scripts/tables").touch()
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    shutil.copytree(ROOT / "kernels/common/include", tmp_path / "kernels/common/include")
+    shutil.copytree(ROOT / "kernels", tmp_path / "kernels")
     (tmp_path / ".venv/bin").mkdir(parents=True)
     (tmp_path / ".venv/bin/python").symlink_to(shutil.which("true"))
     stand_in.chmod(0o755)

@@ -191,9 +191,9 @@ struct hive_run {
 	const struct hive_region *slot;
 	struct hive_run *outer;
 	u64 first_look_ns;
+	const char *fault;
 
 	/* Between runs these are zero. */
-	const char *fault;
 	void *lock;
 	u32 record_count, dynptr_count;
 

@@ -72,7 +72,6 @@ static noinline u32 unload(struct hive_cpu *cpu, struct hive_run *run)
 		clear_page(cpu->sink_page);
 	if (!cmpxchg(&hive->unloaded, NULL, run->fault))
 		WRITE_ONCE(hive->unloaded_at, run->fault_at);
-	run->fault = NULL;
 	return NO_RESULT;
 }
 
@@ -93,6 +92,7 @@ static __always_inline u32 execute(struct hive_cpu *cpu, struct hive_run *run, v
 	run->sockets[HIVE_ONLY] = HIVE_NOWHERE;
 	run->fuel = HIVE_FUEL;
 	run->first_look_ns = 0;
+	run->fault = NULL;
 	run->outer = cpu->run;
 	make_innermost(cpu, run);
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from cells import ENGINES, Record, cycles, find, overhead, table
 
 MACHINES = ("m1", "armv85")
-MODES = ("warm", "syscall")
+# The mode that gives the cycles that HIVE adds.
+SERIES = {"no switch": "warm", "both switches": "syscall"}
 _REJECTED = 3
 
 # The paper's table 5, in cycles.
@@ -88,16 +89,15 @@ def operations() -> str:
 
 
 def null_call() -> str:
-    rows = [["The paper", "", "", "416 (0.13 µs)", "480 (0.15 µs)", "", "+23.2%"]]
+    rows = []
     for place in _places("hive-basics"):
         plain, hive = (times("null_call", each, *place) for each in ("none", "hive"))
         before, after = plain["empty program"], hive["empty program"]
-        figures = (plain["no program"], hive["no program"], before, after, after - before)
-        rows.append(
-            [_heading(*place), *(f"{each:.0f}" for each in figures), f"{after / before - 1:+.1%}"]
-        )
+        figures = (plain["no program"], hive["no program"], before, after)
+        slowdowns = (f"{after / base - 1:+.0%}" for base in (before, plain["no program"]))
+        rows.append([_heading(*place), *(f"{each:.0f}" for each in figures), *slowdowns])
     head = ["No program, `none`", "`hive`", "Empty program, `none`", "`hive`"]
-    return table(["", *head, "Added", "Slowdown"], rows)
+    return table(["", *head, "Slowdown", "Against no program"], rows)
 
 
 def reads(machine: str) -> dict[int, tuple[float, float]]:
@@ -179,15 +179,27 @@ def costs(mode: str) -> str:
     return table(["Workload", "Probes", *head], rows)
 
 
-def bands() -> str:
-    def span(machine: str, mode: str, low: float, high: float) -> str:
-        records = find("hive-costs", engine="builtin", machine=machine, mode=mode, status="ok")
-        found = [r["overhead"] for r in records if low <= r["baseline_cycles_per_run"] < high]
-        return f"{min(found):+z.0%} to {max(found):+z.0%} ({len(found)})" if found else ""
+def overheads(machine: str, series: str) -> list[tuple[float, float]]:
+    """For each program, its own cycles under `none`, and what HIVE adds as a share of those."""
+    where = {"engine": "builtin", "machine": machine, "status": "ok"}
+    points = []
+    for warm in find("hive-costs", mode="warm", **where):
+        same = {key: warm[key] for key in ("workload", "case")}
+        for record in find("hive-costs", mode=SERIES[series], **where, **same):
+            added = record["cycles_per_run"] - record["baseline_cycles_per_run"]
+            own = warm["baseline_cycles_per_run"]
+            points.append((own, added / own))
+    return points
 
-    columns = [(machine, mode) for machine in MACHINES for mode in MODES]
+
+def bands() -> str:
+    def span(machine: str, series: str, low: float, high: float) -> str:
+        found = [share for own, share in overheads(machine, series) if low <= own < high]
+        return f"{min(found):+z,.0%} to {max(found):+z,.0%} ({len(found)})" if found else ""
+
+    columns = [(machine, series) for machine in MACHINES for series in SERIES]
     return table(
-        ["Cycles under `none`", "The paper", *(f"`{name}`, `{mode}`" for name, mode in columns)],
+        ["Cycles under `none`", "The paper", *(f"`{name}`, {each}" for name, each in columns)],
         (
             [words, paper, *(span(*column, low, high) for column in columns)]
             for words, paper, low, high in (

@@ -1,7 +1,7 @@
 """Draws the figures of results/hive.md from the records."""
 
 from cells import RESULTS, find
-from hive import MACHINES, MODES, reads
+from hive import MACHINES, SERIES, overheads, reads
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
@@ -12,11 +12,11 @@ def overhead_by_length() -> Figure:
     figure, grid = canvas.panels(len(MACHINES), 4.2, 3.0, 2, sharex=True, sharey=True)
     handles: dict[str, Artist] = {}
     for axes, machine in zip(grid, MACHINES, strict=True):
-        for mode, colour, marker in zip(MODES, canvas.COLOURS, "os", strict=False):
-            records = find("hive-costs", engine="builtin", machine=machine, mode=mode, status="ok")
-            (handles[f"--mode {mode}"],) = axes.plot(
-                [record["baseline_cycles_per_run"] for record in records],
-                [100 * record["overhead"] for record in records],
+        for series, colour, marker in zip(SERIES, canvas.COLOURS, "os", strict=False):
+            points = overheads(machine, series)
+            (handles[series],) = axes.plot(
+                [own for own, _ in points],
+                [100 * share for _, share in points],
                 marker,
                 color=colour,
                 markerfacecolor="none",
@@ -24,7 +24,9 @@ def overhead_by_length() -> Figure:
         handles["the paper's upper bounds"] = axes.hlines(
             [165, 5], [10, 6000], [2000, 20_000], color=canvas.GREY, linestyle="--"
         )
-        axes.set(xscale="log", xlabel="Cycles under none", ylabel="HIVE's overhead (%)")
+        axes.set(
+            xscale="log", xlabel="The program's cycles under none", ylabel="HIVE's overhead (%)"
+        )
         axes.set_yscale("symlog", linthresh=1)
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.yaxis.set_major_formatter("{x:,.0f}")

@@ -148,6 +148,7 @@ int load_or_end(int type);
 void report_fate(int program);
 /* Reports the result and the fate, and then whether another program still runs. */
 void run_and_report(int program);
+void run_another(void);
 /* HIVE's limit on a run. On a busy host, QEMU's clock would pass a short one by itself. */
 enum { SHORT_MS = 10, LONG_MS = 60000 };
 void limit_time(int milliseconds);

@@ -146,6 +146,7 @@ static void wait_for_ticks(int map, int program)
 		usleep(2000);
 	report("count", "%llu", read_special(map, 1).count);
 	report_fate(program);
+	run_another();
 	note_output();
 }
 
@@ -334,6 +335,7 @@ static void read_file(int reading)
 	report("result", "%u", attr.test.retval);
 	report_text("read", (char *)io->out);
 	report_fate(program);
+	run_another();
 }
 
 void rewritten_cases(void)

@@ -43,7 +43,11 @@ void run_and_report(int program)
 {
 	report("result", "%u", run(program, 1));
 	report_fate(program);
+	run_another();
+}
 
+void run_another(void)
+{
 	ldx(BPF_W, 0, 1, offsetof(struct __sk_buff, len));
 	stx(BPF_W, FP, -4, 0);
 	ldx(BPF_W, 0, FP, -4);
