@@ -61,8 +61,12 @@ impl Host {
         self.console.write_all(bytes).map_err(cannot("write", &self.folder.join(CONSOLE)))
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
     pub fn save(&self, name: &str, bytes: &[u8]) -> Result<(), String> {
-        let path = self.folder.join(name);
+        let path = self.path(name);
         fs::write(&path, bytes).map_err(cannot("write", &path))
     }
 

@@ -4,6 +4,7 @@ mod checkpoint;
 mod host;
 mod probe;
 mod report;
+mod sampling;
 mod session;
 
 use argh::FromArgs;
@@ -77,6 +78,9 @@ struct Run {
     /// stay on the functional core
     #[argh(switch)]
     fast: bool,
+    /// a stage of a sampled simulation, as JSON
+    #[argh(option)]
+    stage: Option<PathBuf>,
     /// stop after about so many instructions
     #[argh(option, default = "u64::MAX")]
     max_instructions: u64,
@@ -91,6 +95,10 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
     fs::read(path).map_err(cannot("read", path))
 }
 
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
+    serde_json::from_slice(&read(path)?).map_err(cannot("use", path))
+}
+
 /// How an ISA starts a kernel, given its bytes and its command line.
 type Loader<S> = fn(&Architecture, &[u8], &str) -> Result<Guest<S>, String>;
 
@@ -103,8 +111,7 @@ impl Command {
     }
 
     fn perform(&self) -> Result<(), String> {
-        let path = self.machine();
-        let machine: Machine = serde_json::from_slice(&read(path)?).map_err(cannot("use", path))?;
+        let machine: Machine = read_json(self.machine())?;
         match machine.isa.as_str() {
             "arm64" => self.perform_on(machine, wrongpath_arm64::boot),
             "x86_64" => self.perform_on(machine, wrongpath_x86_64::boot),
@@ -125,13 +132,18 @@ impl Command {
                 if options.detailed {
                     session.switch_cores();
                 }
-                session.run(options.max_instructions)
+                session.run(options.max_instructions, None)
             }
             Command::Run(options) => {
                 let guest = checkpoint::restore::<S>(&read(&options.checkpoint)?, &architecture)
                     .map_err(cannot("restore", &options.checkpoint))?;
+                let stage = options.stage.as_deref().map(read_json).transpose()?;
+                if options.fast && stage.is_some() {
+                    return Err("--stage chooses the cores, so it cannot go with --fast".into());
+                }
                 let host = Host::new(&options.out, read(&options.job)?)?;
-                Session::new(machine, guest, host, options.fast).run(options.max_instructions)
+                let stay_fast = options.fast || stage.is_some();
+                Session::new(machine, guest, host, stay_fast).run(options.max_instructions, stage)
             }
         }
     }

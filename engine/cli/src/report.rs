@@ -20,6 +20,42 @@ pub struct Report {
     pub approximations: [&'static str; 0],
     pub regions: Vec<Region>,
     pub watch: Watch,
+    #[serde(flatten)]
+    pub sampling: Sampling,
+}
+
+/// What the stages of a sampled simulation add, each its own field.
+#[derive(Default, Serialize)]
+pub struct Sampling {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checkpoints: Vec<Mark>,
+    /// Where a sample's measurement began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_pc: Option<u64>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Profile {
+    /// Where the guest asked for the detailed core.
+    pub switch: Option<Mark>,
+    pub intervals: Vec<Interval>,
+}
+
+/// A place in a run, and the instruction that comes next there.
+#[derive(Clone, Copy, Serialize)]
+pub struct Mark {
+    pub at: u64,
+    pub pc: u64,
+}
+
+#[derive(Serialize)]
+pub struct Interval {
+    pub at: u64,
+    pub pc: u64,
+    /// Without those between the regions.
+    pub instructions: u64,
 }
 
 #[derive(Serialize)]

@@ -3,7 +3,8 @@
 use crate::checkpoint;
 use crate::host::{CHECKPOINT, Host, RESULT, unreachable_buffer};
 use crate::probe::Probe;
-use crate::report::{self, Ending, Region, Report};
+use crate::report::{self, Ending, Region, Report, Sampling};
+use crate::sampling::Stage;
 use serde::Serialize;
 use std::time::{Duration, Instant};
 use wrongpath_sim::config::Machine;
@@ -44,18 +45,41 @@ struct Detailed {
     counters: Counters,
 }
 
+/// Why a run cannot go on.
+pub enum Halt {
+    Guest(Ending),
+    /// A fault of the host, which leaves no result.
+    Host(String),
+}
+
+impl From<Ending> for Halt {
+    fn from(ending: Ending) -> Halt {
+        Halt::Guest(ending)
+    }
+}
+
+impl From<String> for Halt {
+    fn from(message: String) -> Halt {
+        Halt::Host(message)
+    }
+}
+
 pub struct Session<S> {
     machine: Machine,
-    guest: Guest<S>,
-    host: Host,
-    probe: Probe,
-    fast_core: FastCore,
+    pub guest: Guest<S>,
+    pub host: Host,
+    pub probe: Probe,
+    pub fast_core: FastCore,
     /// The core in use, if there is one.
-    detailed_core: Option<Box<OutOfOrderCore>>,
+    pub detailed_core: Option<Box<OutOfOrderCore>>,
+    /// Whether the guest's switches are only counted.
     stay_fast: bool,
+    pub switches: u64,
+    max_instructions: u64,
     detailed: Detailed,
     open: Option<OpenRegion>,
-    regions: Vec<Region>,
+    pub regions: Vec<Region>,
+    pub sampling: Sampling,
 }
 
 impl<S: System + Serialize> Session<S> {
@@ -68,46 +92,43 @@ impl<S: System + Serialize> Session<S> {
             fast_core: FastCore::default(),
             detailed_core: None,
             stay_fast,
+            switches: 0,
+            max_instructions: u64::MAX,
             detailed: Detailed::default(),
             open: None,
             regions: Vec::new(),
+            sampling: Sampling::default(),
         }
     }
 
     /// The out-of-order core is cold after every switch to it.
     pub fn switch_cores(&mut self) {
-        if self.detailed_core.take().is_none() && !self.stay_fast {
-            self.detailed_core =
-                Some(Box::new(OutOfOrderCore::new::<S>(&self.machine, self.detailed.counters.clone())));
+        self.switches += 1;
+        if !self.stay_fast && self.detailed_core.take().is_none() {
+            self.detailed_core = Some(self.cold_core());
         }
     }
 
+    pub fn cold_core(&self) -> Box<OutOfOrderCore> {
+        Box::new(OutOfOrderCore::new::<S>(&self.machine, self.detailed.counters.clone()))
+    }
+
     /// Runs to the end and writes result.json. Whatever the guest does, only the host's faults are errors.
-    pub fn run(mut self, max_instructions: u64) -> Result<(), String> {
+    pub fn run(mut self, max_instructions: u64, stage: Option<Stage>) -> Result<(), String> {
         let started = Instant::now();
-        let ending = loop {
-            let event = self.run_core(max_instructions.min(self.guest.instructions + SLICE_INSTRUCTIONS));
-            self.host.print(&self.guest.system.take_console())?;
-            match event {
-                Event::Paused if self.guest.instructions < max_instructions => {}
-                Event::Paused => {
-                    let pc = self.guest.registers.pc;
-                    break Ending::new(
-                        "limit",
-                        format!("the guest was at {pc:#x} after {max_instructions} instructions"),
-                    );
-                }
-                Event::Stopped(stop) => break stop.into(),
-                Event::Host(call) => match self.serve(call) {
-                    Ok(result) => self.guest.registers.set(S::HOST_RESULT, result),
-                    Err(ending) => break ending,
-                },
-            }
+        self.max_instructions = max_instructions;
+        let ended = match stage {
+            Some(stage) => self.run_stage(stage),
+            None => self.run_plainly(),
+        };
+        let ending = match ended {
+            Ok(ending) | Err(Halt::Guest(ending)) => ending,
+            Err(Halt::Host(message)) => return Err(message),
         };
         let host_seconds = started.elapsed().as_secs_f64();
         if ending.stop == CHECKPOINT {
             self.guest.registers.set(S::HOST_RESULT, 0);
-            self.host.save(CHECKPOINT, &checkpoint::save(&self.guest, self.machine.architecture()))?;
+            self.save_checkpoint(CHECKPOINT)?;
         }
         let report = Report {
             format: report::FORMAT,
@@ -121,21 +142,71 @@ impl<S: System + Serialize> Session<S> {
             approximations: [],
             regions: self.regions,
             watch: self.probe.watch(),
+            sampling: self.sampling,
         };
         self.host.save(RESULT, &serde_json::to_vec(&report).expect("the report has a fixed shape"))
     }
 
-    fn run_core(&mut self, until: u64) -> Event {
-        let Some(core) = &mut self.detailed_core else {
-            return self.fast_core.run(&mut self.guest, &mut self.probe, until);
+    fn run_plainly(&mut self) -> Result<Ending, Halt> {
+        loop {
+            self.advance(u64::MAX)?;
+        }
+    }
+
+    pub fn save_checkpoint(&self, name: &str) -> Result<(), String> {
+        self.host.save(name, &checkpoint::save(&self.guest, self.machine.architecture()))
+    }
+
+    /// Runs the core in use towards `until`, for one slice or up to one m5op.
+    pub fn advance(&mut self, until: u64) -> Result<(), Halt> {
+        let until = self.slice(until);
+        let event = match self.detailed_core {
+            Some(_) => self.run_detailed(|core, guest, probe| core.run(guest, probe, until)),
+            None => self.fast_core.run(&mut self.guest, &mut self.probe, until),
         };
+        self.settle(event)
+    }
+
+    /// How far a core may run at once on its way to `until`.
+    pub fn slice(&self, until: u64) -> u64 {
+        until.min(self.max_instructions).min(self.guest.instructions + SLICE_INSTRUCTIONS)
+    }
+
+    pub fn run_detailed(
+        &mut self,
+        run: impl FnOnce(&mut OutOfOrderCore, &mut Guest<S>, &mut Probe) -> Event,
+    ) -> Event {
+        let core = self.detailed_core.as_mut().expect("the out-of-order core is in use");
         let (started, instructions, now) = (Instant::now(), self.guest.instructions, self.guest.now);
-        let event = core.run(&mut self.guest, &mut self.probe, until);
+        let event = run(core, &mut self.guest, &mut self.probe);
         self.detailed.host_time += started.elapsed();
         self.detailed.instructions += self.guest.instructions - instructions;
         self.detailed.cycles += self.guest.now - now;
         self.detailed.counters = core.counters().clone();
         event
+    }
+
+    /// Sees to what made a core return.
+    pub fn settle(&mut self, event: Event) -> Result<(), Halt> {
+        self.host.print(&self.guest.system.take_console())?;
+        match event {
+            Event::Paused if self.guest.instructions < self.max_instructions => Ok(()),
+            Event::Paused => {
+                let (pc, limit) = (self.guest.registers.pc, self.max_instructions);
+                Err(Ending::new("limit", format!("the guest was at {pc:#x} after {limit} instructions"))
+                    .into())
+            }
+            Event::Stopped(stop) => Err(Halt::Guest(stop.into())),
+            Event::Host(call) => {
+                let result = self.serve(call)?;
+                self.guest.registers.set(S::HOST_RESULT, result);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn open_region(&self) -> Option<u64> {
+        self.open.as_ref().map(|open| open.id)
     }
 
     /// Gives the call's result, or how it ends the run.
@@ -178,7 +249,7 @@ impl<S: System + Serialize> Session<S> {
         Ok(())
     }
 
-    fn begin_region(&mut self, id: u64) -> Result<(), String> {
+    pub fn begin_region(&mut self, id: u64) -> Result<(), String> {
         let Guest { instructions, now, .. } = self.guest;
         self.probe.in_region = true;
         match self.open.replace(OpenRegion {
@@ -192,7 +263,7 @@ impl<S: System + Serialize> Session<S> {
         }
     }
 
-    fn end_region(&mut self, id: u64) -> Result<(), String> {
+    pub fn end_region(&mut self, id: u64) -> Result<(), String> {
         let open = self.open.take().filter(|open| open.id == id);
         let open = open.ok_or_else(|| format!("the guest ended region {id}, which was not open"))?;
         let (barriers, windows) = self.probe.close_region::<S>();

@@ -2,12 +2,15 @@
 
 mod shortcuts;
 mod step;
+mod trace;
 
 use crate::code::Block;
 use crate::guest::Sequel;
 use crate::{Cause, Event, Fault, Guest, Intent, Observer, PAGE_BYTES, Span, Stop, System};
 use shortcuts::Shortcuts;
 use step::{Outcome, Step};
+pub use trace::BlockCounts;
+pub(crate) use trace::Trace;
 use wrongpath_uop::{Op, Uop, address, execute};
 
 pub struct FastCore {
@@ -28,14 +31,37 @@ impl FastCore {
         observer: &mut impl Observer,
         until: u64,
     ) -> Event {
+        self.run_traced(guest, observer, &mut (), until)
+    }
+
+    /// The same, and adds the blocks to `counts`.
+    pub fn profile<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        counts: &mut BlockCounts,
+        until: u64,
+    ) -> Event {
+        self.run_traced(guest, observer, counts, until)
+    }
+
+    pub(crate) fn run_traced<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        trace: &mut impl Trace,
+        until: u64,
+    ) -> Event {
         // The other core, or the host, may have changed what is mapped or watched.
         self.shortcuts.clear();
         while guest.instructions < until {
+            let before = guest.instructions;
             let ran = if guest.now >= guest.interrupt_at {
                 guest.take_interrupt().map_err(Event::Stopped)
             } else {
-                self.run_block(guest, observer)
+                self.run_block(guest, observer, trace)
             };
+            trace.committed(guest.instructions - before);
             if let Err(event) = ran {
                 return event;
             }
@@ -48,6 +74,7 @@ impl FastCore {
         &mut self,
         guest: &mut Guest<S>,
         observer: &mut impl Observer,
+        trace: &mut impl Trace,
     ) -> Result<(), Event> {
         let pc = guest.registers.pc;
         let Some(phys) = self.shortcuts.get(guest.context.fetch, pc, 1) else {
@@ -62,13 +89,16 @@ impl FastCore {
             guest.code.gained_page = false;
             self.shortcuts.clear();
         }
+        trace.block(guest, block, phys);
         let mut next = block.start as usize;
         loop {
-            let (at, outcome) = self.run_uops(guest, next, block, pc.wrapping_add(block.bytes.into()));
+            let (at, outcome) = self.run_uops(guest, trace, next, block, pc.wrapping_add(block.bytes.into()));
             if let Outcome::Jump(target) = outcome {
+                trace.ran(guest, Some(target));
                 stop_at(guest, target, block.instructions);
                 return Ok(());
             }
+            trace.ran(guest, None);
             let uop = guest.code.uops[at];
             let uop_pc = pc.wrapping_add(uop.offset.into());
             let performed = match outcome {
@@ -80,7 +110,7 @@ impl FastCore {
                 }
                 Outcome::System if uop.last => {
                     stop_at(guest, uop_pc, block.instructions - 1);
-                    return self.run_system(guest, &uop);
+                    return self.run_system(guest, trace, &uop);
                 }
                 Outcome::System => {
                     guest.run_system(&uop);
@@ -106,6 +136,7 @@ impl FastCore {
     fn run_uops<S>(
         &self,
         guest: &mut Guest<S>,
+        trace: &mut impl Trace,
         from: usize,
         block: Block,
         block_end: u64,
@@ -113,6 +144,7 @@ impl FastCore {
         let Guest { registers, ram, context, code, now, .. } = guest;
         let mut uops = code.uops[from..block.end as usize].iter();
         while let Some(uop) = uops.next() {
+            trace.uop(uop, registers);
             match execute(
                 uop,
                 &mut Step { uop, registers, ram, shortcuts: &self.shortcuts, context, block_end, now },
@@ -138,10 +170,16 @@ impl FastCore {
     }
 
     #[inline(never)]
-    fn run_system<S: System>(&mut self, guest: &mut Guest<S>, uop: &Uop) -> Result<(), Event> {
+    fn run_system<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        trace: &mut impl Trace,
+        uop: &Uop,
+    ) -> Result<(), Event> {
         let basis = |guest: &Guest<S>| (guest.context.space, guest.context.access_settings);
         let before = basis(guest);
         let sequel = guest.run_system(uop);
+        trace.sequel(&sequel);
         guest.now += 1;
         match sequel {
             Sequel::Return(event) => return Err(event),

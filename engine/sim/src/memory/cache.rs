@@ -67,6 +67,11 @@ impl Cache {
         self.mshrs[mshr] = arrives_at;
     }
 
+    pub fn settle(&mut self) {
+        self.arrives_at.fill(0);
+        self.mshrs.fill(0);
+    }
+
     pub fn empty(&mut self) {
         self.tags.fill(0);
         self.used_at.fill(0);

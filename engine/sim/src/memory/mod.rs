@@ -7,6 +7,7 @@ mod cache;
 mod prefetch;
 mod tags;
 mod tlb;
+mod warm;
 
 use crate::config::{LINE_BYTES, Machine, Prefetcher};
 use crate::{Cause, Counter, Counters, Guest, Intent, Mapping, Observer, Span, System, TlbScope, Walk};

@@ -78,6 +78,10 @@ impl Tlb {
         self.hints[(address >> 12) as usize % HINTS] = at as u32;
     }
 
+    pub fn settle(&mut self) {
+        self.entries.iter_mut().for_each(|entry| entry.ready_at = 0);
+    }
+
     pub fn invalidate(&mut self, scope: TlbScope) {
         for entry in &mut self.entries {
             let in_space =

@@ -15,7 +15,7 @@ impl OutOfOrderCore {
         observer: &mut impl Observer,
     ) -> Result<bool, Event> {
         let (now, before) = (guest.now, self.flight.head);
-        for _ in 0..self.config.width {
+        for _ in 0..self.commit_width {
             if now >= guest.interrupt_at && !self.mid_instruction {
                 let taken = guest.take_interrupt();
                 return self.enter_handler(guest, observer, taken);

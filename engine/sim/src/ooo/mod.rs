@@ -16,6 +16,7 @@ mod scheduler;
 mod squash;
 mod store_sets;
 mod tags;
+mod warm;
 
 use crate::config::{Arm64Costs, Core, Machine, Mte};
 use crate::memory::Memory;
@@ -53,6 +54,8 @@ pub struct OutOfOrderCore {
     memory: Memory,
     /// What held dispatch back when it last ran.
     limit: Limit,
+    /// The machine's width, but for the last cycles of [`OutOfOrderCore::run_exactly`].
+    commit_width: u32,
     /// When the last micro-op committed.
     retired_at: u64,
     /// Whether only some micro-ops of an instruction have committed.
@@ -83,6 +86,7 @@ impl OutOfOrderCore {
             barriers: Barriers::default(),
             memory: Memory::new(machine, counters),
             limit: Limit::Resolution,
+            commit_width: config.width,
             retired_at: 0,
             mid_instruction: false,
             must_restart: true,
@@ -122,6 +126,23 @@ impl OutOfOrderCore {
             }
         }
         Event::Paused
+    }
+
+    /// Stops at exactly `until`, by committing the last few instructions one micro-op a cycle.
+    pub fn run_exactly<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        until: u64,
+    ) -> Event {
+        let event = self.run(guest, observer, until.saturating_sub(self.config.width.into()));
+        if !matches!(event, Event::Paused) {
+            return event;
+        }
+        self.commit_width = 1;
+        let event = self.run(guest, observer, until);
+        self.commit_width = self.config.width;
+        event
     }
 
     /// One cycle. The stages run last to first, so that a micro-op passes one of them at most.

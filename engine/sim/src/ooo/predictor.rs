@@ -151,6 +151,15 @@ impl Predictor {
         }
     }
 
+    /// All that a branch does here from fetch to commit, when its target is known beforehand.
+    #[inline(always)]
+    pub fn follow(&mut self, op: Op, pc: u64, fall_through: u64, target: u64) {
+        let taken = !is_conditional(op) || target != fall_through;
+        let outcome = Prediction { taken, ..self.predict(op, pc).0 };
+        self.advance(op, pc, fall_through, taken);
+        self.learn(op, pc, &outcome, target);
+    }
+
     /// Undoes the latest [`Predictor::advance`].
     #[inline(always)]
     pub fn wind_back(&mut self, op: Op, pc: u64, prediction: &Prediction) {

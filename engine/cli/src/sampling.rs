@@ -1,0 +1,164 @@
+//! The three stages of a sampled simulation. docs/architecture.md describes their files.
+//!
+//! A place in a run is its number of instructions since the restore. The functional core reaches each
+//! place in the same state every time, and stops only between blocks.
+
+use crate::cannot;
+use crate::host::CHECKPOINT;
+use crate::report::{Ending, Interval, Mark, Profile};
+use crate::session::{Halt, Session};
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use wrongpath_sim::{BlockCounts, Event, System};
+
+const VECTORS: &str = "profile.bb";
+const DONE: &str = "done";
+
+#[derive(Deserialize)]
+#[serde(tag = "stage", rename_all = "lowercase", deny_unknown_fields)]
+pub enum Stage {
+    /// Runs the job to its end, and cuts what runs in the regions of this id into intervals.
+    Profile { region: u64, interval: u64, max_intervals: usize },
+    /// Runs the job as the profile did, and saves a checkpoint at each of its marks that is named.
+    Checkpoints { region: u64, at: Vec<u64> },
+    /// Starts from one of those, which lies `inside` a region or at the guest's switch of cores.
+    Sample { region: u64, inside: bool, warm_at: u64, detailed_at: u64, measure_at: u64, instructions: u64 },
+}
+
+fn refuse(detail: impl Into<String>) -> Halt {
+    Ending::new("unsupported", detail).into()
+}
+
+impl<S: System + Serialize> Session<S> {
+    pub fn run_stage(&mut self, stage: Stage) -> Result<Ending, Halt> {
+        match stage {
+            Stage::Profile { region, interval, max_intervals } => {
+                let path = self.host.path(VECTORS);
+                let mut file = BufWriter::new(File::create(&path).map_err(cannot("write", &path))?);
+                let mut write = |line: &str| writeln!(file, "T{line}").map_err(cannot("write", &path));
+                let mut profile = Profile::default();
+                let ended = self.profile(&mut profile, region, interval, max_intervals, &mut write);
+                file.flush().map_err(cannot("write", &path))?;
+                self.sampling.profile = Some(profile);
+                ended
+            }
+            Stage::Checkpoints { region, at } => {
+                for at in at {
+                    while self.guest.instructions < at {
+                        self.advance(at)?;
+                    }
+                    if self.open_region().is_some_and(|open| open != region) {
+                        return Err(refuse(format!("the place {at} lies in another region than {region}")));
+                    }
+                    self.save_checkpoint(&format!("{CHECKPOINT}-{at}"))?;
+                    self.sampling.checkpoints.push(self.mark());
+                }
+                Ok(Ending::new(DONE, ""))
+            }
+            Stage::Sample { region, inside, warm_at, detailed_at, measure_at, instructions } => {
+                if inside {
+                    self.begin_region(region)?;
+                }
+                self.warm_up(warm_at, detailed_at, measure_at)?;
+                self.measure(region, instructions)?;
+                Ok(Ending::new(DONE, ""))
+            }
+        }
+    }
+
+    fn mark(&self) -> Mark {
+        Mark { at: self.guest.instructions, pc: self.guest.registers.pc }
+    }
+
+    /// What is left after the last whole interval gets no vector.
+    fn profile(
+        &mut self,
+        profile: &mut Profile,
+        region: u64,
+        interval: u64,
+        max_intervals: usize,
+        write: &mut impl FnMut(&str) -> Result<(), String>,
+    ) -> Result<Ending, Halt> {
+        let mut counts = BlockCounts::default();
+        let mut current: Option<Interval> = None;
+        // The guest's switches, its latest, and the one that led to the first region.
+        let (mut switches, mut latest, mut first) = (0, None, None);
+        let mut profiled = 0;
+        loop {
+            if self.open_region() != Some(region) {
+                self.advance(u64::MAX)?;
+                if self.switches != switches {
+                    (switches, latest) = (self.switches, Some(self.mark()));
+                }
+                continue;
+            }
+            if switches % 2 == 0 || *first.get_or_insert(switches) != switches {
+                return Err(refuse("sampling needs all of a job's regions in one stay on the detailed core"));
+            }
+            profile.switch = latest;
+            let Mark { at, pc } = self.mark();
+            let open = current.get_or_insert(Interval { at, pc, instructions: 0 });
+            let end = (profile.intervals.len() as u64 + 1).saturating_mul(interval);
+            let until = self.slice(at.saturating_add(end.saturating_sub(profiled).max(1)));
+            let exceptions = self.guest.exceptions;
+            let event = self.fast_core.profile(&mut self.guest, &mut self.probe, &mut counts, until);
+            self.settle(event)?;
+            open.instructions += self.guest.instructions - at;
+            profiled += self.guest.instructions - at;
+            // The other core would stop before an exception that this one has taken, at another address.
+            if profiled < end || self.guest.exceptions != exceptions {
+                continue;
+            }
+            if profile.intervals.len() == max_intervals {
+                return Err(refuse(format!("the job has over {max_intervals} intervals; make them longer")));
+            }
+            profile.intervals.extend(current.take());
+            write(&counts.take().map(|(block, count)| format!(":{block}:{count} ")).collect::<String>())?;
+        }
+    }
+
+    fn warm_up(&mut self, warm_at: u64, detailed_at: u64, measure_at: u64) -> Result<(), Halt> {
+        while self.guest.instructions < warm_at {
+            self.advance(warm_at)?;
+        }
+        let mut core = self.cold_core();
+        while self.guest.instructions < detailed_at {
+            let until = self.slice(detailed_at);
+            let event = core.warm(&mut self.fast_core, &mut self.guest, &mut self.probe, until);
+            self.settle(event)?;
+        }
+        self.detailed_core = Some(core);
+        while self.guest.instructions < measure_at {
+            let until = self.slice(measure_at);
+            let event = self.run_detailed(|core, guest, probe| core.run_exactly(guest, probe, until));
+            self.settle_in_sample(event)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the sample's regions, the first and the last of them cut to it.
+    fn measure(&mut self, region: u64, instructions: u64) -> Result<(), Halt> {
+        self.sampling.start_pc = Some(self.guest.registers.pc);
+        let open = self.open_region();
+        open.map(|id| self.end_region(id)).transpose()?;
+        self.regions.clear();
+        open.map(|id| self.begin_region(id)).transpose()?;
+        let mut measured = 0;
+        while measured < instructions {
+            let (inside, before) = (self.open_region() == Some(region), self.guest.instructions);
+            let until = self.slice(if inside { before + instructions - measured } else { u64::MAX });
+            let event = self.run_detailed(|core, guest, probe| core.run(guest, probe, until));
+            measured += if inside { self.guest.instructions - before } else { 0 };
+            self.settle_in_sample(event)?;
+        }
+        self.open_region().map(|id| self.end_region(id)).transpose()?;
+        Ok(())
+    }
+
+    /// With other timing than in the profile, the guest's work can end before the sample does.
+    fn settle_in_sample(&mut self, event: Event) -> Result<(), Halt> {
+        self.settle(event)?;
+        if self.switches == 0 { Ok(()) } else { Err(Ending::new(DONE, "").into()) }
+    }
+}

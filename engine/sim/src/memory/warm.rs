@@ -1,0 +1,76 @@
+//! Accesses that fill the caches and TLBs, and whose time nobody asks for.
+
+use super::{L1D, L1I, Memory, lines};
+use crate::config::LINE_BYTES;
+use crate::{Guest, Intent, PAGE_BYTES, Span, System, TlbScope};
+use wrongpath_uop::Op;
+
+impl Memory {
+    /// The block at the program counter, as far as it lies in one page.
+    #[inline(always)]
+    pub fn warm_code<S: System>(&mut self, guest: &Guest<S>, phys: u64, bytes: u32) {
+        self.warm_tlbs(guest, guest.registers.pc, Intent::Fetch, false);
+        let last = (phys + u64::from(bytes) - 1).min(phys | (PAGE_BYTES - 1));
+        for line in phys / LINE_BYTES..=last / LINE_BYTES {
+            self.access(L1I, line, guest.now);
+        }
+    }
+
+    #[inline(always)]
+    pub fn warm_data<S: System>(&mut self, guest: &Guest<S>, op: Op, pc: u64, address: u64) {
+        let access = op.access();
+        let intent = match op {
+            Op::Store(_) | Op::StoreTags(_) => Intent::Write,
+            Op::Line(_) => Intent::Maintain,
+            _ => Intent::of_load(access),
+        };
+        let translate = |part| self.warm_tlbs(guest, part, intent, access.unprivileged).ok_or(());
+        let Some(span) =
+            Span::locate(address, access.bytes, translate).ok().filter(|span| guest.in_ram(span))
+        else {
+            return;
+        };
+        match op {
+            Op::Line(op) => _ = self.maintain(&mut (), span.start, op, guest.now),
+            Op::LoadTags(_) | Op::StoreTags(_) => _ = self.tags(&mut (), &span, guest.now),
+            _ => {
+                let (first, last) = lines(&span);
+                self.access(L1D, first, guest.now);
+                if last != first {
+                    self.access(L1D, last, guest.now);
+                }
+                if self.prefetcher.is_some() && intent != Intent::Write {
+                    self.prefetch(pc, first, guest.now);
+                }
+                if self.tags_lie_apart() && guest.tag_check(&span, address, access, intent).is_some() {
+                    self.tags(&mut (), &span, guest.now);
+                }
+            }
+        }
+    }
+
+    /// A fault drops its entry, as at commit, since the handler may change the mapping and tell no TLB.
+    #[inline(always)]
+    fn warm_tlbs<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        address: u64,
+        intent: Intent,
+        unprivileged: bool,
+    ) -> Option<(u64, bool)> {
+        let found = self.translate(guest, &mut (), address, intent, unprivileged).0.ok();
+        if found.is_none() {
+            let address = Some(guest.system.untagged(address));
+            self.invalidate(TlbScope { space: Some(guest.context.space), address });
+        }
+        found
+    }
+
+    /// Lets every fill and walk that is under way arrive at once.
+    pub fn settle(&mut self) {
+        self.caches.iter_mut().chain(&mut self.tag_cache).for_each(|cache| cache.settle());
+        for tlb in [&mut self.instruction_tlb, &mut self.data_tlb, &mut self.shared_tlb] {
+            tlb.settle();
+        }
+    }
+}

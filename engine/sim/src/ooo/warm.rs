@@ -1,0 +1,73 @@
+//! Functional warming: the functional core runs, and this core's caches, TLBs and branch predictor follow it.
+
+use super::OutOfOrderCore;
+use crate::code::Block;
+use crate::fast::Trace;
+use crate::guest::Sequel;
+use crate::{Event, FastCore, Guest, Observer, Registers, System};
+use wrongpath_uop::{Op, Unit, Uop, address};
+
+impl OutOfOrderCore {
+    /// As [`FastCore::run`]. Nothing may be in flight here, and no counter moves.
+    pub fn warm<S: System>(
+        &mut self,
+        fast_core: &mut FastCore,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        until: u64,
+    ) -> Event {
+        assert!(self.must_restart, "the core is running");
+        let counters = self.memory.counters.clone();
+        let mut warming = Warming { core: self, pc: 0, accesses: Vec::new(), branch: None };
+        let event = fast_core.run_traced(guest, observer, &mut warming, until);
+        self.memory.counters = counters;
+        self.memory.settle();
+        event
+    }
+}
+
+struct Warming<'a> {
+    core: &'a mut OutOfOrderCore,
+    /// Of the block.
+    pc: u64,
+    /// The operation, its instruction's address, and the address that it accesses.
+    accesses: Vec<(Op, u64, u64)>,
+    branch: Option<Uop>,
+}
+
+impl Trace for Warming<'_> {
+    #[inline(always)]
+    fn block<S: System>(&mut self, guest: &Guest<S>, block: Block, phys: u64) {
+        self.pc = guest.registers.pc;
+        self.core.memory.warm_code(guest, phys, block.bytes);
+    }
+
+    #[inline(always)]
+    fn uop(&mut self, uop: &Uop, registers: &Registers) {
+        if matches!(uop.unit, Unit::Load | Unit::Store) {
+            let address = address(uop, registers.get(uop.sources[0]), registers.get(uop.sources[1]));
+            self.accesses.push((uop.op, self.pc.wrapping_add(uop.offset.into()), address));
+        } else if uop.op.is_branch() {
+            self.branch = Some(*uop);
+        }
+    }
+
+    #[inline(always)]
+    fn ran<S: System>(&mut self, guest: &Guest<S>, target: Option<u64>) {
+        for (op, pc, address) in self.accesses.drain(..) {
+            self.core.memory.warm_data(guest, op, pc, address);
+        }
+        if let (Some(uop), Some(target)) = (self.branch.take(), target) {
+            let pc = self.pc.wrapping_add(uop.offset.into());
+            self.core.predictor.follow(uop.op, pc, pc.wrapping_add(uop.length.into()), target);
+        }
+    }
+
+    fn sequel(&mut self, sequel: &Sequel) {
+        match sequel {
+            Sequel::Invalidate(scope) => self.core.memory.invalidate(*scope),
+            Sequel::EmptyInstructionCache => self.core.memory.empty_instruction_cache(),
+            _ => {}
+        }
+    }
+}
