@@ -66,9 +66,10 @@ def keys() -> str:
 def fields() -> str:
     groups: dict[str, list[type[BaseModel]]] = {
         "Every record": [records.Context, records.Measurement],
-        "`leak` and `bench`": [records.ProgramMeasurement],
+        "`leak`, `bench` and `simpoint`": [records.ProgramMeasurement],
         **{f"`{command}` only": [model] for command, model in records.MEASUREMENTS.items()},
         "Each of `barrier_sites`, for one run": [records.Site],
+        "Each of `points` and `checks`": [records.Sample],
     }
     sections = []
     for title, models in groups.items():

@@ -22,14 +22,18 @@ from wrongpath.measure import bench as _bench
 from wrongpath.measure import execute as _execute
 from wrongpath.measure import inject as _inject
 from wrongpath.measure import leak as _leak
+from wrongpath.measure import sampled_bench as _sampled_bench
+from wrongpath.measure import simpoint as _simpoint
 from wrongpath.measure import window as _window
 from wrongpath.records import Record
 from wrongpath.report import write_report
+from wrongpath.sampling.options import Sampling
 
 __all__ = [
     "BadInput",
     "Experiment",
     "RunFailed",
+    "Sampling",
     "bench",
     "execute",
     "frame",
@@ -37,6 +41,7 @@ __all__ = [
     "leak",
     "load",
     "report",
+    "simpoint",
     "window",
 ]
 
@@ -67,8 +72,11 @@ def bench(
     mode: str = "warm",
     runs: int | None = None,
     split: bool = True,
+    sampling: Sampling | None = None,
 ) -> pl.DataFrame:
     """The cost: by default of every workload under every mitigation."""
+    if sampling is not None:
+        return frame(_sampled_bench.prepare(experiment, workloads, mode, runs, sampling).run())
     return frame(_bench.prepare(experiment, workloads, mode, runs, split).run())
 
 
@@ -82,6 +90,22 @@ def execute(
 ) -> pl.DataFrame:
     """Run a static Linux program, with `files` in its working folder."""
     return frame(_execute.prepare(experiment, program, arguments, files, fast).run())
+
+
+def simpoint(
+    experiment: Experiment,
+    name: str | Path,
+    arguments: Sequence[str] = (),
+    *,
+    files: _execute.Files = (),
+    mode: str | None = None,
+    runs: int | None = None,
+    full: bool = False,
+    sampling: Sampling | None = None,
+) -> pl.DataFrame:
+    """Sampled simulation of a BPF workload, or of a static program with its arguments and files."""
+    study = _simpoint.prepare(experiment, name, arguments, files, mode, runs, full, sampling)
+    return frame(study.run())
 
 
 def inject(experiment: Experiment = _DEFAULT, count: int = _inject.DEFAULT_COUNT) -> pl.DataFrame:

@@ -5,12 +5,12 @@ import itertools
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from wrongpath import cache, paths, processes, progress, tools
-from wrongpath.engines.base import Guest, Limits, RunResult, read_console, read_result
+from wrongpath.engines.base import STAGE_FILE, Guest, Limits, RunResult, read_console, read_result
 from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS
 from wrongpath.engines.supervise import crash_line
 from wrongpath.errors import RunFailed
@@ -32,6 +32,18 @@ _STOPS = {
 
 
 @dataclass(frozen=True)
+class Stage:
+    """A part of a sampled simulation."""
+
+    orders: str
+    """For the engine, as JSON."""
+    stop: str
+    """How it ends if all goes well."""
+    checkpoint: Path | None = None
+    """Where a sample starts. Without one, the stage is functional, and starts after the boot."""
+
+
+@dataclass(frozen=True)
 class Request:
     """A job to run at a point."""
 
@@ -39,6 +51,11 @@ class Request:
     point: Point
     job: Path
     fast: bool = False
+    stage: Stage | None = None
+
+    def undefended(self) -> "Request":
+        """The same job under `none`."""
+        return replace(self, point=self.point.undefended())
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,8 @@ class Runner:
         self.plan = plan
         self.engine_version = plan.engine.version()
         self.engine_digest = plan.engine.digest()
+        self.sampling: dict[str, int | str | None] | None = None
+        """How its cycles are estimated, if they are."""
         self._boots: dict[str, Run] = {}
         self._runs: dict[str, Run] = {}
 
@@ -140,7 +159,7 @@ class Runner:
             )
 
     def _run(self, key: str, request: Request) -> Run:
-        plan, checkpoint = self.plan, None
+        plan, stage, checkpoint = self.plan, request.stage, None
         if plan.engine.checkpoints:
             boot = self._boots[self._boot_key(request.point)]
             if isinstance(boot.outcome, str):
@@ -149,9 +168,15 @@ class Runner:
 
         def simulate(out: Path) -> None:
             guest = self._guest(request.point)
-            plan.engine.run(guest, checkpoint, request.job, out, plan.limits, fast=request.fast)
+            if stage is None:
+                plan.engine.run(guest, checkpoint, request.job, out, plan.limits, fast=request.fast)
+                return
+            (out / STAGE_FILE).write_text(stage.orders + "\n")
+            start = stage.checkpoint or checkpoint
+            plan.engine.run_stage(guest, start, request.job, out, plan.limits)
 
-        return _attempt("points", key, "exit", simulate, fresh=plan.experiment.fresh)
+        stop = "exit" if stage is None else stage.stop
+        return _attempt("points", key, stop, simulate, fresh=plan.experiment.fresh)
 
     def _guest(self, point: Point) -> Guest:
         """For a simulation that is about to start, and will be kept under the engine's digest."""
@@ -170,6 +195,13 @@ class Runner:
             exclude=labels | {"core": {"scale_queues": True}}
         )
         options = f"{request.fast} {self.plan.limits.max_instructions}"
+        if (stage := request.stage) is not None:
+            options += stage.orders
+            if stage.checkpoint is None:
+                # Every ROB size, cache and latency shares a profile and its checkpoints.
+                machine = self.plan.engine.checkpoint_key(request.point.machine)
+            else:
+                options += f"{stage.checkpoint.parent.name}/{stage.checkpoint.name}"
         return self._key(request.point, machine, request.job.parent.name, options)
 
     def _key(self, point: Point, *more: str) -> str:

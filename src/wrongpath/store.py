@@ -26,6 +26,7 @@ _QUESTION = (
     *("poc", "trigger", "padding", "workload", "case", "mode", "runs"),
     *("program", "arguments", "fast"),
     *("region", "aim", "count"),
+    *("sampling", "full"),
 )
 
 
@@ -61,7 +62,7 @@ def save(records: Sequence[Record], run_folders: Mapping[str, Path], folder: Pat
         for key, source in run_folders.items():
             target = folder / RUNS_FOLDER / key
             shutil.rmtree(target, ignore_errors=True)
-            shutil.copytree(source, target)
+            shutil.copytree(source, target, ignore=shutil.ignore_patterns("checkpoint-*"))
         merged = {_question(record): record for record in [*_existing(folder), *records]}
         partial = folder / f"{RECORDS_FILE}.partial"
         partial.write_text(to_json(list(merged.values())))
@@ -86,8 +87,8 @@ def load(sources: Sequence[Path]) -> list[Record]:
 
 
 def _question(record: Record) -> str:
-    # The job's hash covers what `exec` has besides its arguments: the program and its files.
-    job = record["hashes"].get("job") if record["command"] == "exec" else None
+    # The job's hash covers what a program has besides its arguments: itself and its files.
+    job = record["hashes"].get("job") if record.get("arguments") is not None else None
     return json.dumps([job, *(record.get(field) for field in _QUESTION)], sort_keys=True)
 
 

@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from wrongpath import doctor, progress, store
-from wrongpath.cli import catalogue, tables
+from wrongpath.cli import catalogue, sampling, tables
 from wrongpath.cli.options import Shared, split, with_shared
 from wrongpath.kernel import VARIANTS, build_kernel
 from wrongpath.machine import load_machine
-from wrongpath.measure import bench, demo, execute, inject, leak, window
+from wrongpath.measure import bench, demo, execute, inject, leak, sampled_bench, simpoint, window
 from wrongpath.records import Record, failed
 from wrongpath.report import write_report
+from wrongpath.sampling.options import DEFAULT_RUNS, Sampling
 
 DEFAULT_OUT = Path("wrongpath-out")
 
@@ -152,8 +153,20 @@ def _bench(
         bool,
         typer.Option("--no-split", help="Leave out the runs that split SafeBPF's cost into parts."),
     ] = False,
+    sampled: Annotated[
+        bool,
+        typer.Option(
+            "--sampled",
+            help=f"Estimate the cycles as simpoint does, by default of {DEFAULT_RUNS:,} runs, "
+            "and give the overhead's margin. Implies --no-split.",
+        ),
+    ] = False,
 ) -> None:
     """Measure what each mitigation costs BPF programs, beside none."""
+    if sampled:
+        study = sampled_bench.prepare(options.experiment, workloads or None, mode, runs, Sampling())
+        _finish(study.run(), options)
+        return
     _finish(
         bench.prepare(options.experiment, workloads or None, mode, runs, not no_split).run(),
         options,
@@ -180,6 +193,62 @@ def _exec(
 ) -> None:
     """Run any static Linux program in the guest."""
     study = execute.prepare(options.experiment, program, arguments or (), file or (), fast)
+    _finish(study.run(), options)
+
+
+@app.command("simpoint")
+@with_shared
+def _simpoint(
+    options: Shared,
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME[:CASE]|FILE", help="A BPF workload, or a static program."),
+    ],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- ARGS]...", help="A program's arguments.")
+    ] = None,
+    file: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--file", metavar="FILE", help="Copy a file into its working folder. May be repeated."
+        ),
+    ] = None,
+    mode: Annotated[
+        str | None,
+        typer.Option("--mode", metavar="warm|syscall", help="A workload's mode. Default: warm."),
+    ] = None,
+    runs: Annotated[
+        int | None,
+        typer.Option("--runs", metavar="N", help=f"A workload's runs. Default: {DEFAULT_RUNS:,}."),
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Also run it all in detail, and give the samples' error.")
+    ] = False,
+    interval: sampling.Interval = Sampling.interval,
+    warm_up: sampling.WarmUp = Sampling.warm_up,
+    cache_warm_up: sampling.CacheWarmUp = Sampling.cache_warm_up,
+    max_k: sampling.MaxK = None,
+    checks: sampling.Checks = Sampling.checks,
+    simpoint_program: sampling.Program = None,
+    bb: sampling.Vectors = None,
+    simpoints: sampling.Simpoints = None,
+    weights: sampling.Weights = None,
+) -> None:
+    """Estimate the CPI of a long run from a few intervals, by SimPoint's method."""
+    how = Sampling(
+        interval=interval,
+        warm_up=warm_up,
+        cache_warm_up=cache_warm_up,
+        max_k=max_k,
+        checks=checks,
+        simpoint_program=simpoint_program,
+        bb=bb,
+        simpoints=simpoints,
+        weights=weights,
+    )
+    study = simpoint.prepare(
+        options.experiment, name, arguments or (), file or (), mode, runs, full, how
+    )
     _finish(study.run(), options)
 
 

@@ -67,8 +67,10 @@ def _bytes(record: Record) -> str:
 def _remark(record: Record) -> str:
     if failed(record):
         return f"{record['status']}: {record['error'].splitlines()[0]}"
-    if record["command"] in ("bench", "inject") and record["status"] == "rejected":
+    if record["command"] in ("bench", "inject", "simpoint") and record["status"] == "rejected":
         return f"rejected: {record['reason']}"
+    if record.get("overhead_swamped") and not record.get("full"):
+        return "the sampling error swamps the overhead"
     return record.get("reason") or ""
 
 
@@ -85,6 +87,11 @@ def _contained(kind: str) -> _Column:
     return _Column(f"{kind}\ncontained", cell, is_number=True)
 
 
+def _margin(heading: str, field: str) -> _Column:
+    return _Column(heading, lambda r: "-" if r[field] is None else f"±{r[field]:.2%}", True)
+
+
+_OVERHEAD_MARGIN = _margin("overhead's\nmargin", "overhead_margin")
 _MITIGATION = _Column("mitigation", _mitigation)
 
 # For each command: its title, the columns that say what ran, and those that say what was found.
@@ -131,6 +138,19 @@ _LAYOUTS: dict[str, tuple[str, list[_Column], list[_Column]]] = {
             _number("host\nseconds", "host_seconds", ".2f"),
         ],
     ),
+    "simpoint": (
+        "Sampled simulation",
+        [_Column("workload", _workload), _MITIGATION],
+        [
+            _number("instructions", "total_instructions"),
+            _Column("points", lambda record: str(len(record["points"] or ()) or "-"), True),
+            _number("in\ndetail", "sampled_instructions"),
+            _number("CPI", "sampled_cpi", ".4f"),
+            _margin("margin", "cpi_margin"),
+            _number("overhead", "sampled_overhead", "+z.2%"),
+            _OVERHEAD_MARGIN,
+        ],
+    ),
     "inject": (
         "Fault injection",
         [_MITIGATION, _word("region", "region"), _word("aim", "aim")],
@@ -144,6 +164,12 @@ _LAYOUTS: dict[str, tuple[str, list[_Column], list[_Column]]] = {
         ],
     ),
 }
+
+_FULL_RUN = [
+    _number("full run's\nCPI", "cpi", ".4f"),
+    _number("error", "cpi_error", "+z.2%"),
+    _number("full run's\noverhead", "overhead", "+z.2%"),
+]
 
 _PARTS = (
     "Cycles for each part of the sandbox",
@@ -168,7 +194,10 @@ def show(records: Sequence[Record]) -> None:
         group = [record for record in records if record["command"] == command]
         if command == "exec":
             _echo_output(group)
-        _show_group(group, *_LAYOUTS[command])
+        title, subject, found = _LAYOUTS[command]
+        if command == "bench" and group[0].get("sampling"):
+            title, found = f"{title}, from samples", [*found, _OVERHEAD_MARGIN]
+        _show_group(group, title, subject, found + (_FULL_RUN if group[0].get("full") else []))
         if split := [each for each in group if each.get("program_cycles_per_run") is not None]:
             _show_group([each | {"approximations": []} for each in split], *_PARTS)
 

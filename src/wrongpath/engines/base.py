@@ -16,6 +16,8 @@ from wrongpath.machine import Machine
 
 CONSOLE_FILE = "console.log"
 RESULT_FILE = "result.json"
+STAGE_FILE = "stage.json"
+VECTORS_FILE = "profile.bb"
 
 
 class _Frozen(BaseModel):
@@ -68,11 +70,31 @@ class Watch(_Frozen):
     footprint: str
 
 
+class Mark(_Frozen):
+    """A place in a run, in instructions since the restore, and the next instruction's address."""
+
+    at: int
+    pc: int | None
+
+
+class Interval(Mark):
+    instructions: int
+    """Without those between the regions."""
+
+
+class Profile(_Frozen):
+    switch: Mark | None
+    """Where the guest asked for the out-of-order core."""
+    intervals: list[Interval]
+
+
 class RunResult(_Frozen):
     """A run's result.json, its folder and its console. What an engine cannot count is None."""
 
     format: Literal[1]
-    stop: Literal["checkpoint", "exit", "fail", "limit", "halted", "unsupported", "fault-loop"]
+    stop: Literal[
+        "checkpoint", "exit", "fail", "limit", "halted", "unsupported", "fault-loop", "done"
+    ]
     detail: str = ""
     instructions: int | None = None
     detailed_instructions: int | None = None
@@ -83,6 +105,9 @@ class RunResult(_Frozen):
     approximations: list[str] = []
     regions: list[Region] = []
     watch: Watch | None = None
+    profile: Profile | None = None
+    checkpoints: list[Mark] = []
+    start_pc: int | None = None
     folder: Path
     console: str
 
@@ -162,3 +187,8 @@ class Engine(Protocol):
         fast: bool,
     ) -> None:
         """Run a job, and leave the console, the result and the guest's files in `out`."""
+
+    def run_stage(
+        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
+    ) -> None:
+        """The same for the stage of a sampled simulation that STAGE_FILE in `out` describes."""

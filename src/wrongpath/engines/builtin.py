@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from wrongpath import cache, paths, tools
-from wrongpath.engines.base import Guest, Limits
+from wrongpath.engines.base import STAGE_FILE, Guest, Limits
 from wrongpath.engines.supervise import supervise
 from wrongpath.errors import RunFailed
 from wrongpath.machine import Machine
@@ -56,10 +56,12 @@ class BuiltinEngine:
         *,
         fast: bool,
     ) -> None:
-        if checkpoint is None:
-            raise RunFailed("a run on the built-in engine starts from a checkpoint")
-        core = ["--fast"] if fast else []
-        self._simulate(guest, out, limits, "run", "--checkpoint", checkpoint, "--job", job, *core)
+        self._simulate(guest, out, limits, *_run(checkpoint, job), *(["--fast"] if fast else []))
+
+    def run_stage(
+        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
+    ) -> None:
+        self._simulate(guest, out, limits, *_run(checkpoint, job), "--stage", STAGE_FILE)
 
     def _simulate(self, guest: Guest, out: Path, limits: Limits, *words: str | Path) -> None:
         (out / _MACHINE_FILE).write_text(guest.machine.model_dump_json(indent=1) + "\n")
@@ -67,3 +69,9 @@ class BuiltinEngine:
         if limits.max_instructions is not None:
             argv += ["--max-instructions", str(limits.max_instructions)]
         supervise(argv, out, limits.timeout_seconds)
+
+
+def _run(checkpoint: Path | None, job: Path) -> list[str | Path]:
+    if checkpoint is None:
+        raise RunFailed("a run on the built-in engine starts from a checkpoint")
+    return ["run", "--checkpoint", checkpoint, "--job", job]

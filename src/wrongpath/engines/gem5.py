@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath import cache
-from wrongpath.engines.base import RESULT_FILE, Guest, Limits
+from wrongpath.engines.base import RESULT_FILE, STAGE_FILE, Guest, Limits
 from wrongpath.engines.supervise import LOG_FILE, supervise
 from wrongpath.errors import BadInput, RunFailed
 from wrongpath.machine import Machine
@@ -87,11 +87,13 @@ class Gem5Engine:
         *,
         fast: bool,
     ) -> None:
-        if checkpoint is None:
-            raise RunFailed("a run on gem5 starts from a checkpoint")
-        arguments = [f"--checkpoint={checkpoint.resolve()}", f"--job={job.resolve()}"]
-        if fast:
-            arguments.append("--fast")
+        self._simulate("run", guest, out, limits, _start(checkpoint, job) + ["--fast"] * fast)
+        _note_skipped_instructions(out)
+
+    def run_stage(
+        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
+    ) -> None:
+        arguments = [*_start(checkpoint, job), f"--stage={STAGE_FILE}"]
         self._simulate("run", guest, out, limits, arguments)
         _note_skipped_instructions(out)
 
@@ -143,6 +145,12 @@ def _note_skipped_instructions(out: Path) -> None:
         note = f"instructions: gem5 lacks {', '.join(sorted(names))}, and ran each as a NOP"
         result["approximations"].append(note)
         path.write_text(json.dumps(result, indent=1) + "\n")
+
+
+def _start(checkpoint: Path | None, job: Path) -> list[str]:
+    if checkpoint is None:
+        raise RunFailed("a run on gem5 starts from a checkpoint")
+    return [f"--checkpoint={checkpoint.resolve()}", f"--job={job.resolve()}"]
 
 
 def _options(parameters: Sequence[str]) -> list[str]:

@@ -98,6 +98,11 @@ class QemuEngine:
     def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
         raise RunFailed("QEMU takes no checkpoints: each run boots by itself")
 
+    def run_stage(
+        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
+    ) -> None:
+        raise RunFailed("QEMU counts no cycles, so there is nothing to sample")
+
     def run(
         self,
         guest: Guest,

@@ -47,7 +47,7 @@ class BenchStudy:
 
     def run(self) -> list[Record]:
         trials = [self._trial(w, point) for w in self.workloads for point in self.plan.points]
-        runner = Runner(self.plan)
+        runner = self._runner()
         runner.run([trial.main for trial in trials] + [trial.baseline for trial in trials])
         runner.run([request for trial in trials for request in _second_round(trial, runner)])
         recorder = Recorder("bench", runner)
@@ -63,6 +63,9 @@ class BenchStudy:
             caveats = notes.bench(self.plan, self.mode, trial.workload.kind)
             recorder.add(trial.main, runner.finished(trial.main), subject, analyse, caveats)
         return recorder.finish()
+
+    def _runner(self) -> Runner:
+        return Runner(self.plan)
 
     def _trial(self, workload: guest.Workload, point: Point) -> _Trial:
         def request(omitted: Part | None = None) -> Request:

@@ -34,7 +34,7 @@ class ExecStudy:
         runner = Runner(self.plan)
         recorder = Recorder("exec", runner)
         subject = Exec(
-            program=_text(name), arguments=list(map(_text, self.arguments)), fast=self.fast
+            program=text(name), arguments=list(map(text, self.arguments)), fast=self.fast
         )
         caveats = notes.unpadded(self.plan)
         if self.fast:
@@ -67,7 +67,7 @@ def prepare(
     return ExecStudy(plan, Path(program), arguments, paths, fast)
 
 
-def _text(word: str) -> str:
+def text(word: str) -> str:
     """A command line may hold bytes that are not UTF-8, and a record may not."""
     return word.encode(errors="surrogateescape").decode(errors="replace")
 

@@ -15,7 +15,9 @@ class Recorder:
     """Collects the records of one command."""
 
     def __init__(
-        self, command: Literal["leak", "window", "bench", "exec", "inject"], runner: Runner
+        self,
+        command: Literal["leak", "window", "bench", "exec", "inject", "simpoint"],
+        runner: Runner,
     ) -> None:
         self._command = command
         self._runner = runner
@@ -77,6 +79,7 @@ class Recorder:
             seed=point.seed,
             settings=point.settings,
             gem5_params=list(runner.plan.experiment.gem5_params),
+            sampling=runner.sampling,
             resolved_machine=point.machine.model_dump(),
             boot_args=point.boot_args,
             versions={

@@ -30,6 +30,7 @@ _HEADINGS = {
     "bench": "Cost",
     "exec": "Programs",
     "inject": "Fault injection",
+    "simpoint": "Sampled simulation",
     "other": "Other records",
 }
 _COLUMNS = {
@@ -56,6 +57,7 @@ _COLUMNS = {
         "instructions_per_run": "Instructions per run",
         "barriers_per_run": "Barriers per run",
         "barrier_cycles_per_run": "Barrier cycles per run",
+        "overhead_margin": "Sampling margin of the overhead",
         "reason": "Reason",
     },
     "exec": {
@@ -63,6 +65,16 @@ _COLUMNS = {
         "instructions": "Instructions",
         "cycles": "Cycles",
         "stdout": "Output",
+    },
+    "simpoint": {
+        "arguments": "Arguments",
+        "cpi": "CPI",
+        "cpi_margin": "Margin",
+        "cpi_error": "Error of the samples",
+        "total_instructions": "Instructions",
+        "sampled_instructions": "In the samples",
+        "overhead": "Overhead",
+        "overhead_margin": "Its margin",
     },
     "inject": {
         "aim": "Aim",

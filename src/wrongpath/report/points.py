@@ -24,12 +24,13 @@ SUBJECTS = {
     "bench": "workload",
     "exec": "program",
     "inject": "region",
+    "simpoint": "workload",
 }
 """For each command, the field that names what it measured."""
 
 _DIMENSIONS = (
     *("engine", "machine", "isa", "padding", "mode", "runs", "count"),
-    *("fast", "gem5_params"),
+    *("fast", "gem5_params", "sampling", "full"),
 )
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 

@@ -1,0 +1,174 @@
+"""A whole run's figures from those of its samples, and how far off they may be."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wrongpath.analysis import common
+from wrongpath.engines.base import Interval, Region, RunResult
+from wrongpath.errors import RunFailed
+from wrongpath.records import Sample
+from wrongpath.sampling.method import Selection
+
+_CONFIDENCE = 0.95
+# With other timing than the profile's, a job can end a little before its last interval does.
+_LEAST_SHARE_OF_INTERVAL = 0.9
+_NOTABLE_TAIL = 0.01
+
+
+@dataclass(frozen=True)
+class Estimate:
+    selection: Selection
+    points: Sequence[Sample]
+    checks: Sequence[Sample]
+    cpi: float
+    margin: float | None
+    """As a share of the CPI."""
+    result: RunResult
+    """The profile's, with the cycles and counters that the samples imply."""
+
+
+def estimate(
+    region: int,
+    profiled: RunResult,
+    intervals: Sequence[Interval],
+    selection: Selection,
+    results: Mapping[int, RunResult],
+) -> Estimate:
+    """`results` has the run of each selected interval."""
+    measured = {
+        number: [each for each in result.regions if each.id == region]
+        for number, result in results.items()
+    }
+
+    def sample(number: int, weight: float) -> Sample:
+        interval, regions = intervals[number], measured[number]
+        instructions = sum(each.instructions for each in regions)
+        if instructions < _LEAST_SHARE_OF_INTERVAL * interval.instructions:
+            raise RunFailed(
+                f"interval {number} has {interval.instructions:,} instructions in the profile, but "
+                f"the job ended after {instructions:,} of them: its work depends on time"
+            )
+        return Sample(
+            interval=number,
+            weight=weight,
+            pc=_hex(interval.pc),
+            start_pc=_hex(results[number].start_pc),
+            instructions=instructions,
+            cpi=_cpi(regions),
+        )
+
+    points = [sample(choice.interval, choice.weight) for choice in selection.choices]
+    checks = [sample(number, 0.0) for number in selection.checks]
+    cpi = math.fsum(point.weight * point.cpi for point in points)
+    total = sum(each.instructions for each in profiled.regions if each.id == region)
+    counters: Counter[str] = Counter()
+    for point in points:
+        for name, count in common.total_counters(measured[point.interval]).items():
+            counters[name] += round(count * point.weight * total / point.instructions)
+
+    runs = list(results.values())
+    detailed = sum(run.detailed_instructions or 0 for run in runs)
+    tail = 1 - sum(interval.instructions for interval in intervals) / total
+    notes = [note for run in runs for note in run.approximations]
+    notes += [note for note in profiled.approximations if note.startswith("instructions:")]
+    update = {
+        "regions": _timed(profiled.regions, region, cpi, dict(counters), runs),
+        "detailed_instructions": detailed,
+        "host_seconds": profiled.host_seconds + sum(run.host_seconds for run in runs),
+        "host_detailed_seconds": sum(run.host_detailed_seconds or 0 for run in runs),
+        "approximations": [*dict.fromkeys(notes), *_notes([*points, *checks], tail)],
+    }
+    margin = _margin(cpi, points, checks, selection.stand_ins)
+    return Estimate(selection, points, checks, cpi, margin, profiled.model_copy(update=update))
+
+
+def overhead_margin(overhead: float, defended: Estimate, baseline: Estimate) -> float | None:
+    """With both estimates at the far ends of their margins."""
+    if defended is baseline:
+        return 0.0
+    if defended.margin is None or baseline.margin is None or baseline.margin >= 1:
+        return None
+    return (1 + overhead) * ((1 + defended.margin) / (1 - baseline.margin) - 1)
+
+
+def _hex(pc: int | None) -> str | None:
+    return None if pc is None else f"{pc:#x}"
+
+
+def _cpi(regions: Sequence[Region]) -> float:
+    return sum(each.cycles or 0 for each in regions) / sum(each.instructions for each in regions)
+
+
+def _timed(
+    regions: Sequence[Region],
+    sampled: int,
+    cpi: float,
+    counters: dict[str, int],
+    runs: Sequence[RunResult],
+) -> list[Region]:
+    """Regions of another id, such as empty markers, get the CPI that they had within samples."""
+    seen = [each for run in runs for each in run.regions if each.instructions]
+    cpis = {id: _cpi([each for each in seen if each.id == id]) for id in {r.id for r in seen}}
+    cpis[sampled] = cpi
+    first = next(each for each in regions if each.id == sampled)
+    return [
+        Region(
+            id=each.id,
+            instructions=each.instructions,
+            cycles=round(each.instructions * cpis.get(each.id, cpi)),
+            counters=counters if each is first else {},
+        )
+        for each in regions
+    ]
+
+
+def _margin(
+    cpi: float, points: Sequence[Sample], checks: Sequence[Sample], stand_ins: Sequence[int]
+) -> float | None:
+    """How far the CPI lies from the far end of a confidence interval for the mean of all intervals.
+
+    The checks are a random sample of the intervals that were not chosen. Their mean difference
+    from their stand-ins is therefore an unbiased correction, whatever the clusters are worth.
+    """
+    known = {point.interval: point.cpi for point in points}
+    others = len(stand_ins) - len(points)
+    misses = [check.cpi - known[stand_ins[check.interval]] for check in checks]
+    if len(misses) < min(2, others):
+        return None
+    share = others / len(stand_ins)
+    centre = statistics.fmean(known[each] for each in stand_ins)
+    centre += share * statistics.fmean(misses or [0])
+    spread = 0.0
+    if len(misses) < others:
+        error = statistics.stdev(misses) * math.sqrt(1 / len(misses) - 1 / others)
+        spread = share * student_t(len(misses) - 1) * error
+    return (abs(centre - cpi) + spread) / cpi
+
+
+def student_t(freedom: int) -> float:
+    """The two-sided bound. As an angle, atan(t / √freedom), t has the density cos^(freedom - 1)."""
+    angles = np.linspace(0, math.pi / 2, 100_000)
+    mass = np.cumsum(np.cos(angles) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(_CONFIDENCE * mass[-1], mass, angles))
+
+
+def _notes(samples: Sequence[Sample], tail: float) -> list[str]:
+    notes = []
+    if any(sample.pc is None or sample.start_pc is None for sample in samples):
+        notes.append("samples: the engine cannot tell at which PC they start")
+    elif moved := sum(sample.pc != sample.start_pc for sample in samples):
+        notes.append(
+            f"samples: {moved} of {len(samples)} did not start at the profile's PC, since timing "
+            "changed the path during the warm-up, as when an interrupt moves"
+        )
+    if tail > _NOTABLE_TAIL:
+        notes.append(
+            f"intervals: the last {tail:.1%} of the run fill no interval, and get the mean CPI; "
+            "a shorter --interval leaves less"
+        )
+    return notes

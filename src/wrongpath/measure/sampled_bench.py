@@ -1,0 +1,76 @@
+"""`bench --sampled`: the same jobs and checks, with cycles from SimPoint's samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wrongpath.analysis.sampled import overhead_margin
+from wrongpath.errors import BadInput
+from wrongpath.experiment import Experiment
+from wrongpath.guest import Workload
+from wrongpath.measure import bench
+from wrongpath.plan import Point
+from wrongpath.records import Bench
+from wrongpath.runner import Request, Runner
+from wrongpath.sampling import method
+from wrongpath.sampling.options import DEFAULT_RUNS, MODES, Sampling
+from wrongpath.sampling.runner import SampledRunner
+
+
+@dataclass(frozen=True)
+class SampledBench(bench.BenchStudy):
+    method: method.Method
+
+    def request(self, workload: Workload, point: Point) -> Request:
+        return self._trial(workload, point).main
+
+    def checked(self, workload: Workload, point: Point, runner: Runner) -> Bench:
+        """What `bench` makes of the runs of either kind of runner."""
+        return super()._measure(self._trial(workload, point), runner)
+
+    def _runner(self) -> Runner:
+        return SampledRunner(self.plan, self.method)
+
+    def _measure(self, trial: bench._Trial, runner: Runner) -> Bench:
+        assert isinstance(runner, SampledRunner)
+        found = super()._measure(trial, runner)
+        fields = margin_fields(found.overhead, runner, trial.main)
+        fields["approximations"] += found.approximations
+        return found.model_copy(update=fields)
+
+
+def margin_fields(overhead: float | None, runner: SampledRunner, main: Request) -> dict[str, Any]:
+    """The sampling error of an overhead, and whether the overhead stands out from it."""
+    if overhead is None:
+        return {"approximations": []}
+    defended, baseline = runner.estimate(main), runner.estimate(main.undefended())
+    margin = overhead_margin(overhead, defended, baseline)
+    notes = []
+    swamped = None if margin is None else defended is not baseline and abs(overhead) <= margin
+    if margin is None:
+        notes.append("overhead: from samples, whose error is not known; give more --checks")
+    elif swamped:
+        notes.append(
+            f"overhead: for {main.name} under {main.point.mitigation.name}, a sampling error of "
+            f"up to ±{margin:.2%} swamps the {overhead:+.2%} that was found; run it whole"
+        )
+    return {"overhead_margin": margin, "overhead_swamped": swamped, "approximations": notes}
+
+
+def prepare(
+    experiment: Experiment,
+    workloads: Sequence[str | Path] | None,
+    mode: str,
+    runs: int | None,
+    sampling: Sampling,
+) -> SampledBench:
+    if mode == "cold":
+        raise BadInput(f"cold runs cannot be sampled; the modes that can are {', '.join(MODES)}")
+    study = bench.prepare(
+        experiment, workloads, mode, DEFAULT_RUNS if runs is None else runs, False
+    )
+    checked = method.check(sampling, study.plan)
+    if checked.is_of_one_job and len(study.workloads) > 1:
+        raise BadInput("a SimPoint file describes one job: name one workload, as NAME:CASE")
+    return SampledBench(**vars(study), method=checked)

@@ -1,0 +1,197 @@
+"""`simpoint`: the CPI of a long program or BPF workload, from a few of its intervals."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from wrongpath import cache, guest, progress
+from wrongpath.analysis import execute as programs
+from wrongpath.errors import BadInput, RunFailed, blaming
+from wrongpath.experiment import Experiment
+from wrongpath.measure import execute, notes, sampled_bench
+from wrongpath.measure.recorder import Recorder
+from wrongpath.plan import BASELINE, Plan, Point
+from wrongpath.records import Exec, ProgramMeasurement, Record, Simpoint
+from wrongpath.runner import Request, Run, Runner, store_job
+from wrongpath.sampling import formats, method
+from wrongpath.sampling.options import Sampling
+from wrongpath.sampling.runner import REGION, SampledRunner
+
+FILES_FOLDER = "simpoints"
+_WORKLOAD_SUFFIXES = (".o", ".c", ".toml")
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A job at a point."""
+
+    subject: Simpoint
+    request: Request
+    analyse: Callable[[Runner], Fields]
+    """Checks that the job did the same work as under `none`, and gives its overhead."""
+    caveats: Sequence[str]
+
+
+@dataclass(frozen=True)
+class SimpointStudy:
+    """A checked `simpoint` command."""
+
+    plan: Plan
+    method: method.Method
+    trials: Callable[[], list[_Trial]]
+    full: bool
+
+    def run(self) -> list[Record]:
+        trials = self.trials()
+        requests = [each for t in trials for each in (t.request, t.request.undefended())]
+        runner = SampledRunner(self.plan, self.method)
+        runner.run(requests)
+        if self.full:
+            runner.plain.run([each for each in requests if _sampled(runner.finished(each))])
+        recorder = Recorder("simpoint", runner)
+        for trial in trials:
+            run = runner.finished(trial.request)
+            if self.full and _sampled(run):
+                run = runner.plain.finished(trial.request)
+            analyse = functools.partial(self._measure, trial, runner)
+            recorder.add(trial.request, run, trial.subject, analyse, trial.caveats)
+        return recorder.finish()
+
+    def _measure(self, trial: _Trial, runner: SampledRunner) -> Simpoint:
+        fields = trial.analyse(runner)
+        if fields["status"] != "ok":
+            return trial.subject.model_copy(update=fields)
+        estimate = runner.estimate(trial.request)
+        margins = sampled_bench.margin_fields(fields["overhead"], runner, trial.request)
+        remarks = margins.pop("approximations")
+        found = margins | {
+            "intervals": len(estimate.selection.vectors),
+            "chosen_by": estimate.selection.chosen_by,
+            "points": list(estimate.points),
+            "checks": list(estimate.checks),
+            "sampled_cpi": estimate.cpi,
+            "cpi_margin": estimate.margin,
+            "sampled_overhead": fields["overhead"],
+            "sampled_instructions": estimate.result.detailed_instructions,
+            "files": self._save(trial, runner),
+        }
+        totals = _totals(runner.finished(trial.request)) | {"cpi": estimate.cpi}
+        if self.full:
+            with blaming("the full run"):
+                fields = trial.analyse(runner.plain)
+                totals = _totals(runner.plain.finished(trial.request))
+            found["cpi_error"] = estimate.cpi / totals["cpi"] - 1
+            remarks = estimate.result.approximations
+        remarks = [*fields["approximations"], *remarks]
+        if estimate.selection.chosen_by == "files" and self.method.vectors is None:
+            remarks.append(
+                "--simpoints: the intervals are taken for this guest's, whose count includes the "
+                "kernel's instructions; --bb checks that there are as many"
+            )
+        update = fields | found | totals | {"approximations": remarks}
+        return trial.subject.model_copy(update=update)
+
+    def _save(self, trial: _Trial, runner: SampledRunner) -> str | None:
+        """Write SimPoint's three files, and return their path in --out without the suffix."""
+        if self.plan.experiment.out is None:
+            return None
+        selection, point = runner.estimate(trial.request).selection, trial.request.point
+        key = cache.digest(runner.finished(trial.request).key, repr(selection.choices))
+        name = f"{FILES_FOLDER}/{trial.subject.workload}-{point.mitigation.name}-{key[:8]}"
+        stem = Path(self.plan.experiment.out) / name
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        bb, simpoints, weights = (Path(f"{stem}.{end}") for end in ("bb", "simpoints", "weights"))
+        formats.write_vectors(bb, selection.vectors)
+        formats.write_choices(simpoints, weights, selection.choices)
+        progress.note(f"SimPoint's files: {stem}.{{bb,simpoints,weights}}")
+        return name
+
+
+def prepare(
+    experiment: Experiment,
+    name: str | Path,
+    arguments: Sequence[str] = (),
+    files: execute.Files = (),
+    mode: str | None = None,
+    runs: int | None = None,
+    full: bool = False,
+    sampling: Sampling | None = None,
+) -> SimpointStudy:
+    sampling = sampling or Sampling()
+    if experiment.mitigations is None:
+        experiment = replace(experiment, mitigations=[BASELINE])
+    if os.path.isfile(name) and Path(name).suffix not in _WORKLOAD_SUFFIXES:  # noqa: PTH113
+        if mode is not None or runs is not None:
+            raise BadInput(f"--mode and --runs are for BPF workloads, and {name} is a program")
+        program = execute.prepare(experiment, name, arguments, files)
+        trials = functools.partial(_program_trials, program, full)
+        return SimpointStudy(program.plan, method.check(sampling, program.plan), trials, full)
+    bench = sampled_bench.prepare(experiment, [name], mode or "warm", runs, sampling)
+    if arguments or files:
+        raise BadInput(f"arguments and --file are for programs, and {name} is a BPF workload")
+    trials = functools.partial(_workload_trials, bench, full)
+    return SimpointStudy(bench.plan, bench.method, trials, full)
+
+
+def _sampled(run: Run) -> bool:
+    return not isinstance(run.outcome, str) and bool(run.outcome.detailed_instructions)
+
+
+def _totals(run: Run) -> Fields:
+    regions = [region for region in run.result().regions if region.id == REGION]
+    instructions = sum(region.instructions for region in regions)
+    cycles = sum(region.cycles or 0 for region in regions)
+    return {"total_instructions": instructions, "cycles": cycles, "cpi": cycles / instructions}
+
+
+def _shared_fields(found: Exec | ProgramMeasurement) -> Fields:
+    return found.model_dump(include=set(Simpoint.model_fields) - {"workload", "arguments"})
+
+
+def _workload_trials(study: sampled_bench.SampledBench, full: bool) -> list[_Trial]:
+    def analyse(workload: guest.Workload, point: Point, runner: Runner) -> Fields:
+        return _shared_fields(study.checked(workload, point, runner))
+
+    return [
+        _Trial(
+            Simpoint(workload=w.name, case=w.case, mode=study.mode, runs=study.runs, full=full),
+            study.request(w, point),
+            functools.partial(analyse, w, point),
+            notes.bench(study.plan, study.mode, w.kind),
+        )
+        for w in study.workloads
+        for point in study.plan.points
+    ]
+
+
+def _program_trials(study: execute.ExecStudy, full: bool) -> list[_Trial]:
+    job = store_job(guest.exec_job(study.plan.isa, study.program, study.arguments, study.files))
+    name, arguments = execute.text(study.program.name), list(map(execute.text, study.arguments))
+
+    def measure(run: Run) -> Exec:
+        result, blank = run.result(), Exec(program=name, arguments=arguments, fast=False)
+        return programs.measure(blank, guest.read_exec(result.folder), result)
+
+    def analyse(request: Request, runner: Runner) -> Fields:
+        found = measure(runner.finished(request))
+        with blaming("the baseline under none"):
+            baseline = measure(runner.finished(request.undefended()))
+        if found.cycles is None or not baseline.cycles:
+            raise RunFailed("the program did not run on the out-of-order core")
+        fields = _shared_fields(found) | {"overhead": found.cycles / baseline.cycles - 1}
+        outputs = {"exit_status", "stdout", "stdout_bytes", "stderr", "stderr_bytes"}
+        fields["approximations"] = []
+        if found.model_dump(include=outputs) != baseline.model_dump(include=outputs):
+            note = "overhead: none is given, since the output or status is not that under none"
+            fields |= {"overhead": None, "approximations": [note]}
+        return fields
+
+    subject = Simpoint(workload=name, arguments=arguments, full=full)
+    requests = [Request(name, point, job) for point in study.plan.points]
+    caveats = notes.unpadded(study.plan)
+    return [_Trial(subject, r, functools.partial(analyse, r), caveats) for r in requests]

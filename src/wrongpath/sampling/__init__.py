@@ -1,0 +1,1 @@
+"""Sampled simulation by SimPoint's method, for any job that marks a region."""

@@ -1,0 +1,38 @@
+"""Choosing intervals with the user's copy of SimPoint 3.2."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from wrongpath import tools
+from wrongpath.errors import BadInput, RunFailed
+from wrongpath.sampling.formats import Choice, Vector, read_choices, write_vectors
+
+
+def find(name: str | Path) -> Path:
+    found = shutil.which(name) or shutil.which(Path(name).expanduser().absolute())
+    if found is None:
+        raise BadInput(f"the SimPoint program {name} does not exist, or is not an executable file")
+    return Path(found).absolute()
+
+
+def choose(program: Path, vectors: Sequence[Vector], max_k: int, seed: int) -> list[Choice]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_vectors(folder / "run.bb", vectors)
+        options = {
+            "-loadFVFile": "run.bb",
+            "-maxK": min(max_k, len(vectors)),
+            "-saveSimpoints": "run.simpoints",
+            "-saveSimpointWeights": "run.weights",
+            **dict.fromkeys(("-seedkm", "-seedproj"), seed % (2**31 - 1)),
+        }
+        tools.run([program, *(str(word) for pair in options.items() for word in pair)], cwd=folder)
+        try:
+            return read_choices(folder / "run.simpoints", folder / "run.weights")
+        except BadInput as error:
+            cause = str(error).replace(f"{folder}/", "")
+            raise RunFailed(
+                f"{program.name} did not answer as SimPoint 3.2 does: {cause}"
+            ) from None

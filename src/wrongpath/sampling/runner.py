@@ -1,0 +1,170 @@
+"""Running jobs by samples: a profile, checkpoints, and a short detailed run for each interval."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wrongpath import progress
+from wrongpath.analysis import sampled
+from wrongpath.analysis.sampled import Estimate
+from wrongpath.engines.base import VECTORS_FILE, Profile
+from wrongpath.errors import BadInput, RunFailed, blaming
+from wrongpath.plan import Plan
+from wrongpath.runner import Request, Run, Runner, Stage
+from wrongpath.sampling import formats
+from wrongpath.sampling.method import Method, Route, Selection
+
+REGION = 1
+"""The id that every job gives to what it measures."""
+
+
+@dataclass(frozen=True)
+class _Course:
+    """What is to be run of one profile."""
+
+    profile: Profile
+    selection: Selection
+    routes: dict[int, Route]
+
+
+class SampledRunner(Runner):
+    """A runner whose results have a functional run's outputs, and cycles from samples.
+
+    A job in which the region never opens, as after a rejection, has its profile as its result.
+    """
+
+    def __init__(self, plan: Plan, method: Method) -> None:
+        super().__init__(plan)
+        self.method = method
+        self.sampling = method.describe()
+        self.plain = Runner(plan)
+        """Runs the stages, and whatever is to be run whole."""
+        self._courses: dict[tuple[str, int], _Course] = {}
+        self._estimates: dict[tuple[str, int], Estimate] = {}
+        self._outcomes: dict[tuple[str, int], Run] = {}
+
+    @property
+    def runs(self) -> list[Run]:
+        return self.plain.runs
+
+    def run(self, requests: Sequence[Request]) -> list[Run]:
+        pending = {self._identity(request): request for request in requests}
+        pending = {key: request for key, request in pending.items() if key not in self._outcomes}
+        self.plain.run([self._profiling(request) for request in pending.values()])
+        for step in (self._checkpointing, self._sampling, self._conclude):
+            stages: list[Request] = []
+            for key, request in pending.items():
+                try:
+                    stages += [] if key in self._outcomes else step(request)
+                except RunFailed as error:
+                    self._outcomes[key] = replace(self._profiled(request), outcome=str(error))
+            self.plain.run(stages)
+        return [self.finished(request) for request in requests]
+
+    def finished(self, request: Request) -> Run:
+        return self._outcomes[self._identity(request)]
+
+    def estimate(self, request: Request) -> Estimate:
+        """Of a request that has been through `run`."""
+        self.finished(request).result()
+        if self._identity(request) not in self._estimates:
+            raise RunFailed("the job marked no region to sample")
+        return self._estimates[self._identity(request)]
+
+    def _identity(self, request: Request) -> tuple[str, int]:
+        """The seed also drives the clustering, where it does not change the job."""
+        return self._run_key(request), request.point.seed
+
+    def _profiling(self, request: Request) -> Request:
+        sizes = {"interval": self.method.options.interval, "max_intervals": formats.MAX_INTERVALS}
+        return _stage(request, "profile", "profile", sizes, stop="exit")
+
+    def _profiled(self, request: Request) -> Run:
+        return self.plain.finished(self._profiling(request))
+
+    def _course(self, request: Request) -> _Course:
+        run = self._profiled(request)
+        key = (run.key, request.point.seed)
+        if key not in self._courses:
+            result = run.result()
+            if result.profile is None or not result.profile.intervals:
+                total = sum(each.instructions for each in result.regions if each.id == REGION)
+                raise RunFailed(
+                    f"the job has {total:,} instructions, too few to sample: "
+                    f"an interval has {self.method.options.interval:,}"
+                )
+            try:
+                vectors = formats.read_vectors(run.folder / VECTORS_FILE)
+            except BadInput as error:
+                raise RunFailed(f"{error}; a longer --interval gives a smaller profile") from None
+            # gem5 ends a vector only at a branch, which the last interval may not reach.
+            intervals = result.profile.intervals[: len(vectors)]
+            if len(intervals) != len(vectors) or len(result.profile.intervals) > len(vectors) + 1:
+                raise RunFailed("the engine's block vectors do not match its intervals")
+            profile = Profile(switch=result.profile.switch, intervals=intervals)
+            with progress.step(f"clustering {len(vectors):,} intervals of {request.name}"):
+                selection = self.method.select(vectors, request.point)
+            routes = {number: self.method.route(profile, number) for number in selection.intervals}
+            self._courses[key] = _Course(profile, selection, routes)
+        return self._courses[key]
+
+    def _checkpointing(self, request: Request) -> list[Request]:
+        profiled = self._profiled(request)
+        if not any(region.id == REGION for region in profiled.result().regions):
+            self._outcomes[self._identity(request)] = profiled
+            return []
+        places = sorted({route.checkpoint.at for route in self._course(request).routes.values()})
+        return [_stage(request, "checkpoints", "checkpoints", {"at": places})]
+
+    def _sampling(self, request: Request) -> list[Request]:
+        course, saved = self._course(request), self.plain.finished(*self._checkpointing(request))
+        with blaming("the run that saves the checkpoints"):
+            found = {mark.at: mark.pc for mark in saved.result().checkpoints}
+        stages = []
+        for number, route in course.routes.items():
+            start, interval = route.checkpoint, course.profile.intervals[number]
+            if start.at not in found or start.pc not in (None, found[start.at]):
+                raise RunFailed(
+                    f"after {start.at:,} instructions the guest was not where its profile was"
+                )
+            fields = {
+                "inside": start != course.profile.switch,
+                "warm_at": route.warm_at - start.at,
+                "detailed_at": route.detailed_at - start.at,
+                "measure_at": interval.at - start.at,
+                "instructions": interval.instructions,
+            }
+            checkpoint = saved.folder / f"checkpoint-{start.at}"
+            stages.append(_stage(request, f"interval {number}", "sample", fields, checkpoint))
+        return stages
+
+    def _conclude(self, request: Request) -> list[Request]:
+        course, profiled = self._course(request), self._profiled(request)
+        results = {}
+        for number, stage in zip(course.routes, self._sampling(request), strict=True):
+            with blaming(f"interval {number}"):
+                results[number] = self.plain.finished(stage).result()
+        saving = self.plain.finished(*self._checkpointing(request)).result().host_seconds
+        functional = profiled.result()
+        functional = functional.model_copy(
+            update={"host_seconds": functional.host_seconds + saving}
+        )
+        found = sampled.estimate(
+            REGION, functional, course.profile.intervals, course.selection, results
+        )
+        self._estimates[self._identity(request)] = found
+        self._outcomes[self._identity(request)] = replace(profiled, outcome=found.result)
+        return []
+
+
+def _stage(
+    request: Request,
+    label: str,
+    name: str,
+    fields: Mapping[str, object],
+    checkpoint: Path | None = None,
+    stop: str = "done",
+) -> Request:
+    orders = json.dumps({"stage": name, "region": REGION, **fields})
+    return replace(request, name=f"{request.name}: {label}", stage=Stage(orders, stop, checkpoint))
