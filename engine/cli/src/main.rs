@@ -143,7 +143,8 @@ impl Command {
                 }
                 let host = Host::new(&options.out, read(&options.job)?)?;
                 let stay_fast = options.fast || stage.is_some();
-                Session::new(machine, guest, host, stay_fast).run(options.max_instructions, stage)
+                Session::new(machine, guest, host, stay_fast)
+                    .run(options.max_instructions, stage.zip(Some(&*options.checkpoint)))
             }
         }
     }

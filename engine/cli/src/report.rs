@@ -31,9 +31,15 @@ pub struct Sampling {
     pub profile: Option<Profile>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checkpoints: Vec<Mark>,
-    /// Where a sample's measurement began.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub start_pc: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<Measured>,
+}
+
+#[derive(Serialize)]
+pub struct Measured {
+    pub start_pc: u64,
+    /// The first and the last are cut to the sample.
+    pub regions: Vec<Region>,
 }
 
 #[derive(Default, Serialize)]

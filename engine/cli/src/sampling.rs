@@ -3,16 +3,19 @@
 //! A place in a run is its number of instructions since the restore. The functional core reaches each
 //! place in the same state every time, and stops only between blocks.
 
-use crate::cannot;
 use crate::host::CHECKPOINT;
-use crate::report::{Ending, Interval, Mark, Profile};
+use crate::report::{Ending, Interval, Mark, Measured, Profile};
 use crate::session::{Halt, Session};
+use crate::{cannot, read};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use wrongpath_sim::{BlockCounts, Event, System};
+use std::path::Path;
+use wrongpath_sim::{BlockCounts, Event, LineHistory, System};
 
 const VECTORS: &str = "profile.bb";
+/// The extension of the file beside a checkpoint that has its `LineHistory`.
+const HISTORY: &str = "lines";
 const DONE: &str = "done";
 
 #[derive(Deserialize)]
@@ -23,7 +26,21 @@ pub enum Stage {
     /// Runs the job as the profile did, and saves a checkpoint at each of its marks that is named.
     Checkpoints { region: u64, at: Vec<u64> },
     /// Starts from one of those, which lies `inside` a region or at the guest's switch of cores.
-    Sample { region: u64, inside: bool, warm_at: u64, detailed_at: u64, measure_at: u64, instructions: u64 },
+    /// This engine cannot fork, so it takes one sample for each run.
+    Samples { region: u64, inside: bool, warm: bool, samples: [Sample; 1] },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sample {
+    detailed_at: u64,
+    measure_at: u64,
+    instructions: u64,
+}
+
+fn read_history(checkpoint: &Path) -> Result<Vec<u64>, String> {
+    let path = checkpoint.with_extension(HISTORY);
+    postcard::from_bytes(&read(&path)?).map_err(cannot("use", &path))
 }
 
 fn refuse(detail: impl Into<String>) -> Halt {
@@ -31,7 +48,7 @@ fn refuse(detail: impl Into<String>) -> Halt {
 }
 
 impl<S: System + Serialize> Session<S> {
-    pub fn run_stage(&mut self, stage: Stage) -> Result<Ending, Halt> {
+    pub fn run_stage(&mut self, stage: Stage, checkpoint: &Path) -> Result<Ending, Halt> {
         match stage {
             Stage::Profile { region, interval, max_intervals } => {
                 let path = self.host.path(VECTORS);
@@ -43,26 +60,16 @@ impl<S: System + Serialize> Session<S> {
                 self.sampling.profile = Some(profile);
                 ended
             }
-            Stage::Checkpoints { region, at } => {
-                for at in at {
-                    while self.guest.instructions < at {
-                        self.advance(at)?;
-                    }
-                    if self.open_region().is_some_and(|open| open != region) {
-                        return Err(refuse(format!("the place {at} lies in another region than {region}")));
-                    }
-                    self.save_checkpoint(&format!("{CHECKPOINT}-{at}"))?;
-                    self.sampling.checkpoints.push(self.mark());
-                }
-                Ok(Ending::new(DONE, ""))
-            }
-            Stage::Sample { region, inside, warm_at, detailed_at, measure_at, instructions } => {
+            Stage::Checkpoints { region, at } => self.save_checkpoints(region, &at),
+            Stage::Samples { region, inside, warm, samples: [sample] } => {
                 if inside {
                     self.begin_region(region)?;
                 }
-                self.warm_up(warm_at, detailed_at, measure_at)?;
-                self.measure(region, instructions)?;
-                Ok(Ending::new(DONE, ""))
+                self.warm_up(warm.then(|| read_history(checkpoint)).transpose()?, &sample)?;
+                let start_pc = self.guest.registers.pc;
+                let ended = self.measure(region, sample.instructions);
+                self.sampling.samples.push(Measured { start_pc, regions: std::mem::take(&mut self.regions) });
+                ended.map(|()| Ending::new(DONE, ""))
             }
         }
     }
@@ -118,14 +125,40 @@ impl<S: System + Serialize> Session<S> {
         }
     }
 
-    fn warm_up(&mut self, warm_at: u64, detailed_at: u64, measure_at: u64) -> Result<(), Halt> {
-        while self.guest.instructions < warm_at {
-            self.advance(warm_at)?;
+    /// The history starts at the guest's switch, where the caches of a whole run are empty.
+    fn save_checkpoints(&mut self, region: u64, places: &[u64]) -> Result<Ending, Halt> {
+        let mut history = LineHistory::new(&self.guest.ram);
+        for &at in places {
+            while self.guest.instructions < at {
+                let (until, switches) = (self.slice(at), self.switches);
+                let event = self.fast_core.record(&mut self.guest, &mut self.probe, &mut history, until);
+                self.settle(event)?;
+                if self.switches != switches {
+                    history = LineHistory::new(&self.guest.ram);
+                }
+            }
+            if self.open_region().is_some_and(|open| open != region) {
+                return Err(refuse(format!("the place {at} lies in another region than {region}")));
+            }
+            self.save_checkpoint(&format!("{CHECKPOINT}-{at}"))?;
+            let lines = postcard::to_stdvec(&history.lines()).expect("numbers have a fixed shape");
+            self.host.save(&format!("{CHECKPOINT}-{at}.{HISTORY}"), &lines)?;
+            self.sampling.checkpoints.push(self.mark());
         }
+        Ok(Ending::new(DONE, ""))
+    }
+
+    /// Without a history, the out-of-order core starts cold.
+    fn warm_up(&mut self, history: Option<Vec<u64>>, sample: &Sample) -> Result<(), Halt> {
+        let Sample { detailed_at, measure_at, .. } = *sample;
         let mut core = self.cold_core();
+        core.recall(history.as_deref().unwrap_or_default());
         while self.guest.instructions < detailed_at {
             let until = self.slice(detailed_at);
-            let event = core.warm(&mut self.fast_core, &mut self.guest, &mut self.probe, until);
+            let event = match history {
+                Some(_) => core.warm(&mut self.fast_core, &mut self.guest, &mut self.probe, until),
+                None => self.fast_core.run(&mut self.guest, &mut self.probe, until),
+            };
             self.settle(event)?;
         }
         self.detailed_core = Some(core);
@@ -137,9 +170,8 @@ impl<S: System + Serialize> Session<S> {
         Ok(())
     }
 
-    /// Leaves the sample's regions, the first and the last of them cut to it.
+    /// Leaves only the sample's regions.
     fn measure(&mut self, region: u64, instructions: u64) -> Result<(), Halt> {
-        self.sampling.start_pc = Some(self.guest.registers.pc);
         let open = self.open_region();
         open.map(|id| self.end_region(id)).transpose()?;
         self.regions.clear();

@@ -6,6 +6,7 @@ use crate::probe::Probe;
 use crate::report::{self, Ending, Region, Report, Sampling};
 use crate::sampling::Stage;
 use serde::Serialize;
+use std::path::Path;
 use std::time::{Duration, Instant};
 use wrongpath_sim::config::Machine;
 use wrongpath_sim::{Counters, Event, FastCore, Guest, HostCall, Intent, OutOfOrderCore, System};
@@ -114,11 +115,12 @@ impl<S: System + Serialize> Session<S> {
     }
 
     /// Runs to the end and writes result.json. Whatever the guest does, only the host's faults are errors.
-    pub fn run(mut self, max_instructions: u64, stage: Option<Stage>) -> Result<(), String> {
+    /// A stage comes with the checkpoint that was restored.
+    pub fn run(mut self, max_instructions: u64, stage: Option<(Stage, &Path)>) -> Result<(), String> {
         let started = Instant::now();
         self.max_instructions = max_instructions;
         let ended = match stage {
-            Some(stage) => self.run_stage(stage),
+            Some((stage, checkpoint)) => self.run_stage(stage, checkpoint),
             None => self.run_plainly(),
         };
         let ending = match ended {

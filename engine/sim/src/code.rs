@@ -1,7 +1,9 @@
 //! Decoded code, cached in blocks by physical address. A store to a page drops its blocks.
 
+use crate::config::LINE_BYTES;
 use crate::{PAGE_BYTES, Ram, System};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use wrongpath_uop::{Unit, Uop};
 
 const MAX_BLOCK_INSTRUCTIONS: u32 = 64;
@@ -21,6 +23,15 @@ pub struct Block {
     pub end: u32,
     pub instructions: u32,
     pub bytes: u32,
+}
+
+impl Block {
+    /// The numbers of its lines in the page where it starts, at `phys`.
+    #[inline(always)]
+    pub fn lines(self, phys: u64) -> Range<u64> {
+        let last = (phys + u64::from(self.bytes) - 1).min(phys | (PAGE_BYTES - 1));
+        phys / LINE_BYTES..last / LINE_BYTES + 1
+    }
 }
 
 /// Where a block's bytes are.

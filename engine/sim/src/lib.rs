@@ -15,7 +15,7 @@ mod system;
 mod tags;
 
 pub use counters::{Counter, Counters};
-pub use fast::{BlockCounts, FastCore};
+pub use fast::{BlockCounts, FastCore, LineHistory};
 pub use guest::{Event, Guest, Registers, Stop};
 pub use observer::{BarrierCost, Limit, Observer, Trigger, Window};
 pub use ooo::OutOfOrderCore;

@@ -3,13 +3,13 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from wrongpath.analysis import common
-from wrongpath.engines.base import Interval, Region, RunResult
+from wrongpath.engines.base import Interval, Measured, Region, RunResult
 from wrongpath.errors import RunFailed
 from wrongpath.records import Sample
 from wrongpath.sampling.method import Selection
@@ -35,11 +35,12 @@ class Estimate:
 def estimate(
     region: int,
     profiled: RunResult,
+    runs: Sequence[RunResult],
     intervals: Sequence[Interval],
     selection: Selection,
-    results: Mapping[int, RunResult],
+    results: Mapping[int, Measured],
 ) -> Estimate:
-    """`results` has the run of each selected interval."""
+    """`runs` are the later stages, and `results` their samples, by interval."""
     measured = {
         number: [each for each in result.regions if each.id == region]
         for number, result in results.items()
@@ -71,13 +72,13 @@ def estimate(
         for name, count in common.total_counters(measured[point.interval]).items():
             counters[name] += round(count * point.weight * total / point.instructions)
 
-    runs = list(results.values())
     detailed = sum(run.detailed_instructions or 0 for run in runs)
     tail = 1 - sum(interval.instructions for interval in intervals) / total
-    notes = [note for run in runs for note in run.approximations]
+    # The functional stages may have run for another machine, which shares them.
+    notes = [note for run in runs if run.samples for note in run.approximations]
     notes += [note for note in profiled.approximations if note.startswith("instructions:")]
     update = {
-        "regions": _timed(profiled.regions, region, cpi, dict(counters), runs),
+        "regions": _timed(profiled.regions, region, cpi, dict(counters), results.values()),
         "detailed_instructions": detailed,
         "host_seconds": profiled.host_seconds + sum(run.host_seconds for run in runs),
         "host_detailed_seconds": sum(run.host_detailed_seconds or 0 for run in runs),
@@ -109,10 +110,10 @@ def _timed(
     sampled: int,
     cpi: float,
     counters: dict[str, int],
-    runs: Sequence[RunResult],
+    samples: Iterable[Measured],
 ) -> list[Region]:
     """Regions of another id, such as empty markers, get the CPI that they had within samples."""
-    seen = [each for run in runs for each in run.regions if each.instructions]
+    seen = [each for sample in samples for each in sample.regions if each.instructions]
     cpis = {id: _cpi([each for each in seen if each.id == id]) for id in {r.id for r in seen}}
     cpis[sampled] = cpi
     first = next(each for each in regions if each.id == sampled)

@@ -25,7 +25,7 @@ CacheWarmUp = Annotated[
     _option(
         "--cache-warm-up",
         "N",
-        "Functional instructions before those, which fill the caches.",
+        "The least functional instructions before those, which fill the caches.",
         Sampling.cache_warm_up,
     ),
 ]

@@ -88,6 +88,13 @@ class Profile(_Frozen):
     intervals: list[Interval]
 
 
+class Measured(_Frozen):
+    """One sample. Its first and last regions are cut to it."""
+
+    start_pc: int | None
+    regions: list[Region]
+
+
 class RunResult(_Frozen):
     """A run's result.json, its folder and its console. What an engine cannot count is None."""
 
@@ -107,7 +114,7 @@ class RunResult(_Frozen):
     watch: Watch | None = None
     profile: Profile | None = None
     checkpoints: list[Mark] = []
-    start_pc: int | None = None
+    samples: list[Measured] = []
     folder: Path
     console: str
 
@@ -158,6 +165,8 @@ class Engine(Protocol):
     """Whether `boot` works. If not, each `run` boots by itself."""
     pads_barriers: bool
     """Whether the guest must stand in for core.fence_latency_cycles by padding its barriers."""
+    forks: bool
+    """Whether one run can take several samples, each in a copy of itself."""
     missing_features: frozenset[str]
     """Keys of the machine's [features] that its guests never see."""
 

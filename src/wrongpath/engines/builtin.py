@@ -18,6 +18,7 @@ class BuiltinEngine:
     timed = True
     checkpoints = True
     pads_barriers = False
+    forks = False
     missing_features: frozenset[str] = frozenset()
 
     @property

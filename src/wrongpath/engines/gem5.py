@@ -37,6 +37,7 @@ class Gem5Engine:
     timed = True
     checkpoints = True
     pads_barriers = True
+    forks = True
     missing_features = frozenset({"sb", "ssbs", "ssbd", "mte", "e0pd"})
 
     def __init__(

@@ -69,6 +69,7 @@ class QemuEngine:
     timed = False
     checkpoints = False
     pads_barriers = False
+    forks = False
 
     def __init__(self, isa: str, cpus: int = 1) -> None:
         """Several `cpus` run in parallel and by the host's clock, so no two runs are the same."""

@@ -42,7 +42,6 @@ class Route:
     """The way to one interval, in instructions since the boot's checkpoint."""
 
     checkpoint: Mark
-    warm_at: int
     detailed_at: int
 
 
@@ -107,11 +106,11 @@ class Method:
             raise RunFailed("the guest never asked for the out-of-order core")
         detailed_at = max(profile.intervals[interval].at - self.options.warm_up, profile.switch.at)
         warm_at = max(detailed_at - self.options.cache_warm_up, profile.switch.at)
-        # Samples share checkpoints, which lie about one warm-up apart.
+        # Samples share checkpoints, which lie one warm-up apart: so each gets one or two of them.
         step = max(1, self.options.cache_warm_up // self.options.interval)
         marks = [profile.switch, *profile.intervals[step::step]]
         latest = marks[bisect.bisect_right(marks, warm_at, key=lambda mark: mark.at) - 1]
-        return Route(latest, warm_at, detailed_at)
+        return Route(latest, detailed_at)
 
 
 def check(options: Sampling, plan: Plan) -> Method:

@@ -11,7 +11,7 @@ class Sampling:
 
     interval: int = 250_000
     warm_up: int = 50_000
-    cache_warm_up: int = 10_000_000
+    cache_warm_up: int = 5_000_000
     max_k: int | None = None
     """None is DEFAULT_MAX_K."""
     checks: int = 10

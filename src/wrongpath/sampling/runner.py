@@ -1,6 +1,7 @@
 """Running jobs by samples: a profile, checkpoints, and a short detailed run for each interval."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from wrongpath import progress
 from wrongpath.analysis import sampled
 from wrongpath.analysis.sampled import Estimate
-from wrongpath.engines.base import VECTORS_FILE, Profile
+from wrongpath.engines.base import VECTORS_FILE, Measured, Profile
 from wrongpath.errors import BadInput, RunFailed, blaming
 from wrongpath.plan import Plan
 from wrongpath.runner import Request, Run, Runner, Stage
@@ -117,41 +118,51 @@ class SampledRunner(Runner):
         places = sorted({route.checkpoint.at for route in self._course(request).routes.values()})
         return [_stage(request, "checkpoints", "checkpoints", {"at": places})]
 
-    def _sampling(self, request: Request) -> list[Request]:
+    def _batches(self, request: Request) -> list[tuple[list[int], Request]]:
+        """The runs that take samples, and the intervals that each takes."""
         course, saved = self._course(request), self.plain.finished(*self._checkpointing(request))
         with blaming("the run that saves the checkpoints"):
             found = {mark.at: mark.pc for mark in saved.result().checkpoints}
-        stages = []
+        groups: dict[int, list[int]] = defaultdict(list)
         for number, route in course.routes.items():
-            start, interval = route.checkpoint, course.profile.intervals[number]
-            if start.at not in found or start.pc not in (None, found[start.at]):
+            groups[route.checkpoint.at if self.plan.engine.forks else number].append(number)
+        batches = []
+        for numbers in groups.values():
+            start = course.routes[numbers[0]].checkpoint
+            if start.at not in found or start.pc != found[start.at]:
                 raise RunFailed(
                     f"after {start.at:,} instructions the guest was not where its profile was"
                 )
-            fields = {
-                "inside": start != course.profile.switch,
-                "warm_at": route.warm_at - start.at,
-                "detailed_at": route.detailed_at - start.at,
-                "measure_at": interval.at - start.at,
-                "instructions": interval.instructions,
-            }
+            samples = [
+                {
+                    "detailed_at": course.routes[number].detailed_at - start.at,
+                    "measure_at": course.profile.intervals[number].at - start.at,
+                    "instructions": course.profile.intervals[number].instructions,
+                }
+                for number in numbers
+            ]
+            inside, warm = start != course.profile.switch, self.method.options.cache_warm_up > 0
+            fields = {"inside": inside, "warm": warm, "samples": samples}
+            label = f"interval {', '.join(map(str, numbers))}"
             checkpoint = saved.folder / f"checkpoint-{start.at}"
-            stages.append(_stage(request, f"interval {number}", "sample", fields, checkpoint))
-        return stages
+            batches.append((numbers, _stage(request, label, "samples", fields, checkpoint)))
+        return batches
+
+    def _sampling(self, request: Request) -> list[Request]:
+        return [stage for _, stage in self._batches(request)]
 
     def _conclude(self, request: Request) -> list[Request]:
         course, profiled = self._course(request), self._profiled(request)
-        results = {}
-        for number, stage in zip(course.routes, self._sampling(request), strict=True):
-            with blaming(f"interval {number}"):
-                results[number] = self.plain.finished(stage).result()
-        saving = self.plain.finished(*self._checkpointing(request)).result().host_seconds
-        functional = profiled.result()
-        functional = functional.model_copy(
-            update={"host_seconds": functional.host_seconds + saving}
-        )
+        runs = [self.plain.finished(*self._checkpointing(request)).result()]
+        measured: dict[int, Measured] = {}
+        for numbers, stage in self._batches(request):
+            with blaming(f"the run of {stage.name}"):
+                runs.append(self.plain.finished(stage).result())
+                if len(runs[-1].samples) != len(numbers):
+                    raise RunFailed("the job ended during the warm-up: its work depends on time")
+            measured |= zip(numbers, runs[-1].samples, strict=True)
         found = sampled.estimate(
-            REGION, functional, course.profile.intervals, course.selection, results
+            REGION, profiled.result(), runs, course.profile.intervals, course.selection, measured
         )
         self._estimates[self._identity(request)] = found
         self._outcomes[self._identity(request)] = replace(profiled, outcome=found.result)

@@ -1,5 +1,6 @@
 //! The functional core: one instruction a cycle, with no caches and no speculation.
 
+mod history;
 mod shortcuts;
 mod step;
 mod trace;
@@ -7,10 +8,11 @@ mod trace;
 use crate::code::Block;
 use crate::guest::Sequel;
 use crate::{Cause, Event, Fault, Guest, Intent, Observer, PAGE_BYTES, Span, Stop, System};
+pub use history::LineHistory;
 use shortcuts::Shortcuts;
 use step::{Outcome, Step};
 pub use trace::BlockCounts;
-pub(crate) use trace::Trace;
+pub(crate) use trace::{Trace, accessed};
 use wrongpath_uop::{Op, Uop, address, execute};
 
 pub struct FastCore {
@@ -43,6 +45,17 @@ impl FastCore {
         until: u64,
     ) -> Event {
         self.run_traced(guest, observer, counts, until)
+    }
+
+    /// The same, and adds the lines that it uses to `history`.
+    pub fn record<S: System>(
+        &mut self,
+        guest: &mut Guest<S>,
+        observer: &mut impl Observer,
+        history: &mut LineHistory,
+        until: u64,
+    ) -> Event {
+        self.run_traced(guest, observer, history, until)
     }
 
     pub(crate) fn run_traced<S: System>(

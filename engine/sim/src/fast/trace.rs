@@ -4,7 +4,7 @@ use crate::code::Block;
 use crate::guest::Sequel;
 use crate::{Guest, Registers, System};
 use rustc_hash::FxHashMap;
-use wrongpath_uop::Uop;
+use wrongpath_uop::{Unit, Uop, address};
 
 #[allow(unused_variables)]
 pub(crate) trait Trace {
@@ -30,6 +30,13 @@ pub(crate) trait Trace {
 }
 
 impl Trace for () {}
+
+/// The address that a micro-op is about to access, if it is one that does.
+#[inline(always)]
+pub(crate) fn accessed(uop: &Uop, registers: &Registers) -> Option<u64> {
+    matches!(uop.unit, Unit::Load | Unit::Store)
+        .then(|| address(uop, registers.get(uop.sources[0]), registers.get(uop.sources[1])))
+}
 
 /// A basic-block vector: the instructions that each block has run.
 #[derive(Default)]

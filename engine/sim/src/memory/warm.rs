@@ -1,17 +1,21 @@
 //! Accesses that fill the caches and TLBs, and whose time nobody asks for.
 
-use super::{L1D, L1I, Memory, lines};
-use crate::config::LINE_BYTES;
-use crate::{Guest, Intent, PAGE_BYTES, Span, System, TlbScope};
+use super::{L1D, L1I, L2, Memory, lines};
+use crate::code::Block;
+use crate::{Guest, Intent, Span, System, TlbScope};
 use wrongpath_uop::Op;
 
 impl Memory {
+    /// The outer caches only: the others forget sooner than a warm-up ends.
+    pub fn warm_line(&mut self, line: u64) {
+        self.access(L2, line, 0);
+    }
+
     /// The block at the program counter, as far as it lies in one page.
     #[inline(always)]
-    pub fn warm_code<S: System>(&mut self, guest: &Guest<S>, phys: u64, bytes: u32) {
+    pub fn warm_code<S: System>(&mut self, guest: &Guest<S>, block: Block, phys: u64) {
         self.warm_tlbs(guest, guest.registers.pc, Intent::Fetch, false);
-        let last = (phys + u64::from(bytes) - 1).min(phys | (PAGE_BYTES - 1));
-        for line in phys / LINE_BYTES..=last / LINE_BYTES {
+        for line in block.lines(phys) {
             self.access(L1I, line, guest.now);
         }
     }

@@ -2,13 +2,13 @@
 
 use super::OutOfOrderCore;
 use crate::code::Block;
-use crate::fast::Trace;
+use crate::fast::{Trace, accessed};
 use crate::guest::Sequel;
 use crate::{Event, FastCore, Guest, Observer, Registers, System};
-use wrongpath_uop::{Op, Unit, Uop, address};
+use wrongpath_uop::{Op, Uop};
 
 impl OutOfOrderCore {
-    /// As [`FastCore::run`]. Nothing may be in flight here, and no counter moves.
+    /// As [`FastCore::run`].
     pub fn warm<S: System>(
         &mut self,
         fast_core: &mut FastCore,
@@ -16,13 +16,25 @@ impl OutOfOrderCore {
         observer: &mut impl Observer,
         until: u64,
     ) -> Event {
+        self.untimed(|core| {
+            let mut warming = Warming { core, pc: 0, accesses: Vec::new(), branch: None };
+            fast_core.run_traced(guest, observer, &mut warming, until)
+        })
+    }
+
+    /// Fills the caches as [`crate::LineHistory::lines`] says.
+    pub fn recall(&mut self, lines: &[u64]) {
+        self.untimed(|core| lines.iter().for_each(|&line| core.memory.warm_line(line)));
+    }
+
+    /// Nothing may be in flight, and no counter moves.
+    fn untimed<T>(&mut self, warm: impl FnOnce(&mut OutOfOrderCore) -> T) -> T {
         assert!(self.must_restart, "the core is running");
         let counters = self.memory.counters.clone();
-        let mut warming = Warming { core: self, pc: 0, accesses: Vec::new(), branch: None };
-        let event = fast_core.run_traced(guest, observer, &mut warming, until);
+        let result = warm(self);
         self.memory.counters = counters;
         self.memory.settle();
-        event
+        result
     }
 }
 
@@ -39,13 +51,12 @@ impl Trace for Warming<'_> {
     #[inline(always)]
     fn block<S: System>(&mut self, guest: &Guest<S>, block: Block, phys: u64) {
         self.pc = guest.registers.pc;
-        self.core.memory.warm_code(guest, phys, block.bytes);
+        self.core.memory.warm_code(guest, block, phys);
     }
 
     #[inline(always)]
     fn uop(&mut self, uop: &Uop, registers: &Registers) {
-        if matches!(uop.unit, Unit::Load | Unit::Store) {
-            let address = address(uop, registers.get(uop.sources[0]), registers.get(uop.sources[1]));
+        if let Some(address) = accessed(uop, registers) {
             self.accesses.push((uop.op, self.pc.wrapping_add(uop.offset.into()), address));
         } else if uop.op.is_branch() {
             self.branch = Some(*uop);
