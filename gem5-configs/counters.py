@@ -30,11 +30,10 @@ class Statistics:
 
     def __init__(self, system: Any, isa_sources: dict[str, list[str]]) -> None:
         self._system = system
-        self._instructions = [
-            system.resolveStat(f"{cpu}.commitStats0.numInsts") for cpu in ("fast", "cpu")
-        ]
-        self._uops = [system.resolveStat(f"{cpu}.commitStats0.numOps") for cpu in ("fast", "cpu")]
-        self._cycles = [system.resolveStat(f"{cpu}.numCycles") for cpu in ("fast", "cpu")]
+        cpus = [name for name in ("fast", "spare", "cpu") if hasattr(system, name)]
+        self._instructions = [system.resolveStat(f"{cpu}.commitStats0.numInsts") for cpu in cpus]
+        self._uops = [system.resolveStat(f"{cpu}.commitStats0.numOps") for cpu in cpus]
+        self._cycles = [system.resolveStat(f"{cpu}.numCycles") for cpu in cpus]
         self._control = system.resolveStat("cpu.commitStats0.committedControl")
         self._sources = {}
         for name, paths in (_SOURCES | isa_sources).items():
@@ -42,12 +41,12 @@ class Statistics:
                 self._sources[name] = [system.resolveStat(path) for path in paths]
 
     def instructions(self) -> tuple[int, int]:
-        """Instructions of the fast and of the detailed CPU in this stretch."""
-        fast, detailed = (int(stat.total) for stat in self._instructions)
-        return fast, detailed
+        """Instructions of the functional CPUs and of the detailed one in this stretch."""
+        *fast, detailed = (int(stat.total) for stat in self._instructions)
+        return sum(fast), detailed
 
     def uops(self) -> int:
-        """Micro-ops of both CPUs in this stretch."""
+        """Micro-ops of all CPUs in this stretch."""
         return sum(int(stat.total) for stat in self._uops)
 
     def busy_cycles(self) -> int:

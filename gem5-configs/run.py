@@ -15,13 +15,14 @@ import m5.objects
 
 import checkpoints
 import machine as machines
+import sampling
 from counters import Statistics
 from machine import Machine, Refused
 from parameters import Parameters
 from simulation import Simulation
 
 # Each ISA's folder, and the class by which a gem5 binary shows that it has that ISA. The folder's
-# system.py has build(), load_kernel(), CONSOLE (its terminal's path) and COUNTERS.
+# system.py has build(), spare_cpu(), load_kernel(), CONSOLE (its terminal's path) and COUNTERS.
 _ISAS = {"arm64": "ArmSystem", "x86_64": "X86FsLinux"}
 
 
@@ -49,7 +50,9 @@ def _arguments() -> argparse.Namespace:
     boot.set_defaults(fast=True)
     run.add_argument("--checkpoint", type=Path, required=True)
     run.add_argument("--job", type=Path, required=True)
-    run.add_argument("--fast", action="store_true", help="never switch to the detailed CPU")
+    cores = run.add_mutually_exclusive_group()
+    cores.add_argument("--fast", action="store_true", help="never switch to the detailed CPU")
+    cores.add_argument("--stage", type=Path, help="a stage of a sampled simulation, as JSON")
     run.set_defaults(bootargs="")
     return parser.parse_args()
 
@@ -91,6 +94,9 @@ def _simulate(
 ) -> None:
     booting, out, isa = options.command == "boot", options.out, _isa_module(machine)
     _check_files(options)
+    stage = None if booting or options.stage is None else sampling.load(options.stage)
+    if stage is not None:
+        sampling.equip(system, isa, parameters, stage)
     stamp = checkpoints.stamp(machine, options.kernel, _m5.core.gem5Version)
     if not booting:
         checkpoints.check_stamp(options.checkpoint, stamp)
@@ -108,12 +114,17 @@ def _simulate(
         raise Refused(f"gem5 did not build what was asked for: {'; '.join(mismatches)}")
 
     statistics = Statistics(system, isa.COUNTERS)
-    simulation = Simulation(system, statistics, out, booting=booting, fast_only=options.fast)
-    result = simulation.run(options.max_instructions)
+    if stage is None:
+        simulation = Simulation(system, statistics, out, booting=booting, fast_only=options.fast)
+        result = simulation.run(options.max_instructions)
+    else:
+        result = sampling.run(system, statistics, stage, options)
     # The last stretch is in stats.txt already.
     atexit.unregister(m5.stats.dump)
     if result["stop"] == "checkpoint":
         checkpoints.write_stamp(out / "checkpoint", stamp)
+    for mark in result.get("checkpoints", ()):
+        checkpoints.write_stamp(out / f"checkpoint-{mark['at']}", stamp)
     result["approximations"] = machine.approximations + result["approximations"]
     (out / "result.json").write_text(json.dumps(result, indent=1) + "\n")
 

@@ -13,15 +13,15 @@ from windows import TraceTooLong, WindowTrace
 
 FORMAT = 1
 # The guest is looked at this often. Pausing gem5 does not change what it simulates.
-_SLICE_CYCLES = 1_000_000
+SLICE_CYCLES = 1_000_000
 _HALTED_AFTER_TICKS = 60 * 10**12
-_MAX_INSTRUCTIONS_PER_CYCLE = 12
+MAX_INSTRUCTIONS_PER_CYCLE = 12
 # A block takes some 200 kB.
 _MAX_STATS_BLOCKS = 100
 _PANIC = b"Kernel panic - "
 
 
-class _Stop(Exception):
+class Stop(Exception):
     def __init__(self, stop: str, detail: str) -> None:
         self.stop, self.detail = stop, detail
 
@@ -57,9 +57,8 @@ class Simulation:
     def run(self, max_instructions: int | None) -> dict[str, Any]:
         """Simulate until the guest stops. Returns the fields of result.json."""
         try:
-            while True:
-                self._step(max_instructions)
-        except _Stop as stopped:
+            self._drive(max_instructions)
+        except Stop as stopped:
             stop, detail = stopped.stop, stopped.detail
         except TraceTooLong as error:
             stop, detail = "unsupported", str(error)
@@ -82,19 +81,23 @@ class Simulation:
             "approximations": self._windows.approximations,
         }
 
+    def _drive(self, max_instructions: int | None) -> None:
+        """Ends only by raising Stop."""
+        while True:
+            self._step(max_instructions)
+
     def _executed(self) -> int:
         return self._instructions + sum(self._statistics.instructions())
 
-    def _step(self, max_instructions: int | None) -> None:
+    def _step(self, max_instructions: int | None, cycles: int = SLICE_CYCLES) -> None:
         executed, busy = self._executed(), self._statistics.busy_cycles()
         # Progress is in micro-ops: one string instruction can outlast a slice.
         uops = self._statistics.uops()
-        cycles = _SLICE_CYCLES
         if max_instructions is not None:
             if executed >= max_instructions:
-                raise _Stop("limit", f"the guest ran {executed} instructions without finishing")
+                raise Stop("limit", f"the guest ran {executed} instructions without finishing")
             if not self._idle_ticks:
-                left = (max_instructions - executed) // _MAX_INSTRUCTIONS_PER_CYCLE
+                left = (max_instructions - executed) // MAX_INSTRUCTIONS_PER_CYCLE
                 cycles = min(cycles, max(left, 1000))
         tick, clock = m5.curTick(), time.perf_counter()
         event = m5.simulate(cycles * self._period)
@@ -110,19 +113,19 @@ class Simulation:
             self._idle_ticks = 0
             self._watch_console()
             self._windows.check_size()
-        elif cycles == _SLICE_CYCLES and self._statistics.busy_cycles() - busy > cycles // 2:
-            raise _Stop("fault-loop", f"the CPU ran {cycles} cycles and finished no instruction")
+        elif cycles == SLICE_CYCLES and self._statistics.busy_cycles() - busy > cycles // 2:
+            raise Stop("fault-loop", f"the CPU ran {cycles} cycles and finished no instruction")
         else:
             self._idle_ticks += ticks
             if self._idle_ticks > _HALTED_AFTER_TICKS:
-                raise _Stop("halted", "the CPU finished no instruction in a simulated minute")
+                raise Stop("halted", "the CPU finished no instruction in a simulated minute")
 
     def _watch_console(self) -> None:
         """Catch a panic that comes before the kernel can report it by an m5op."""
         self._console_tail = self._console_tail[-1000:] + self._console.read()
         _, panic, rest = self._console_tail.partition(_PANIC)
         if b"\n" in rest:
-            raise _Stop("fail", (panic + rest.splitlines()[0]).decode(errors="replace"))
+            raise Stop("fail", (panic + rest.splitlines()[0]).decode(errors="replace"))
 
     def _handle(self, cause: str, code: int) -> None:
         if cause == "switchcpu":
@@ -134,19 +137,19 @@ class Simulation:
         elif cause == "checkpoint":
             # After a restore there is no use for another.
             if self._booting:
-                raise _Stop("checkpoint", "the guest asked for a checkpoint")
+                raise Stop("checkpoint", "the guest asked for a checkpoint")
         elif cause == "m5_exit instruction encountered":
-            raise _Stop("exit", "the guest exited")
+            raise Stop("exit", "the guest exited")
         elif cause == "m5_fail instruction encountered":
-            raise _Stop("fail", f"the guest failed with code {code}")
+            raise Stop("fail", f"the guest failed with code {code}")
         else:
-            raise _Stop("unsupported", f"gem5 stopped: {cause}")
+            raise Stop("unsupported", f"gem5 stopped: {cause}")
 
     def _switch(self) -> None:
         if self._fast_only:
             return
         if self._region:
-            raise _Stop("unsupported", f"the guest switched CPUs inside region {self._region.id}")
+            raise Stop("unsupported", f"the guest switched CPUs inside region {self._region.id}")
         pair = (self._system.fast, self._system.cpu)
         m5.switchCpus(self._system, [pair[::-1] if self._detailed else pair], verbose=False)
         self._detailed = not self._detailed
@@ -161,7 +164,7 @@ class Simulation:
 
     def _begin(self, region_id: int) -> None:
         if self._region:
-            raise _Stop("unsupported", f"region {region_id} began inside region {self._region.id}")
+            raise Stop("unsupported", f"region {region_id} began inside region {self._region.id}")
         self._end_stretch(dump=False)
         self._region = _OpenRegion(region_id, m5.curTick(), self._detailed)
         if self._detailed:
@@ -170,7 +173,7 @@ class Simulation:
     def _end(self, region_id: int) -> None:
         region, self._region = self._region, None
         if region is None or region.id != region_id:
-            raise _Stop("unsupported", f"region {region_id} ended but had not begun")
+            raise Stop("unsupported", f"region {region_id} ended but had not begun")
         instructions, counters = self._end_stretch(dump=len(self._regions) < _MAX_STATS_BLOCKS)
         cycles = (m5.curTick() - region.start_tick) // self._period
         self._regions.append(

@@ -61,9 +61,7 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     for cpu in (system.fast, system.cpu):
         cpu.createThreads()
         parameters.set(cpu.isa[0], midr=_MIDR)
-    # gem5 searches a TLB entry by entry, and the fast CPU has no timing to get right.
-    system.fast.mmu.l2_shared.size = 160
-    system.fast.mmu.l2_shared.partial_levels = []
+    _shrink_tlb(system.fast)
     core.configure(system.cpu, machine, parameters, machine.count("units.divide_latency_cycles"))
     _registers(system.cpu, machine, parameters)
     _tlbs(system.cpu.mmu, machine, parameters)
@@ -72,6 +70,22 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     memory.attach(system, machine, parameters, _RAM_START)
     _board(system, machine, parameters)
     return system
+
+
+def spare_cpu(parameters: Parameters, *, caching: bool) -> Any:
+    """A second functional CPU, for sampled simulation."""
+    kind = gem5.ArmAtomicSimpleCPU if caching else gem5.ArmNonCachingSimpleCPU
+    cpu = kind(cpu_id=0, switched_out=True)
+    cpu.createThreads()
+    parameters.set(cpu.isa[0], midr=_MIDR)
+    _shrink_tlb(cpu)
+    return cpu
+
+
+def _shrink_tlb(cpu: Any) -> None:
+    """gem5 searches a TLB entry by entry, and a functional CPU has no timing to get right."""
+    cpu.mmu.l2_shared.size = 160
+    cpu.mmu.l2_shared.partial_levels = []
 
 
 def load_kernel(system: Any, vmlinux: Path, boot_args: str, out: Path) -> None:

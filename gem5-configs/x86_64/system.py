@@ -69,6 +69,15 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     return system
 
 
+def spare_cpu(parameters: Parameters, *, caching: bool) -> Any:
+    """A second functional CPU, for sampled simulation."""
+    kind = gem5.X86AtomicSimpleCPU if caching else gem5.X86NonCachingSimpleCPU
+    cpu = kind(cpu_id=0, switched_out=True)
+    cpu.createThreads()
+    cpuid.configure(cpu.isa[0], parameters)
+    return cpu
+
+
 def load_kernel(system: Any, vmlinux: Path, boot_args: str, out: Path) -> None:
     workload = system.workload
     workload.object_file = str(vmlinux)
