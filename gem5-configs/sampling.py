@@ -39,6 +39,8 @@ _TRACE_AHEAD = 2000
 _TRACE_FILE = "pcs.trace"
 _TRACE_FLAGS = ("ExecEnable", "ExecKernel", "ExecUser", "ExecMacro")
 _TRACED_PC = re.compile(r"^ *\d+: system\.\w+: (0x[0-9a-f]+)", re.MULTILINE)
+# A sample waits for its PC for no more than its own length divided by this.
+_DRIFT_DIVISOR = 10
 _COPY_FILE = "found.json"
 # In a checkpoint: the addresses of the instructions that followed it.
 _PATH_FILE = "path.json"
@@ -241,7 +243,7 @@ class _Samples(_Staged):
                 for place in (sample["detailed_at"], sample["measure_at"])
             )
             self._run_to(detailed_at)
-            take = functools.partial(self._take, measure_at, sample["instructions"])
+            take = functools.partial(self._take, measure_at, sample["pc"], sample["instructions"])
             taken = self._in_a_copy(f"sample-{number}", take)
             self.found["samples"].append(taken.pop("sample"))
             self._seconds += taken["host_detailed_seconds"]
@@ -292,9 +294,16 @@ class _Samples(_Staged):
             raise Stop(found["stop"], found["detail"])
         return found
 
-    def _take(self, measure_at: int, left: int) -> dict[str, Any]:
+    def _take(self, measure_at: int, pc: int | None, left: int) -> dict[str, Any]:
         self._use(self._system.cpu)
-        start_pc = self._pc_after(measure_at)
+        start_pc, drift = self._pc_after(measure_at), 0
+        # Code that reads the clock may have taken another path than in the profile.
+        while None not in (pc, start_pc) and start_pc != pc and drift < left // _DRIFT_DIVISOR:
+            path = self._path_to(self._executed() + 1)
+            start_pc, drift = (
+                pc if pc in path else (path or [None])[-1],
+                self._executed() - measure_at,
+            )
         region, self._region, self._regions = self._region, None, []
         if region is not None:
             self._begin(region.id)
@@ -306,7 +315,7 @@ class _Samples(_Staged):
             self._end(self._region.id)
         self._end_stretch(dump=False)
         return {
-            "sample": {"start_pc": start_pc, "regions": self._regions},
+            "sample": {"start_pc": start_pc, "drift": drift, "regions": self._regions},
             "detailed_instructions": self._detailed_instructions,
             "detailed_cycles": self._detailed_ticks // self._period,
             "host_detailed_seconds": self._detailed_seconds,

@@ -22,10 +22,10 @@ PROGRAMS = (
     ("sort", "words"),
     ("awk", COUNT_WORDS, "excerpt"),
 )
-WORKLOAD, RUNS, MITIGATION = "katran:v4-tcp-hit", 100_000, "beebox"
+WORKLOAD, RUNS, MITIGATION = "katran:v4-tcp-hit", 80_000, "beebox"
 # Its O3 CPU is too slow for the others. The one warm-up starts where the program does.
-GEM5_PROGRAM = ("gzip", "-c", "text")
-GEM5_SAMPLING = Sampling(interval=100_000, cache_warm_up=100_000_000)
+GEM5_PROGRAM = ("gzip", "-c", "most")
+GEM5_SAMPLING = Sampling(interval=60_000, warm_up=40_000, cache_warm_up=100_000_000)
 
 
 def write_inputs(folder: Path, busybox: Path) -> list[Path]:
@@ -33,8 +33,9 @@ def write_inputs(folder: Path, busybox: Path) -> list[Path]:
     text = b"".join(path.read_bytes() for path in sorted(LICENCES.iterdir()))
     contents = {
         "text": text,
+        "most": text[: len(text) * 2 // 3],
         "excerpt": text[: len(text) // 3],
-        "words": b"".join(word + b"\n" for word in text.split()),
+        "words": b"".join(word + b"\n" for word in text[: len(text) * 2 // 3].split()),
         "mixed": text + busybox.read_bytes()[: len(text)],
     }
     for name, content in contents.items():

@@ -318,6 +318,8 @@ class Sample(_Fields):
     """of its first instruction in the profile, in hex"""
     start_pc: str | None
     """of the first instruction that was measured"""
+    drift: int
+    """the instructions that it waited for `pc`, where timing changed the path in the warm-up"""
     instructions: int
     """those measured"""
     cpi: float

@@ -38,6 +38,8 @@ pub struct Sampling {
 #[derive(Serialize)]
 pub struct Measured {
     pub start_pc: u64,
+    /// Instructions by which it started late.
+    pub drift: u64,
     /// The first and the last are cut to the sample.
     pub regions: Vec<Region>,
 }

@@ -16,6 +16,8 @@ use wrongpath_sim::{BlockCounts, Event, LineHistory, System};
 const VECTORS: &str = "profile.bb";
 /// The extension of the file beside a checkpoint that has its `LineHistory`.
 const HISTORY: &str = "lines";
+/// A sample waits for its PC for no more than its own length divided by this.
+const DRIFT_DIVISOR: u64 = 10;
 const DONE: &str = "done";
 
 #[derive(Deserialize)]
@@ -35,6 +37,7 @@ pub enum Stage {
 pub struct Sample {
     detailed_at: u64,
     measure_at: u64,
+    pc: u64,
     instructions: u64,
 }
 
@@ -66,9 +69,14 @@ impl<S: System + Serialize> Session<S> {
                     self.begin_region(region)?;
                 }
                 self.warm_up(warm.then(|| read_history(checkpoint)).transpose()?, &sample)?;
-                let start_pc = self.guest.registers.pc;
+                let (start_pc, drift) =
+                    (self.guest.registers.pc, self.guest.instructions - sample.measure_at);
                 let ended = self.measure(region, sample.instructions);
-                self.sampling.samples.push(Measured { start_pc, regions: std::mem::take(&mut self.regions) });
+                self.sampling.samples.push(Measured {
+                    start_pc,
+                    drift,
+                    regions: std::mem::take(&mut self.regions),
+                });
                 ended.map(|()| Ending::new(DONE, ""))
             }
         }
@@ -162,8 +170,12 @@ impl<S: System + Serialize> Session<S> {
             self.settle(event)?;
         }
         self.detailed_core = Some(core);
-        while self.guest.instructions < measure_at {
-            let until = self.slice(measure_at);
+        // Code that reads the clock may have taken another path than in the profile.
+        let latest = measure_at + sample.instructions / DRIFT_DIVISOR;
+        while self.guest.instructions < measure_at
+            || (self.guest.registers.pc != sample.pc && self.guest.instructions < latest)
+        {
+            let until = self.slice(measure_at.max(self.guest.instructions + 1));
             let event = self.run_detailed(|core, guest, probe| core.run_exactly(guest, probe, until));
             self.settle_in_sample(event)?;
         }

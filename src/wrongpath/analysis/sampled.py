@@ -59,6 +59,7 @@ def estimate(
             weight=weight,
             pc=_hex(interval.pc),
             start_pc=_hex(results[number].start_pc),
+            drift=results[number].drift,
             instructions=instructions,
             cpi=_cpi(regions),
         )
@@ -164,8 +165,12 @@ def _notes(samples: Sequence[Sample], tail: float) -> list[str]:
         notes.append("samples: the engine cannot tell at which PC they start")
     elif moved := sum(sample.pc != sample.start_pc for sample in samples):
         notes.append(
-            f"samples: {moved} of {len(samples)} did not start at the profile's PC, since timing "
-            "changed the path during the warm-up, as when an interrupt moves"
+            f"samples: {moved} of {len(samples)} never met the profile's PC, and started elsewhere"
+        )
+    if late := [sample.drift for sample in samples if sample.drift]:
+        notes.append(
+            f"samples: {len(late)} of {len(samples)} waited up to {max(late):,} instructions for "
+            "their PC, since timing changed the path during the warm-up"
         )
     if tail > _NOTABLE_TAIL:
         notes.append(

@@ -92,6 +92,8 @@ class Measured(_Frozen):
     """One sample. Its first and last regions are cut to it."""
 
     start_pc: int | None
+    drift: int
+    """Instructions by which it started late, waiting for its PC."""
     regions: list[Region]
 
 

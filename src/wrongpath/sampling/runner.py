@@ -137,6 +137,7 @@ class SampledRunner(Runner):
                 {
                     "detailed_at": course.routes[number].detailed_at - start.at,
                     "measure_at": course.profile.intervals[number].at - start.at,
+                    "pc": course.profile.intervals[number].pc,
                     "instructions": course.profile.intervals[number].instructions,
                 }
                 for number in numbers
