@@ -27,17 +27,25 @@ class SampledBench(bench.BenchStudy):
 
     def checked(self, workload: Workload, point: Point, runner: Runner) -> Bench:
         """What `bench` makes of the runs of either kind of runner."""
-        return super()._measure(self._trial(workload, point), runner)
+        return _without_barrier_note(super()._measure(self._trial(workload, point), runner))
 
     def _runner(self) -> Runner:
         return SampledRunner(self.plan, self.method)
 
     def _measure(self, trial: bench._Trial, runner: Runner) -> Bench:
         assert isinstance(runner, SampledRunner)
-        found = super()._measure(trial, runner)
+        found = _without_barrier_note(super()._measure(trial, runner))
         fields = margin_fields(found.overhead, runner, trial.main)
         fields["approximations"] += found.approximations
+        if found.barriers_per_run:
+            fields["approximations"].append("--sampled: cycles are not attributed to barriers")
         return found.model_copy(update=fields)
+
+
+def _without_barrier_note(found: Bench) -> Bench:
+    """It blames the engine, where it is the estimate that has no barrier sites."""
+    notes = [note for note in found.approximations if "attribute cycles to barriers" not in note]
+    return found.model_copy(update={"approximations": notes})
 
 
 def margin_fields(overhead: float | None, runner: SampledRunner, main: Request) -> dict[str, Any]:

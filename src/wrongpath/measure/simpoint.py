@@ -185,10 +185,11 @@ def _program_trials(study: execute.ExecStudy, full: bool) -> list[_Trial]:
             raise RunFailed("the program did not run on the out-of-order core")
         fields = _shared_fields(found) | {"overhead": found.cycles / baseline.cycles - 1}
         outputs = {"exit_status", "stdout", "stdout_bytes", "stderr", "stderr_bytes"}
-        fields["approximations"] = []
+        failure = f"exit_status: the program ended with {found.exit_status}"
+        fields["approximations"] = [failure] if found.exit_status else []
         if found.model_dump(include=outputs) != baseline.model_dump(include=outputs):
             note = "overhead: none is given, since the output or status is not that under none"
-            fields |= {"overhead": None, "approximations": [note]}
+            fields |= {"overhead": None, "approximations": [*fields["approximations"], note]}
         return fields
 
     subject = Simpoint(workload=name, arguments=arguments, full=full)

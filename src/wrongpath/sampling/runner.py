@@ -144,7 +144,8 @@ class SampledRunner(Runner):
             ]
             inside, warm = start != course.profile.switch, self.method.options.cache_warm_up > 0
             fields = {"inside": inside, "warm": warm, "samples": samples}
-            label = f"interval {', '.join(map(str, numbers))}"
+            more = f" and {len(numbers) - 1} more" if len(numbers) > 1 else ""
+            label = f"interval {numbers[0]}{more}"
             checkpoint = saved.folder / f"checkpoint-{start.at}"
             batches.append((numbers, _stage(request, label, "samples", fields, checkpoint)))
         return batches

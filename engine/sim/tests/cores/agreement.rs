@@ -3,7 +3,7 @@
 use crate::toy::*;
 use serde_json::json;
 use wrongpath_sim::config::Machine;
-use wrongpath_sim::{Counter, Counters, Event, FastCore, NEVER, OutOfOrderCore};
+use wrongpath_sim::{BlockCounts, Counter, Counters, Event, FastCore, NEVER, OutOfOrderCore};
 use wrongpath_uop::flags::Condition;
 use wrongpath_uop::status::StatusOp;
 use wrongpath_uop::tag::{TagAccess, TagOp};
@@ -172,6 +172,36 @@ fn both_cores_end_in_the_same_state() {
         assert!(counters[counter] > 500, "the programs hardly exercise {counter:?}");
     }
     assert!(counters[Counter::TagChecks] > counters[Counter::TagMismatches] + 500, "hardly a check passes");
+}
+
+#[test]
+fn a_warmed_core_stops_exactly_where_the_functional_one_did() {
+    let (mut warm_misses, mut cold_misses) = (0, 0);
+    for seed in 0..40 {
+        let mut random = Random(seed);
+        let (program, machine) = (program(&mut random), machine(&[]));
+        let (mut whole, mut counts) = (guest(program.clone(), NEVER), BlockCounts::default());
+        FastCore::default().profile(&mut whole, &mut (), &mut counts, u64::MAX);
+        assert_eq!(counts.take().map(|(_, count)| count).sum::<u64>(), whole.instructions, "seed {seed}");
+
+        for (warmed, misses) in [(true, &mut warm_misses), (false, &mut cold_misses)] {
+            let (mut guest, mut fast) = (guest(program.clone(), NEVER), FastCore::default());
+            let mut core = OutOfOrderCore::new::<Toy>(&machine, Counters::default());
+            match warmed {
+                true => core.warm(&mut fast, &mut guest, &mut (), whole.instructions / 2),
+                false => fast.run(&mut guest, &mut (), whole.instructions / 2),
+            };
+            assert_eq!(core.counters()[Counter::L1dMisses], 0, "seed {seed}");
+            let stop = whole.instructions * 3 / 4;
+            core.run_exactly(&mut guest, &mut (), stop);
+            assert_eq!(guest.instructions, stop, "seed {seed}");
+            core.run(&mut guest, &mut (), u64::MAX);
+            guest.registers.set(Reg::SINK, whole.registers.get(Reg::SINK));
+            assert_eq!(guest.registers, whole.registers, "seed {seed}");
+            *misses += core.counters()[Counter::L2Misses];
+        }
+    }
+    assert!(warm_misses < cold_misses, "{warm_misses} misses after warming, and {cold_misses} without");
 }
 
 #[test]

@@ -1,0 +1,108 @@
+"""`simpoint` and `bench --sampled`, against full runs."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from wrongpath import api, cache
+
+pytestmark = pytest.mark.guest
+
+SHORT = api.Sampling(interval=40_000, warm_up=10_000, cache_warm_up=100_000, max_k=6, checks=3)
+OPTIONS = ["--interval=40000", "--warm-up=10000", "--cache-warm-up=100000", "--checks=3", "--json"]
+
+
+def samples(row):
+    return row["points"] + row["checks"]
+
+
+def test_samples_start_at_their_pcs_and_give_the_full_runs_cpi(guest_program, machine, isa):
+    experiment = api.Experiment(machine=machine)
+    program = guest_program("phases", isa)
+    (row,) = api.simpoint(experiment, program, full=True, sampling=SHORT).to_dicts()
+    (whole,) = api.execute(experiment, program).to_dicts()
+    assert (row["cycles"], row["total_instructions"]) == (whole["cycles"], whole["instructions"])
+    assert sum(point["weight"] for point in row["points"]) == pytest.approx(1)
+    assert all((s["start_pc"], s["drift"]) == (s["pc"], 0) for s in samples(row))
+    assert max(s["cpi"] for s in samples(row)) > 3 * min(s["cpi"] for s in samples(row))
+    assert row["sampled_cpi"] == pytest.approx(row["cpi"], rel=0.03)
+    assert row["sampled_instructions"] < row["detailed_instructions"] / 10
+
+
+def test_lines_from_long_before_the_warm_up_are_in_the_l2(guest_program):
+    def last_phase(sampling):
+        (row,) = api.simpoint(
+            api.Experiment(), guest_program("phases"), sampling=sampling
+        ).to_dicts()
+        heavy = [point for point in row["points"] if point["weight"] > 0.1]
+        return max(heavy, key=lambda point: point["interval"])["cpi"]
+
+    assert last_phase(replace(SHORT, cache_warm_up=0)) > 2 * last_phase(SHORT)
+
+
+def test_a_sweep_shares_its_profile(guest_program):
+    sweep = api.Experiment(vary={"units.multiply_latency_cycles": [2, 8]})
+    rows = api.simpoint(sweep, guest_program("phases"), sampling=SHORT).to_dicts()
+    assert rows[0]["run"] == rows[1]["run"]
+    assert (cache.entry_path("points", rows[0]["run"]) / "profile.bb").is_file()
+    assert rows[1]["cpi"] > 1.2 * rows[0]["cpi"]
+
+
+def test_its_files_go_out_and_come_back_in(wrongpath, guest_program, tmp_path):
+    def run(*options):
+        return wrongpath("simpoint", guest_program("phases"), *OPTIONS, *options)
+
+    (first,) = json.loads(run("--max-k=6", "--out=out").stdout)
+    given = [f"--{end}=out/{first['files']}.{end}" for end in ("bb", "simpoints", "weights")]
+    (second,) = json.loads(run(*given, "--out=out").stdout)
+    assert (first["chosen_by"], second["chosen_by"]) == ("wrongpath", "files")
+    assert second["cpi"] == pytest.approx(first["cpi"])
+    assert not list(tmp_path.glob("out/runs/*/checkpoint*"))
+    assert len(api.load(tmp_path / "out")) == 2
+    assert "Sampled simulation" in api.report(tmp_path / "out", out=tmp_path).read_text()
+
+    (tmp_path / "other.bb").write_text("T:1:5\n")
+    (tmp_path / "far").write_text("99999 0\n")
+    (tmp_path / "one").write_text("1 0\n")
+    for options, message in [
+        (["--bb=other.bb"], "the profile of another run"),
+        (["--simpoints=far", "--weights=one"], "names interval 99,999"),
+    ]:
+        done = run(*options)
+        assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_a_job_shorter_than_an_interval_is_an_error():
+    (row,) = api.simpoint(api.Experiment(), "tiny", runs=10).to_dicts()
+    assert (row["status"], "too few to sample" in row["error"]) == ("error", True)
+
+
+def test_an_overhead_compares_the_same_runs_and_has_a_margin():
+    experiment = api.Experiment(mitigations=["beebox", "berrify"])
+    sampling = replace(SHORT, max_k=2)
+    sampled = api.bench(experiment, ["alu"], runs=3000, sampling=sampling).to_dicts()
+    whole = api.bench(experiment, ["alu"], runs=3000).to_dicts()
+    assert sampled[0]["instructions_per_run"] == whole[0]["instructions_per_run"]
+    assert sampled[0]["instructions_per_run"] > sampled[1]["instructions_per_run"]
+    for estimated, measured in zip(sampled, whole, strict=True):
+        assert estimated["overhead"] == pytest.approx(measured["overhead"], abs=0.003)
+    assert [row["overhead_swamped"] for row in sampled] == [False, True]
+    assert any("swamps" in note for note in sampled[1]["approximations"])
+
+
+def test_a_rejected_program_is_no_error():
+    experiment = api.Experiment(mitigations=["lpm"])
+    (row,) = api.simpoint(experiment, "conditional_pointer", runs=2000, sampling=SHORT).to_dicts()
+    assert (row["status"], row["cpi"]) == ("rejected", None)
+
+
+@pytest.mark.gem5
+def test_gem5s_samples_start_at_their_pcs_after_a_restore(guest_program):
+    experiment = api.Experiment(engine="gem5")
+    sampling = replace(SHORT, cache_warm_up=2_000_000)
+    (row,) = api.simpoint(
+        experiment, guest_program("phases"), full=True, sampling=sampling
+    ).to_dicts()
+    assert all((s["start_pc"], s["drift"]) == (s["pc"], 0) for s in samples(row))
+    assert row["sampled_cpi"] == pytest.approx(row["cpi"], rel=0.15)
