@@ -13,7 +13,7 @@ from wrongpath.engines.base import Interval, Measured, Region, RunResult
 from wrongpath.errors import BadInput, RunFailed
 from wrongpath.sampling import cluster, formats, original
 from wrongpath.sampling.formats import Choice, Vector
-from wrongpath.sampling.method import Selection
+from wrongpath.sampling.method import Selection, draw
 
 
 def phases(lengths, noise=20):
@@ -129,7 +129,7 @@ def test_student_t_is_that_of_the_tables():
     assert bounds == pytest.approx([12.706, 2.262, 1.984], rel=1e-3)
 
 
-def estimated(cpis, point, checks, tmp_path):
+def estimated(cpis, point, draws, tmp_path):
     def region(number):
         return Region(id=1, instructions=1000, cycles=round(1000 * cpis[number]))
 
@@ -137,7 +137,7 @@ def estimated(cpis, point, checks, tmp_path):
     profiled = RunResult(
         format=1, stop="exit", host_seconds=0, folder=tmp_path, console="", regions=whole
     )
-    selection = Selection([], [Choice(point, 0, 1)], checks, [point] * len(cpis), "files")
+    selection = Selection([], [Choice(point, 0, 1)], draws, [point] * len(cpis), "files")
     samples = {n: Measured(start_pc=0, drift=0, regions=[region(n)]) for n in selection.intervals}
     intervals = [Interval(at=0, pc=0, instructions=1000)] * len(cpis)
     return estimate(1, profiled, [], intervals, selection, samples)
@@ -146,12 +146,19 @@ def estimated(cpis, point, checks, tmp_path):
 def test_the_margin_covers_the_error_of_an_untypical_point(tmp_path):
     generator = random.Random(1)
     cpis = sorted(round(generator.gauss(1, 0.1), 3) for _ in range(300))
-    found = [estimated(cpis, 299, generator.sample(range(299), 10), tmp_path) for _ in range(100)]
+    gaps = {number: generator.uniform(1, 2) for number in range(299)}
+    found = [estimated(cpis, 299, draw(gaps, 10, seed), tmp_path) for seed in range(100)]
     error = 1 - statistics.fmean(cpis) / cpis[299]
     assert sum(each.margin >= error for each in found) >= 93
     assert statistics.fmean(each.margin for each in found) < error + 0.08
-    assert estimated(cpis, 299, list(range(299)), tmp_path).margin == pytest.approx(error)
+    assert estimated(cpis, 299, draw(gaps, 299, 1), tmp_path).margin == pytest.approx(error)
     assert estimated(cpis, 299, [], tmp_path).margin is None
+
+
+def test_the_margin_covers_a_slow_start_that_no_point_resembles(tmp_path):
+    cpis, gaps = [9.0] * 2 + [1.0] * 298, {n: 1.0 if n < 2 else 0.001 for n in range(299)}
+    found = [estimated(cpis, 299, draw(gaps, 10, seed), tmp_path) for seed in range(100)]
+    assert sum(each.margin >= statistics.fmean(cpis) - 1 for each in found) >= 90
 
 
 @pytest.mark.parametrize(

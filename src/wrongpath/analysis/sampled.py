@@ -85,7 +85,7 @@ def estimate(
         "host_detailed_seconds": sum(run.host_detailed_seconds or 0 for run in runs),
         "approximations": [*dict.fromkeys(notes), *_notes([*points, *checks], tail)],
     }
-    margin = _margin(cpi, points, checks, selection.stand_ins)
+    margin = _margin(cpi, [*points, *checks], selection)
     return Estimate(selection, points, checks, cpi, margin, profiled.model_copy(update=update))
 
 
@@ -129,27 +129,24 @@ def _timed(
     ]
 
 
-def _margin(
-    cpi: float, points: Sequence[Sample], checks: Sequence[Sample], stand_ins: Sequence[int]
-) -> float | None:
+def _margin(cpi: float, samples: Sequence[Sample], selection: Selection) -> float | None:
     """How far the CPI lies from the far end of a confidence interval for the mean of all intervals.
 
-    The checks are a random sample of the intervals that were not chosen. Their mean difference
-    from their stand-ins is therefore an unbiased correction, whatever the clusters are worth.
+    A drawn interval's difference from its stand-in, over its chance, is an unbiased estimate of
+    the sum of all such differences, whatever the clusters are worth.
     """
-    known = {point.interval: point.cpi for point in points}
-    others = len(stand_ins) - len(points)
-    misses = [check.cpi - known[stand_ins[check.interval]] for check in checks]
-    if len(misses) < min(2, others):
+    known, stand_ins = {sample.interval: sample.cpi for sample in samples}, selection.stand_ins
+    if len(known) == len(stand_ins):
+        return abs(statistics.fmean(known.values()) / cpi - 1)
+    if len(selection.draws) < 2:
         return None
-    share = others / len(stand_ins)
-    centre = statistics.fmean(known[each] for each in stand_ins)
-    centre += share * statistics.fmean(misses or [0])
-    spread = 0.0
-    if len(misses) < others:
-        error = statistics.stdev(misses) * math.sqrt(1 / len(misses) - 1 / others)
-        spread = share * student_t(len(misses) - 1) * error
-    return (abs(centre - cpi) + spread) / cpi
+    corrections = [
+        (known[draw.interval] - known[stand_ins[draw.interval]]) / draw.chance / len(stand_ins)
+        for draw in selection.draws
+    ]
+    centre = statistics.fmean(known[each] for each in stand_ins) + statistics.fmean(corrections)
+    error = statistics.stdev(corrections) / math.sqrt(len(corrections))
+    return (abs(centre - cpi) + student_t(len(corrections) - 1) * error) / cpi
 
 
 def student_t(freedom: int) -> float:

@@ -183,14 +183,14 @@ def _program_trials(study: execute.ExecStudy, full: bool) -> list[_Trial]:
             baseline = measure(runner.finished(request.undefended()))
         if found.cycles is None or not baseline.cycles:
             raise RunFailed("the program did not run on the out-of-order core")
-        fields = _shared_fields(found) | {"overhead": found.cycles / baseline.cycles - 1}
+        fields: Fields = _shared_fields(found) | {"overhead": found.cycles / baseline.cycles - 1}
         outputs = {"exit_status", "stdout", "stdout_bytes", "stderr", "stderr_bytes"}
         failure = f"exit_status: the program ended with {found.exit_status}"
-        fields["approximations"] = [failure] if found.exit_status else []
+        remarks = [failure] if found.exit_status else []
         if found.model_dump(include=outputs) != baseline.model_dump(include=outputs):
-            note = "overhead: none is given, since the output or status is not that under none"
-            fields |= {"overhead": None, "approximations": [*fields["approximations"], note]}
-        return fields
+            remarks.append("overhead: none is given, since the output or status differs under none")
+            fields["overhead"] = None
+        return fields | {"approximations": remarks}
 
     subject = Simpoint(workload=name, arguments=arguments, full=full)
     requests = [Request(name, point, job) for point in study.plan.points]

@@ -1,10 +1,14 @@
 """A checked way of sampling: which intervals of a profile to run, and from where."""
 
 import bisect
+import math
 import random
-from collections.abc import Sequence
+import statistics
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from wrongpath import cache
 from wrongpath.engines.base import Mark, Profile
@@ -21,16 +25,28 @@ _MAX_CHECKS = 1000
 
 
 @dataclass(frozen=True)
+class Draw:
+    """An interval that was picked at random, and the chance that it had."""
+
+    interval: int
+    chance: float
+
+
+@dataclass(frozen=True)
 class Selection:
     """The intervals to run in detail."""
 
     vectors: Sequence[Vector]
     choices: Sequence[Choice]
-    checks: Sequence[int]
-    """Drawn at random from the others."""
+    draws: Sequence[Draw]
+    """From the others. One may come twice."""
     stand_ins: Sequence[int]
     """For each interval, the chosen one that is most like it."""
     chosen_by: str
+
+    @property
+    def checks(self) -> list[int]:
+        return sorted({draw.interval for draw in self.draws})
 
     @property
     def intervals(self) -> list[int]:
@@ -93,12 +109,13 @@ class Method:
                 f"{self.options.simpoints or self.program} names interval {max(chosen):,}, and "
                 f"this run has only {len(own):,} of {self.options.interval:,} instructions"
             )
-        others = sorted(set(range(len(own))) - set(chosen))
-        checks = random.Random(point.seed).sample(others, min(self.options.checks, len(others)))
         stand_ins = [chosen[label] for label in cluster.nearest(places, places[chosen])]
         for interval in chosen:
             stand_ins[interval] = interval
-        return Selection(vectors, choices, sorted(checks), stand_ins, chosen_by)
+        gaps = np.linalg.norm(places - places[stand_ins], axis=1)
+        others = {n: float(gaps[n]) for n, stand_in in enumerate(stand_ins) if stand_in != n}
+        draws = draw(others, self.options.checks, point.seed)
+        return Selection(vectors, choices, draws, stand_ins, chosen_by)
 
     def route(self, profile: Profile, interval: int) -> Route:
         """Nothing is warmed before the guest's own switch, where a whole run starts cold too."""
@@ -111,6 +128,20 @@ class Method:
         marks = [profile.switch, *profile.intervals[step::step]]
         latest = marks[bisect.bisect_right(marks, warm_at, key=lambda mark: mark.at) - 1]
         return Route(latest, detailed_at)
+
+
+def draw(gaps: Mapping[int, float], count: int, seed: int) -> list[Draw]:
+    """Of the intervals with these distances from their stand-ins; all, if they are so few.
+
+    Half of the chance follows the distance, or the rare intervals that no point resembles, such as
+    a program's start, would hardly ever be drawn.
+    """
+    if len(gaps) <= count:
+        return [Draw(interval, 1 / len(gaps)) for interval in gaps]
+    mean = statistics.fmean(gaps.values()) or 1.0
+    total = math.fsum(gap + mean for gap in gaps.values())
+    pool = [Draw(interval, (gap + mean) / total) for interval, gap in gaps.items()]
+    return random.Random(seed).choices(pool, [each.chance for each in pool], k=count)
 
 
 def check(options: Sampling, plan: Plan) -> Method:
