@@ -45,6 +45,8 @@ _COPY_FILE = "found.json"
 # In a checkpoint: the addresses of the instructions that followed it.
 _PATH_FILE = "path.json"
 _PATH_INSTRUCTIONS = 5000
+# No more need agree after a detour: code that reads the clock may soon part ways again.
+_REJOINED_INSTRUCTIONS = 20
 
 
 def load(path: Path) -> dict[str, Any]:
@@ -261,7 +263,7 @@ class _Samples(_Staged):
         path = self._path_to(2 * _PATH_INSTRUCTIONS)
         for at, (expected, found) in enumerate(zip(saved, path, strict=False)):
             if expected != found:
-                rest = saved[at:]
+                rest = saved[at : at + _REJOINED_INSTRUCTIONS]
                 lengths = (n for n in range(len(path)) if path[at + n : at + n + len(rest)] == rest)
                 return {"at": start + at, "instructions": next(lengths, 0)}
         return {"at": 0, "instructions": 0}

@@ -14,7 +14,7 @@ from wrongpath.cli import catalogue, sampling, tables
 from wrongpath.cli.options import Shared, split, with_shared
 from wrongpath.kernel import VARIANTS, build_kernel
 from wrongpath.machine import load_machine
-from wrongpath.measure import bench, demo, execute, inject, leak, sampled_bench, simpoint, window
+from wrongpath.measure import bench, demo, execute, inject, leak, window
 from wrongpath.records import Record, failed
 from wrongpath.report import write_report
 from wrongpath.sampling.options import DEFAULT_RUNS, Sampling
@@ -29,6 +29,12 @@ app = typer.Typer(
 )
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON array, and nothing else.")]
+Files = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--file", metavar="FILE", help="Copy a file into its working folder. May be repeated."
+    ),
+]
 
 
 def _print_version(wanted: bool) -> None:
@@ -164,6 +170,9 @@ def _bench(
 ) -> None:
     """Measure what each mitigation costs BPF programs, beside none."""
     if sampled:
+        # Imported here, so that commands that sample nothing do not wait for numpy.
+        from wrongpath.measure import sampled_bench
+
         study = sampled_bench.prepare(options.experiment, workloads or None, mode, runs, Sampling())
         _finish(study.run(), options)
         return
@@ -181,12 +190,7 @@ def _exec(
     arguments: Annotated[
         list[str] | None, typer.Argument(metavar="[-- ARGS]...", help="Its arguments.")
     ] = None,
-    file: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--file", metavar="FILE", help="Copy a file into its working folder. May be repeated."
-        ),
-    ] = None,
+    file: Files = None,
     fast: Annotated[
         bool, typer.Option("--fast", help="Use the functional core: no cycles.")
     ] = False,
@@ -207,12 +211,7 @@ def _simpoint(
     arguments: Annotated[
         list[str] | None, typer.Argument(metavar="[-- ARGS]...", help="A program's arguments.")
     ] = None,
-    file: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--file", metavar="FILE", help="Copy a file into its working folder. May be repeated."
-        ),
-    ] = None,
+    file: Files = None,
     mode: Annotated[
         str | None,
         typer.Option("--mode", metavar="warm|syscall", help="A workload's mode. Default: warm."),
@@ -235,6 +234,8 @@ def _simpoint(
     weights: sampling.Weights = None,
 ) -> None:
     """Estimate the CPI of a long run from a few intervals, by SimPoint's method."""
+    from wrongpath.measure import simpoint
+
     how = Sampling(
         interval=interval,
         warm_up=warm_up,

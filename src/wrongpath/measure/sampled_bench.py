@@ -61,7 +61,7 @@ def margin_fields(overhead: float | None, runner: SampledRunner, main: Request) 
     elif swamped:
         notes.append(
             f"overhead: for {main.name} under {main.point.mitigation.name}, a sampling error of "
-            f"up to ±{margin:.2%} swamps the {overhead:+.2%} that was found; run it whole"
+            f"up to ±{margin:.3%} swamps the {overhead:+.3%} that was found; run it whole"
         )
     return {"overhead_margin": margin, "overhead_swamped": swamped, "approximations": notes}
 

@@ -26,7 +26,8 @@ def choose(program: Path, vectors: Sequence[Vector], max_k: int, seed: int) -> l
             "-maxK": min(max_k, len(vectors)),
             "-saveSimpoints": "run.simpoints",
             "-saveSimpointWeights": "run.weights",
-            **dict.fromkeys(("-seedkm", "-seedproj"), seed % (2**31 - 1)),
+            # A seed of 1 leaves its generator's tables unfilled, and it crashes.
+            **dict.fromkeys(("-seedkm", "-seedproj"), 2 + seed % 2**30),
         }
         tools.run([program, *(str(word) for pair in options.items() for word in pair)], cwd=folder)
         try:
