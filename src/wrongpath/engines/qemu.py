@@ -69,6 +69,7 @@ class QemuEngine:
     timed = False
     checkpoints = False
     pads_barriers = False
+    forks = False
 
     def __init__(self, isa: str, cpus: int = 1) -> None:
         """Several `cpus` run in parallel and by the host's clock, so no two runs are the same."""
@@ -97,6 +98,11 @@ class QemuEngine:
 
     def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
         raise RunFailed("QEMU takes no checkpoints: each run boots by itself")
+
+    def run_stage(
+        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
+    ) -> None:
+        raise RunFailed("QEMU counts no cycles, so there is nothing to sample")
 
     def run(
         self,
