@@ -113,7 +113,8 @@ def boot(tmp_path):
         kernel = build_kernel(isa, variant=variant)
         machine = load_machine(MACHINES[isa])
         if old_core:
-            features = machine.features.model_copy(update={"sb": False, "ssbs": False})
+            lacking = {key.removeprefix("features."): False for key in OLD_CORE}
+            features = machine.features.model_copy(update=lacking)
             machine = machine.model_copy(update={"features": features})
         job = tmp_path / "job"
         job.write_bytes(guest.exec_job(isa, selftest(isa), words, files))
@@ -446,6 +447,8 @@ def test_the_driver_refuses_bad_requests(lab, isa):
         ("mitigation=berrify barrier=ssbb", {}, "no barrier against Spectre v1"),
         ("mitigation=lpm-fence barrier=sb", {"old_core": True}, "has no SB"),
         ("mitigation=ssbd", {"old_core": True}, "has no SSBS"),
+        ("mitigation=hive", {"old_core": True}, "no pointer authentication"),
+        ("mitigation=x v1=reject v4=off sandbox=hive", {}, "the analysis that its sandbox skips"),
         ("mitigation=lpm-fence", X86, "unknown mitigation"),
         ("mitigation=lpm barrier=ssbb", X86, "unknown barrier"),
         ("mitigation=ssbd", X86, "has no SSBD"),
