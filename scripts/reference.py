@@ -66,7 +66,7 @@ def keys() -> str:
 def fields() -> str:
     groups: dict[str, list[type[BaseModel]]] = {
         "Every record": [records.Context, records.Measurement],
-        "`leak`, `bench` and `simpoint`": [records.ProgramMeasurement],
+        "`leak`, `bench`, `verify` and `simpoint`": [records.ProgramMeasurement],
         **{f"`{command}` only": [model] for command, model in records.MEASUREMENTS.items()},
         "Each of `barrier_sites`, for one run": [records.Site],
         "Each of `points` and `checks`": [records.Sample],

@@ -24,6 +24,7 @@ from wrongpath.measure import inject as _inject
 from wrongpath.measure import leak as _leak
 from wrongpath.measure import sampled_bench as _sampled_bench
 from wrongpath.measure import simpoint as _simpoint
+from wrongpath.measure import verify as _verify
 from wrongpath.measure import window as _window
 from wrongpath.records import Record
 from wrongpath.report import write_report
@@ -42,6 +43,7 @@ __all__ = [
     "load",
     "report",
     "simpoint",
+    "verify",
     "window",
 ]
 
@@ -106,6 +108,13 @@ def simpoint(
     """Sampled simulation of a BPF workload, or of a static program with its arguments and files."""
     study = _simpoint.prepare(experiment, name, arguments, files, mode, runs, full, sampling)
     return frame(study.run())
+
+
+def verify(
+    experiment: Experiment, objects: Sequence[str | Path], *, program: str | None = None
+) -> pl.DataFrame:
+    """What the verifier accepts and inserts: a row for each program and mitigation."""
+    return frame(_verify.prepare(experiment, objects, program).run())
 
 
 def inject(experiment: Experiment = _DEFAULT, count: int = _inject.DEFAULT_COUNT) -> pl.DataFrame:

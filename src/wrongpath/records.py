@@ -12,6 +12,7 @@ Record = dict[str, Any]
 Verdict = Literal["leaked", "exposed", "blocked", "rejected", "inconclusive"]
 MemoryRegion = Literal["slab", "vmalloc", "stack", "data"]
 Aim = Literal["offset", "forged", "edge"]
+Cause = Literal["types", "variable-stack", "breakout", "too-complex", "sandbox", "other", "invalid"]
 
 
 class _Fields(BaseModel):
@@ -24,7 +25,7 @@ class Context(_Fields):
 
     format: Literal[1] = 1
     """the version of this layout"""
-    command: Literal["leak", "window", "bench", "exec", "inject", "simpoint"]
+    command: Literal["leak", "window", "bench", "exec", "verify", "inject", "simpoint"]
     """the command that made the record"""
     engine: str
     """`builtin`, `gem5` or `qemu`"""
@@ -280,6 +281,31 @@ class Exec(Measurement):
     """over the same span; null with `--fast` and on QEMU"""
 
 
+class Verify(ProgramMeasurement):
+    object: str
+    """the file's name, or the workload's"""
+    program: str
+    """the function's name"""
+    section: str
+    """the ELF section that it is in"""
+    program_type: str | None = None
+    """libbpf's name for the type that the section gives it"""
+    accepted: bool | None = None
+    """whether the kernel took it; null if it is `not-loaded`, and after an error"""
+    cause: Cause | None = None
+    """`types`, `variable-stack`, `breakout`, `too-complex`, `sandbox`, `other` or `invalid`"""
+    verified_instructions: int | None = None
+    """those that the verifier went through, on all paths, until it accepted or rejected"""
+    dropped_barriers_v1: int | None = None
+    """barriers that the verifier asked for and the JIT left out; they are not in `barriers_v1`"""
+    dropped_barriers_v4: int | None = None
+    """the same for `barriers_v4`"""
+    barrier_density: float | None = None
+    """barriers in the native code for each BPF instruction"""
+    log: str | None = None
+    """the kernel's whole log, with the path to a rejection; or libbpf's, if that gave up first"""
+
+
 class Inject(Measurement):
     region: MemoryRegion
     """where the canary lies: `slab`, `vmalloc`, `stack` or `data`"""
@@ -386,6 +412,7 @@ MEASUREMENTS: dict[str, type[Measurement]] = {
     "window": Window,
     "bench": Bench,
     "exec": Exec,
+    "verify": Verify,
     "inject": Inject,
     "simpoint": Simpoint,
 }

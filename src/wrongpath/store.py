@@ -24,7 +24,7 @@ _QUESTION = (
     *("command", "engine", "resolved_machine", "settings", "gem5_params"),
     *("mitigation", "knock_out", "barrier", "seed"),
     *("poc", "trigger", "padding", "workload", "case", "mode", "runs"),
-    *("program", "arguments", "fast"),
+    *("object", "program", "arguments", "fast"),
     *("region", "aim", "count"),
     *("sampling", "full"),
 )

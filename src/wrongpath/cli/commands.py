@@ -14,7 +14,7 @@ from wrongpath.cli import catalogue, sampling, tables
 from wrongpath.cli.options import Shared, split, with_shared
 from wrongpath.kernel import VARIANTS, build_kernel
 from wrongpath.machine import load_machine
-from wrongpath.measure import bench, demo, execute, inject, leak, window
+from wrongpath.measure import bench, demo, execute, inject, leak, verify, window
 from wrongpath.records import Record, failed
 from wrongpath.report import write_report
 from wrongpath.sampling.options import DEFAULT_RUNS, Sampling
@@ -251,6 +251,27 @@ def _simpoint(
         options.experiment, name, arguments or (), file or (), mode, runs, full, how
     )
     _finish(study.run(), options)
+
+
+@app.command("verify")
+@with_shared
+def _verify(
+    options: Shared,
+    objects: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME|FILE.o|FILE.c...", help="Workloads, BPF objects, or C to be compiled."
+        ),
+    ],
+    program: Annotated[
+        str | None,
+        typer.Option(
+            "--program", metavar="NAME", help="Only this function of each object. Default: all."
+        ),
+    ] = None,
+) -> None:
+    """Show what the verifier accepts and inserts, for each program under each mitigation."""
+    _finish(verify.prepare(options.experiment, objects, program).run(), options)
 
 
 @app.command("inject")

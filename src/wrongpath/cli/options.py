@@ -69,7 +69,7 @@ def shared(
         _what(
             "--mitigation",
             "A,B",
-            "Default: all that can run for leak, bench and inject, else none.",
+            "Default: all that can run for leak, bench, verify and inject, else none.",
         ),
     ] = None,
     fixed: Annotated[

@@ -12,12 +12,14 @@ from rich.text import Text
 
 from wrongpath import settings
 from wrongpath.records import Record, failed
+from wrongpath.report.points import text
 
 _PIPE_WIDTH = 140
 _STYLES = {
     "leaked": "bold red",
     "exposed": "red",
     "blocked": "green",
+    "accepted": "green",
     "rejected": "cyan",
     "inconclusive": "yellow",
     "error": "bold magenta",
@@ -87,6 +89,14 @@ def _contained(kind: str) -> _Column:
     return _Column(f"{kind}\ncontained", cell, is_number=True)
 
 
+def _barriers(kind: str) -> _Column:
+    def cell(record: Record) -> str:
+        dropped = record[f"dropped_barriers_{kind}"]
+        return _plain(record[f"barriers_{kind}"]) + (f" ({dropped} dropped)" if dropped else "")
+
+    return _Column(f"{kind}\nbarriers", cell, is_number=True)
+
+
 def _margin(heading: str, field: str) -> _Column:
     return _Column(heading, lambda r: "-" if r[field] is None else f"±{r[field]:.2%}", True)
 
@@ -151,6 +161,19 @@ _LAYOUTS: dict[str, tuple[str, list[_Column], list[_Column]]] = {
             _OVERHEAD_MARGIN,
         ],
     ),
+    "verify": (
+        "Verification",
+        [_word("object", "object"), _word("program", "program"), _MITIGATION],
+        [
+            _Column("verdict", lambda r: "accepted" if r["accepted"] else r["status"]),
+            _word("cause", "cause"),
+            _number("instrs", "bpf_instructions"),
+            _number("verified", "verified_instructions"),
+            _barriers("v1"),
+            _barriers("v4"),
+            _number("masks", "masks"),
+        ],
+    ),
     "inject": (
         "Fault injection",
         [_MITIGATION, _word("region", "region"), _word("aim", "aim")],
@@ -194,6 +217,8 @@ def show(records: Sequence[Record]) -> None:
         group = [record for record in records if record["command"] == command]
         if command == "exec":
             _echo_output(group)
+        if command == "verify":
+            _echo_rejections(group)
         title, subject, found = _LAYOUTS[command]
         if command == "bench" and group[0].get("sampling"):
             title, found = f"{title}, from samples", [*found, _OVERHEAD_MARGIN]
@@ -212,9 +237,20 @@ def show_rows(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def _echo_output(records: Sequence[Record]) -> None:
     for stdout, stderr in dict.fromkeys((r["stdout"], r["stderr"]) for r in records):
-        for text, stream in ((stdout, sys.stdout), (stderr, sys.stderr)):
-            if text:
-                print(text, end="" if text.endswith("\n") else "\n", file=stream, flush=True)
+        for output, stream in ((stdout, sys.stdout), (stderr, sys.stderr)):
+            if output:
+                print(output, end="" if output.endswith("\n") else "\n", file=stream, flush=True)
+
+
+def _echo_rejections(records: Sequence[Record]) -> None:
+    """Each log comes once, under all the mitigations that gave it."""
+    logs: dict[tuple[str, str, str], dict[str, None]] = {}
+    for record in records:
+        if record["status"] == "rejected":
+            key = (record["object"], record["program"], record["log"])
+            logs.setdefault(key, {})[_mitigation(record)] = None
+    for (name, program, log), mitigations in logs.items():
+        print(text(f"{program} of {name}, rejected under {', '.join(mitigations)}:\n{log}"))
 
 
 def _setting(key: str) -> _Column:

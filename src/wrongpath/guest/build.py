@@ -72,14 +72,23 @@ def build_injector(isa: str) -> Path:
 
 
 def build_bench(isa: str) -> Path:
-    """The benchmark's loader, with libbpf."""
+    """The benchmark's loader."""
+    return _with_libbpf(isa, "bench")
+
+
+def build_verifier(isa: str) -> Path:
+    """The loader of `verify`, which stands between libbpf and the kernel."""
+    return _with_libbpf(isa, "verify", "-Wl,--wrap=bpf_prog_load")
+
+
+def _with_libbpf(isa: str, name: str, *flags: str) -> Path:
     root = _libbpf(isa)
     libraries = root / "usr" / "lib" / _TARGETS[isa].triplet
     archives = [libraries / f"lib{name}.a" for name in ("bpf", "elf", "z", "zstd")]
-    return _hosted(isa, "bench", [data_dir("guest") / "bench"], None, root, archives)
+    return _hosted(isa, name, [data_dir("guest") / name], None, root, archives, flags)
 
 
-def build_bpf(isa: str, source: Path, borrowed: Path | None = None) -> Path:
+def build_bpf(isa: str, source: Path, borrowed: Path | None = None, *, fresh: bool = False) -> Path:
     """A BPF object from C. It may include <linux/...>, <bpf/...>, "workload.h" and `borrowed`'s."""
     clang = tools.require("clang", "clang")
     flags = ["-target", "bpfel", "-mcpu=v3", "-O2", "-g", "-Wall", "-fdebug-compilation-dir=."]
@@ -103,7 +112,7 @@ def build_bpf(isa: str, source: Path, borrowed: Path | None = None) -> Path:
 
     inputs = [includes["lab"], *_with_headers(source), *([borrowed] if borrowed else [])]
     key = cache.digest(isa, _version(clang), *flags, source.name, *inputs)
-    return cache.cached("guest", key, compile_object) / "program.o"
+    return cache.cached("guest", key, compile_object, fresh=fresh) / "program.o"
 
 
 def build_native(source: Path, borrowed: Path | None = None) -> Path:
@@ -140,13 +149,14 @@ def _hosted(
     users_source: Path | None = None,
     sysroot: Path | None = None,
     archives: Sequence[Path] = (),
+    more_flags: Sequence[str] = (),
 ) -> Path:
     """A program with libc, the guest's library and the lab driver's header."""
     includes = [data_dir("kernels") / "common" / "include" / "uapi"]
     if sysroot:
         includes.append(sysroot / "usr" / "include")
     folders = [data_dir("guest") / "lib", *folders]
-    flags = ["-O2", "-D_GNU_SOURCE", "-Wl,--gc-sections"]
+    flags = ["-O2", "-D_GNU_SOURCE", "-Wl,--gc-sections", *more_flags]
     return _link(isa, name, folders, flags, includes, archives, users_source)
 
 

@@ -18,6 +18,8 @@ from wrongpath.errors import BadInput, unknown
 _MACHINES = {"arm64": "EM_AARCH64", "x86_64": "EM_X86_64"}
 _PROBE = re.compile(r"k(ret)?probe(/.+)?")
 _SECTIONS = 'SEC("socket"), SEC("xdp"), SEC("kprobe/FUNCTION") or SEC("kretprobe/FUNCTION")'
+_HEADER_BYTES = 64
+_BIG_ENDIAN = 2
 _CALL = 0x85
 _VARYING_HELPERS = {5, 7, 118, 125, 160, 208}
 """bpf_get_prandom_u32, bpf_jiffies64, and bpf_ktime_get_ns with its kin."""
@@ -62,10 +64,27 @@ class BpfObject:
         return (first, second) if paired else None
 
 
+def _truncated(path: Path, content: bytes) -> BadInput:
+    return BadInput(f"{path} is a damaged ELF file: it is truncated after {len(content):,} bytes")
+
+
+def _check_whole(path: Path, content: bytes) -> None:
+    """An object's table of sections comes last. pyelftools stumbles before it can say so."""
+    if len(content) >= _HEADER_BYTES and content.startswith(b"\x7fELF\x02"):
+        order = ">" if content[5] == _BIG_ENDIAN else "<"
+        start, entry_bytes, count = struct.unpack_from(f"{order}Q10xHH", content, 40)
+        if start + entry_bytes * count > len(content):
+            raise _truncated(path, content)
+
+
 @contextmanager
 def _parsed(path: Path, content: bytes) -> Iterator[ELFFile]:
+    if not content:
+        raise BadInput(f"{path} is not an ELF file: it is empty")
     if not content.startswith(b"\x7fELF"):
         raise BadInput(f"{path} is not an ELF file")
+    if len(content) < _HEADER_BYTES:
+        raise _truncated(path, content)
     try:
         yield ELFFile(io.BytesIO(content))
     except BadInput:
@@ -92,12 +111,21 @@ def check_static_program(path: Path, content: bytes, isa: str) -> None:
 
 def parse_bpf(path: Path, content: bytes) -> BpfObject:
     """The file must be a BPF object that libbpf can load, with a program in it."""
+    _check_whole(path, content)
     with _parsed(path, content) as elf:
-        if elf["e_machine"] != "EM_BPF" or elf["e_type"] != "ET_REL":
+        if elf["e_machine"] != "EM_BPF":
+            raise BadInput(
+                f"{path} is not a BPF object: it is built for {elf.get_machine_arch()}; "
+                "compile it with clang -target bpf -c"
+            )
+        if elf["e_type"] != "ET_REL":
             raise BadInput(f"{path} is not a BPF object; compile it with clang -target bpf -c")
         if not elf.little_endian:
-            raise BadInput(f"{path} is big-endian; compile it with clang -target bpfel")
-        if elf.get_section_by_name("maps"):
+            raise BadInput(
+                f"{path} has the wrong byte order: it is big-endian; "
+                "compile it with clang -target bpfel"
+            )
+        if any(section.name.partition("/")[0] == "maps" for section in elf.iter_sections()):
             raise BadInput(
                 f'{path} defines maps in the legacy "maps" section, which libbpf no longer '
                 'loads; define them in SEC(".maps")'
@@ -106,7 +134,7 @@ def parse_bpf(path: Path, content: bytes) -> BpfObject:
             raise BadInput(f"{path} defines maps but has no BTF; compile it with -g")
         programs, varies = _programs(elf), not _VARYING_HELPERS.isdisjoint(_helpers(elf))
     if not programs:
-        raise BadInput(f"{path} holds no program; only a function in {_SECTIONS} can run")
+        raise BadInput(f'{path} holds no program: no function is in a section like SEC("socket")')
     return BpfObject(path, content, dict(programs), varies)
 
 

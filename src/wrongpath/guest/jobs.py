@@ -229,9 +229,19 @@ def _guest_path(name: str, taken: Mapping[str, Member]) -> str:
     return str(path)
 
 
-def experiment_job(isa: str, program: Path, arguments: Sequence[str | int]) -> bytes:
-    """For one of the lab's programs that needs no files, padding or capabilities."""
-    return _experiment(isa, program, arguments, {})
+def experiment_job(
+    isa: str,
+    program: Path,
+    arguments: Sequence[str | int],
+    members: Mapping[str, Member] | None = None,
+    capabilities: Sequence[Capability] = (),
+) -> bytes:
+    """For one of the lab's programs that needs no padding."""
+    return _experiment(isa, program, arguments, members or {}, 0, [capabilities])
+
+
+def capability_mask(names: Sequence[Capability]) -> int:
+    return sum(1 << _CAPABILITY_BITS[name] for name in set(names))
 
 
 def _experiment(
@@ -244,7 +254,7 @@ def _experiment(
     first_omitted_part: int = 0,
 ) -> bytes:
     """A job whose program runs unprivileged, with each set of capabilities until one will do."""
-    masks = (sum(1 << _CAPABILITY_BITS[name] for name in set(names)) for names in capability_sets)
+    masks = map(capability_mask, capability_sets)
     jit = (padding_cycles, first_omitted_part)
     words = ["experiment", *jit, ",".join(map(str, masks)), "/job/program", *arguments]
     return _job(isa, words, {**members, "job/program": Member(program.read_bytes(), 0o755)})

@@ -17,7 +17,7 @@ class Recorder:
 
     def __init__(
         self,
-        command: Literal["leak", "window", "bench", "exec", "inject", "simpoint"],
+        command: Literal["leak", "window", "bench", "exec", "verify", "inject", "simpoint"],
         runner: Runner,
     ) -> None:
         self._command = command

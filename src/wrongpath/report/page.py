@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from wrongpath.report import inject, verdicts
+from wrongpath.report import inject, verdicts, verify
 from wrongpath.report.points import (
     SUBJECTS,
     Point,
@@ -29,6 +29,7 @@ _HEADINGS = {
     "window": "Speculation window",
     "bench": "Cost",
     "exec": "Programs",
+    "verify": "Verification",
     "inject": "Fault injection",
     "simpoint": "Sampled simulation",
     "other": "Other records",
@@ -76,6 +77,17 @@ _COLUMNS = {
         "sampled_instructions": "In the samples",
         "overhead": "Overhead",
         "overhead_margin": "Its margin",
+    },
+    "verify": {
+        "program": "Program",
+        "cause": "Cause",
+        "bpf_instructions": "Instructions",
+        "verified_instructions": "Verified",
+        "barriers_v1": "v1 barriers",
+        "barriers_v4": "v4 barriers",
+        "dropped_barriers_v4": "v4 barriers dropped",
+        "masks": "Masks",
+        "reason": "Reason",
     },
     "inject": {
         "aim": "Aim",
@@ -161,6 +173,9 @@ def _section(command: str, points: Sequence[Point], charts: Sequence[Chart]) -> 
     parts = [_figure(chart) for chart in charts]
     if command == "leak":
         parts.insert(1, _verdict_key(points))
+    if command == "verify":
+        headings, rows = verify.summarise(points)
+        parts.append(f"<p>{_escape(verify.KEY)}</p>\n{_table(_plain(*headings), rows)}")
     if command == "inject":
         parts.append(_containment(inject.summarise(points)))
     is_open = " open" if len(points) <= _OPEN_UP_TO_ROWS else ""
@@ -265,7 +280,8 @@ def _errors(points: Sequence[Point]) -> str:
     for point in failed[:_MAX_ROWS]:
         context = (*point.context, ("seed", text(point.get("seed"))))
         where = describe(context, dict(context))
-        what = f"{text(point.get('command'))} {point.subject} under {point.defence} ({where})"
+        program = f" ({text(point.get('program'))})" if point.get("object") else ""
+        what = f"{text(point.get('command'))} {point.subject}{program} under {point.defence} ({where})"
         items.append(f"<p>{_escape(what)}</p>\n<pre>{_escape(point.get('error'))}</pre>")
     return "\n".join(items)
 

@@ -23,6 +23,7 @@ SUBJECTS = {
     "window": "trigger",
     "bench": "workload",
     "exec": "program",
+    "verify": "object",
     "inject": "region",
     "simpoint": "workload",
 }

@@ -9,6 +9,8 @@ from wrongpath.report.points import SUBJECTS, Point, flatten, text
 
 _FIRST = ("command", "engine", "machine", "mitigation", "knock_out", "barrier", "seed", "status")
 _HISTOGRAMS = ("hit", "miss", "attack")
+_MAX_LOG_CHARACTERS = 32_000
+"""Spreadsheets and CSV readers refuse much longer cells. A log ends with its complaint."""
 
 
 def files(sections: Mapping[str, Sequence[Point]]) -> dict[str, bytes]:
@@ -16,7 +18,8 @@ def files(sections: Mapping[str, Sequence[Point]]) -> dict[str, bytes]:
     for command, points in sections.items():
         rows = [_row(point) for point in points]
         fields = dict.fromkeys(field for row in rows for field in row)
-        first = [field for field in (SUBJECTS.get(command, ""), "aim", *_FIRST) if field in fields]
+        leading = dict.fromkeys((SUBJECTS.get(command, ""), "program", "aim", *_FIRST))
+        first = [field for field in leading if field in fields]
         rest = sorted((f for f in fields if f not in first), key=lambda f: f.count("."))
         found[f"{command}.csv"] = _csv(first + rest, rows)
     if bins := _reload_times(sections.get("leak", ())):
@@ -26,7 +29,10 @@ def files(sections: Mapping[str, Sequence[Point]]) -> dict[str, bytes]:
 
 def _row(point: Point) -> dict[str, Any]:
     bins = tuple(f"reload_histogram.{kind}." for kind in _HISTOGRAMS)
-    return {key: value for key, value in flatten(point.record).items() if not key.startswith(bins)}
+    row = {key: value for key, value in flatten(point.record).items() if not key.startswith(bins)}
+    if len(log := text(row.get("log"))) > _MAX_LOG_CHARACTERS:
+        row["log"] = "\N{HORIZONTAL ELLIPSIS}" + log[-_MAX_LOG_CHARACTERS:]
+    return row
 
 
 def _reload_times(points: Sequence[Point]) -> list[dict[str, Any]]:

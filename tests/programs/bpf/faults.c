@@ -1,0 +1,45 @@
+/* A program for each way not to be accepted. */
+#include "workload.h"
+
+/* Both branches are taken or neither is, so only a mispredicted path loads through the 1. */
+SEC("socket") __attribute__((naked)) int types(void)
+{
+	asm volatile("r2 = *(u32 *)(r1 + 0); r0 = 0; r3 = 1; if r2 == 0 goto +1; r3 = r1;"
+		     "if r2 == 0 goto +1; r0 = *(u32 *)(r3 + 0); exit");
+}
+
+/* Likewise, only a mispredicted path reads r3 before it is written. */
+SEC("socket") __attribute__((naked)) int breakout(void)
+{
+	asm volatile("r2 = *(u32 *)(r1 + 0); r0 = 0; if r2 == 0 goto +1; r3 = 1;"
+		     "if r2 == 0 goto +1; r0 = r3; exit");
+}
+
+SEC("socket") int variable_stack(struct __sk_buff *skb)
+{
+	volatile char bytes[8] = { 0 };
+	__u64 index = skb->len & 7;
+
+	keep(index);
+	return bytes[index];
+}
+
+SEC("socket") int invalid(struct __sk_buff *skb)
+{
+	return *(volatile int *)(long)skb->len;
+}
+
+SEC("fentry/vfs_read") int needs_btf(void *context)
+{
+	return 0;
+}
+
+SEC("cgroup/sock") int missing_type(void *context)
+{
+	return 1;
+}
+
+SEC("unheard") int unknown_section(void *context)
+{
+	return 0;
+}
