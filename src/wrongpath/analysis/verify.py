@@ -35,9 +35,15 @@ _CLASSES: dict[Cause, tuple[str, ...]] = {
         "prohibited for !root",
     ),
 }
-_NEEDS_BTF = re.compile(r"CONFIG_DEBUG_INFO_BTF|kernel BTF|vmlinux BTF")
+_NEEDS_BTF = re.compile(
+    "CONFIG_DEBUG_INFO_BTF|kernel BTF|vmlinux BTF"
+    # A helper that returns a kernel type, and a global function that takes the context.
+    r"|invalid return type \d+ of func|type=ctx expected=\S+; Caller passes invalid args"
+)
 _NO_BTF = "it needs the kernel's BTF, which the lab's kernel lacks"
 _FENCED = re.compile(r"^\w+: barrier before insn \d+: .*\n", re.M)
+_UNTYPED_CONTEXT = re.compile(r"\Aarg#0 reference type.* size cannot be determined.*\n")
+"""Linux says this of a main function that takes `void *`, and goes on."""
 _ELAPSED = re.compile(r"^verification time .*\n", re.M)
 _LIBBPF_ASIDES = re.compile(
     r"failed to load object|': failed to load(:|$)|BTF is optional|Retrying without BTF"
@@ -77,7 +83,7 @@ def _outcome(answer: Answer, control: Answer) -> dict[str, Any]:
             "sandbox": None if load.defences.sandbox == "off" else load.defences.sandbox,
             "barrier_density": barriers / load.bpf_instructions,
         }
-    obstacle = _obstacle(answer) or _obstacle(control)
+    obstacle = _obstacle(answer) or _obstacle(control) or _missing_btf(control)
     if obstacle is not None or load is None:
         return {"status": "not-loaded", "error": obstacle}
 
@@ -109,19 +115,26 @@ def _obstacle(answer: Answer) -> str | None:
         )
     if load.errno == errno.ENOSPC:
         return "the verifier's log outgrew the loader's buffer"
-    if load.errno == errno.ENOMEM:
-        return "the guest has too little memory to verify it; raise memory.size_mib"
     words = _complaint(load)
-    if _NEEDS_BTF.search(words):
-        return f"{_NO_BTF}: {words}"
+    if load.errno == errno.ENOMEM and classify(words) != "too-complex":
+        return "the guest has too little memory to verify it; raise memory.size_mib"
     if not words and not _by_sandbox(answer, load):
         return f"the load failed without a complaint from the verifier ({load.error})"
     return None
 
 
+def _missing_btf(control: Answer) -> str | None:
+    """The verifier rejects some valid programs only because this kernel has no BTF."""
+    if control.load is None or control.load.defences is not None:
+        return None
+    words = _complaint(control.load)
+    return f"{_NO_BTF}: {words}" if _NEEDS_BTF.search(words) else None
+
+
 def _complaint(load: Load) -> str:
     """The verifier's last words. Those that a barrier has answered are no part of them."""
-    return Refusal("verifier", "", _FENCED.split(load.log)[-1]).words
+    log = load.log.removeprefix("btf_vmlinux is malformed\n")
+    return Refusal("verifier", "", _FENCED.split(_UNTYPED_CONTEXT.sub("", log))[-1]).words
 
 
 def _by_sandbox(answer: Answer, load: Load) -> bool:

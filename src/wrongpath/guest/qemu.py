@@ -10,7 +10,7 @@ from pathlib import Path
 from wrongpath.errors import RunFailed
 
 _FRAME = re.compile(rb"@wrongpath (file|data|end) ([^\r\n]*)\r?\n")
-_FILE = re.compile(rb"(guest-[a-z.-]+) (\d+)")
+_FILE = re.compile(rb"(guest-[a-z0-9.-]+) (\d+)")
 
 
 def initrd(job: bytes) -> bytes:

@@ -15,6 +15,7 @@ from wrongpath.guest.workloads import MANIFEST, Capability, Workload, load_workl
 from wrongpath.paths import data_dir
 
 PROGRAMS_PER_JOB = 128
+"""Each has a report, and the built-in engine takes 256 files from a guest."""
 _OBJECT_BYTES_PER_JOB = 16 << 20
 _PRIVILEGED: tuple[Capability, ...] = (
     *("CAP_NET_ADMIN", "CAP_NET_RAW", "CAP_SYS_ADMIN"),

@@ -24,6 +24,7 @@ class Recorder:
         self._runner = runner
         self._version = version("wrongpath")
         self._records: list[Record] = []
+        self._failures: set[str] = set()
 
     def add(
         self,
@@ -54,8 +55,10 @@ class Recorder:
         }
         record = head | measurement.model_dump(mode="json") | context
         record["approximations"] = [portable(note) for note in dict.fromkeys(notes)]
-        if failed(record):
-            progress.note(f"{request.name}, {request.point.label} failed; see {run.folder}")
+        failure = f"{request.name}, {request.point.label} failed; see {run.folder}"
+        if failed(record) and failure not in self._failures:
+            self._failures.add(failure)
+            progress.note(failure)
         self._records.append(record)
 
     def finish(self) -> list[Record]:

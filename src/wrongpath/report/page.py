@@ -281,7 +281,9 @@ def _errors(points: Sequence[Point]) -> str:
         context = (*point.context, ("seed", text(point.get("seed"))))
         where = describe(context, dict(context))
         program = f" ({text(point.get('program'))})" if point.get("object") else ""
-        what = f"{text(point.get('command'))} {point.subject}{program} under {point.defence} ({where})"
+        what = (
+            f"{text(point.get('command'))} {point.subject}{program} under {point.defence} ({where})"
+        )
         items.append(f"<p>{_escape(what)}</p>\n<pre>{_escape(point.get('error'))}</pre>")
     return "\n".join(items)
 

@@ -43,3 +43,25 @@ SEC("unheard") int unknown_section(void *context)
 {
 	return 0;
 }
+
+/* Each round leaves a mispredicted path to be verified later. */
+SEC("socket") __attribute__((naked)) int too_complex(void)
+{
+	asm volatile("r0 = 0; r0 += 1; if r0 < 8200 goto -2; exit");
+}
+
+__attribute__((noinline)) int length(struct __sk_buff *skb)
+{
+	return skb ? skb->len : 0;
+}
+
+/* Without its own BTF, the kernel does not know a context among a global function's arguments. */
+SEC("socket") int global_context(struct __sk_buff *skb)
+{
+	return length(skb);
+}
+
+SEC("kprobe/vfs_read") int typed_helper(void *context)
+{
+	return !bpf_get_current_task_btf();
+}
