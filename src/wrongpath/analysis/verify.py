@@ -147,5 +147,6 @@ def _by_sandbox(answer: Answer, load: Load) -> bool:
 
 def _libbpf_words(failure: Failure) -> str:
     lines = [line.removeprefix("libbpf: ") for line in failure.log.splitlines() if line.strip()]
-    words = "; ".join(line for line in lines if not _LIBBPF_ASIDES.search(line)) or failure.error
+    words = "; ".join(line for line in lines if not _LIBBPF_ASIDES.search(line))
+    words = words or f"libbpf cannot load the object, and gives only an errno: {failure.error}"
     return f"{_NO_BTF}: {words}" if _NEEDS_BTF.search(words) else words
