@@ -10,6 +10,8 @@ from wrongpath import api, cache
 pytestmark = pytest.mark.guest
 
 SHORT = api.Sampling(interval=40_000, warm_up=10_000, cache_warm_up=100_000, max_k=6, checks=3)
+# The start and the exit of so short a program are a tenth of its cycles, and need many points.
+FINE = replace(SHORT, max_k=None)
 OPTIONS = ["--interval=40000", "--warm-up=10000", "--cache-warm-up=100000", "--checks=3", "--json"]
 
 
@@ -20,15 +22,21 @@ def samples(row):
 def test_samples_start_at_their_pcs_and_give_the_full_runs_cpi(guest_program, machine, isa):
     experiment = api.Experiment(machine=machine)
     program = guest_program("phases", isa)
-    (row,) = api.simpoint(experiment, program, full=True, sampling=SHORT).to_dicts()
+    (row,) = api.simpoint(experiment, program, full=True, sampling=FINE).to_dicts()
     (whole,) = api.execute(experiment, program).to_dicts()
     assert (row["cycles"], row["total_instructions"]) == (whole["cycles"], whole["instructions"])
     assert sum(point["weight"] for point in row["points"]) == pytest.approx(1)
     assert all((s["start_pc"], s["drift"]) == (s["pc"], 0) for s in samples(row))
     assert max(s["cpi"] for s in samples(row)) > 3 * min(s["cpi"] for s in samples(row))
-    # So short a program spends a tenth of its cycles on a start that one point cannot stand for.
-    assert abs(row["cpi_error"]) < min(0.06, max(0.01, row["cpi_margin"]))
-    assert row["sampled_instructions"] < row["detailed_instructions"] / 10
+    assert abs(row["cpi_error"]) < 0.02
+    assert row["sampled_instructions"] < row["detailed_instructions"] / 4
+    assert not any("depends on time" in note for note in row["approximations"])
+
+
+def test_a_full_run_says_when_it_did_other_work_than_the_profile(guest_program):
+    program = guest_program("busy_wait")
+    (row,) = api.simpoint(api.Experiment(), program, full=True, sampling=SHORT).to_dicts()
+    assert any("depends on time" in note for note in row["approximations"])
 
 
 def test_lines_from_long_before_the_warm_up_are_in_the_l2(guest_program):
@@ -102,11 +110,18 @@ def test_a_rejected_program_is_no_error():
 def test_gem5s_samples_start_at_their_pcs_after_a_restore(guest_program):
     experiment = api.Experiment(engine="gem5")
     sampling = replace(SHORT, cache_warm_up=2_000_000)
-    (row,) = api.simpoint(
-        experiment, guest_program("phases"), full=True, sampling=sampling
-    ).to_dicts()
+    (row,) = api.simpoint(experiment, guest_program("phases"), sampling=sampling).to_dicts()
     assert all(sample["start_pc"] == sample["pc"] for sample in samples(row))
     # This one's checkpoint lies in a loop that reads no clock, so it has no cause to be late.
     last_phase = max((p for p in row["points"] if p["weight"] > 0.1), key=lambda p: p["interval"])
     assert last_phase["drift"] == 0
-    assert row["sampled_cpi"] == pytest.approx(row["cpi"], rel=0.15)
+
+
+@pytest.mark.gem5
+def test_gem5s_samples_give_the_full_runs_cpi_when_warmed_from_the_start(guest_program):
+    experiment = api.Experiment(engine="gem5")
+    sampling = replace(FINE, cache_warm_up=10_000_000)
+    (row,) = api.simpoint(
+        experiment, guest_program("phases"), full=True, sampling=sampling
+    ).to_dicts()
+    assert abs(row["cpi_error"]) < 0.03

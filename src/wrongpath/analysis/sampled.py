@@ -17,7 +17,7 @@ from wrongpath.sampling.method import Selection
 _CONFIDENCE = 0.95
 # With other timing than the profile's, a job can end a little before its last interval does.
 _LEAST_SHARE_OF_INTERVAL = 0.9
-_NOTABLE_TAIL = 0.01
+_NOTABLE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,17 @@ def overhead_margin(overhead: float, defended: Estimate, baseline: Estimate) -> 
     return (1 + overhead) * ((1 + defended.margin) / (1 - baseline.margin) - 1)
 
 
+def work_notes(profiled: int, whole: int) -> list[str]:
+    """From the instructions of the profile's run, and those of the same job run whole in detail."""
+    difference = whole / profiled - 1
+    if abs(difference) <= _NOTABLE_SHARE:
+        return []
+    return [
+        f"profile: the full run's instructions differ from the profile's by {difference:+.1%}, "
+        "so the job's work depends on time, and the samples stand for other work"
+    ]
+
+
 def _hex(pc: int | None) -> str | None:
     return None if pc is None else f"{pc:#x}"
 
@@ -169,7 +180,7 @@ def _notes(samples: Sequence[Sample], tail: float) -> list[str]:
             f"samples: {len(late)} of {len(samples)} waited up to {max(late):,} instructions for "
             "their PC, since timing changed the path during the warm-up"
         )
-    if tail > _NOTABLE_TAIL:
+    if tail > _NOTABLE_SHARE:
         notes.append(
             f"intervals: the last {tail:.1%} of the run fill no interval, and get the mean CPI; "
             "a shorter --interval leaves less"

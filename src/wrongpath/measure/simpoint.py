@@ -9,6 +9,7 @@ from typing import Any
 
 from wrongpath import cache, guest, progress
 from wrongpath.analysis import execute as programs
+from wrongpath.analysis.sampled import work_notes
 from wrongpath.errors import BadInput, RunFailed, blaming
 from wrongpath.experiment import Experiment
 from wrongpath.measure import execute, notes, sampled_bench
@@ -82,11 +83,13 @@ class SimpointStudy:
         }
         totals = _totals(runner.finished(trial.request)) | {"cpi": estimate.cpi}
         if self.full:
+            profiled = totals["total_instructions"]
             with blaming("the full run"):
                 fields = trial.analyse(runner.plain)
                 totals = _totals(runner.plain.finished(trial.request))
             found["cpi_error"] = estimate.cpi / totals["cpi"] - 1
-            remarks = estimate.result.approximations
+            other_work = work_notes(profiled, totals["total_instructions"])
+            remarks = [*estimate.result.approximations, *other_work]
         remarks = [*fields["approximations"], *remarks]
         if estimate.selection.chosen_by == "files" and self.method.vectors is None:
             remarks.append(
