@@ -83,12 +83,12 @@ class SimpointStudy:
         }
         totals = _totals(runner.finished(trial.request)) | {"cpi": estimate.cpi}
         if self.full:
-            profiled = totals["total_instructions"]
+            profiled = int(totals["total_instructions"])
             with blaming("the full run"):
                 fields = trial.analyse(runner.plain)
                 totals = _totals(runner.plain.finished(trial.request))
             found["cpi_error"] = estimate.cpi / totals["cpi"] - 1
-            other_work = work_notes(profiled, totals["total_instructions"])
+            other_work = work_notes(profiled, int(totals["total_instructions"]))
             remarks = [*estimate.result.approximations, *other_work]
         remarks = [*fields["approximations"], *remarks]
         if estimate.selection.chosen_by == "files" and self.method.vectors is None:
