@@ -302,10 +302,8 @@ class _Samples(_Staged):
         # Code that reads the clock may have taken another path than in the profile.
         while None not in (pc, start_pc) and start_pc != pc and drift < left // _DRIFT_DIVISOR:
             path = self._path_to(self._executed() + 1)
-            start_pc, drift = (
-                pc if pc in path else (path or [None])[-1],
-                self._executed() - measure_at,
-            )
+            latest = path[-1] if path else None
+            start_pc, drift = pc if pc in path else latest, self._executed() - measure_at
         region, self._region, self._regions = self._region, None, []
         if region is not None:
             self._begin(region.id)
