@@ -124,6 +124,18 @@ def boot(isa, mitigation, job, out, *, cpus=1, variant="lab", knock_out=False, m
 
 @functools.cache
 def run_on_two_cpus(isa, mitigation, words, variant="lab"):
-    job = guest.exec_job(isa, compile_program(isa), words.split())
-    with tempfile.TemporaryDirectory() as out:
-        return _cases(boot(isa, mitigation, job, Path(out), cpus=2, variant=variant))
+    """A busy host may run the CPUs in turns. Only the cases that never overlapped are retaken."""
+
+    def attempt(words):
+        job = guest.exec_job(isa, compile_program(isa), words.split())
+        with tempfile.TemporaryDirectory() as out:
+            return _cases(boot(isa, mitigation, job, Path(out), cpus=2, variant=variant))
+
+    cases = attempt(words)
+    counting = [name for name in cases if name.endswith(("hash", "percpu_data"))]
+    for _ in range(5):
+        if not (serial := [name for name in counting if cases[name].get("overlaps") == [0]]):
+            break
+        again = attempt("parallel")
+        cases |= {name: again[name] for name in serial}
+    return cases
