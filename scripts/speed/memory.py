@@ -7,13 +7,16 @@ child had until its exec.
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
-_POLL_SECONDS = 0.01
+# Polling takes CPU time from what is timed, so it slows down as a run goes on.
+_FIRST_POLL_SECONDS = 0.01
+_POLL_SHARE_OF_RUN = 0.002
 
 
 def _peak_kib(process: Path) -> int | None:
@@ -32,7 +35,8 @@ def with_peak_mib(work: Callable[[], T]) -> tuple[T, float]:
 
     def watch() -> None:
         strangers: set[Path] = set()
-        while not done.wait(_POLL_SECONDS):
+        start = time.monotonic()
+        while not done.wait(_FIRST_POLL_SECONDS + (time.monotonic() - start) * _POLL_SHARE_OF_RUN):
             for process in set(Path("/proc").glob("[0-9]*")) - strangers:
                 if (peak := _peak_kib(process)) is None:
                     strangers.add(process)

@@ -18,6 +18,7 @@ from wrongpath.engines.qemu import QemuEngine
 from wrongpath.engines.supervise import COMMAND_FILE, supervise
 from wrongpath.errors import RunFailed
 from wrongpath.experiment import Experiment
+from wrongpath.guest.attachments import NOTHING
 from wrongpath.guest.bare import Inputs
 from wrongpath.guest.servers import find_server
 from wrongpath.kernel import boot_args, build_kernel, load_mitigation
@@ -35,7 +36,8 @@ RATES = (FUNCTIONAL, DETAILED)
 def _redis(experiment: Experiment) -> list[Record]:
     server = find_server("redis")
     assert server is not None
-    return serve.prepare(experiment, [server], serve.Traffic(), 32, Inputs()).run()
+    # With an attachment, the run without it would be simulated too.
+    return serve.prepare(experiment, [server], serve.Traffic(attach=[NOTHING]), 32, Inputs()).run()
 
 
 JOBS: dict[str, Callable[[Experiment], list[Record]]] = {
