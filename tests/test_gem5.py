@@ -2,10 +2,13 @@
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -290,6 +293,31 @@ def test_a_guest_that_goes_wrong_says_how(run):
 def test_a_foreign_checkpoint_is_refused(run):
     with pytest.raises(RunFailed, match=r"checkpoint's core.clock_mhz is 2500"):
         run("r", {"core.clock_mhz": 2000})
+
+
+@needs_gem5
+@pytest.mark.parametrize("field", ["gem5 version", "kernel"])
+def test_a_checkpoint_of_another_gem5_or_kernel_is_refused(isa, booted, tmp_path, field):
+    guest, checkpoint = booted
+    stamp = shutil.copytree(checkpoint, tmp_path / "other") / "wrongpath.json"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {field: "another"}))
+    (job := tmp_path / "job").write_text("r")
+    with pytest.raises(RunFailed, match=f"checkpoint's {field} is another"):
+        Gem5Engine(isa).run(guest, stamp.parent, job, tmp_path, LIMITS, fast=False)
+
+
+def test_a_parameter_that_gem5_did_not_take_is_found(monkeypatch):
+    for name in ("m5", "m5.objects", "m5.SimObject", "machine"):
+        monkeypatch.setitem(sys.modules, name, Mock())
+    parameters = runpy.run_path(data_dir("gem5-configs") / "parameters.py")["Parameters"]()
+    cpu = Mock(_params={"numROBEntries": Mock()}, path=lambda: "system.cpu")
+    parameters.set(cpu, numROBEntries=64)
+
+    def built(entries):
+        return {"system": {"cpu": [{"path": "system.cpu", "numROBEntries": entries}]}}
+
+    assert parameters.mismatches(built(64)) == []
+    assert parameters.mismatches(built(192)) == ["system.cpu.numROBEntries is 192, not 64"]
 
 
 @needs_gem5

@@ -36,6 +36,7 @@ def test_arguments_go_in_and_output_and_status_come_out(behave, options, timed):
     assert (done.returncode, record["exit_status"], record["stderr"]) == (0, 7, "to stderr\n")
     assert record["stdout"] == "".join(f"<{argument}>\n" for argument in ARGUMENTS)
     assert (record["cycles"] is not None) == timed
+    assert any(note.startswith("cold start:") for note in record["approximations"]) == timed
 
 
 def test_a_file_reaches_the_program_and_a_changed_one_is_not_taken_from_the_cache(behave, tmp_path):
@@ -69,12 +70,13 @@ def test_a_panic_is_an_error_with_the_console(behave, options, tmp_path):
     ("mode", "options", "cause"),
     [
         ("spin", ["--max-instructions", "20000000"], "instruction limit"),
-        ("spin", ["--timeout", "5"], "within 5 s"),
-        ("sleep", ["--max-instructions", "20000000"], "the guest"),
+        ("spin", ["--fast", "--max-instructions", "20000000"], "instruction limit"),
+        ("spin", ["--fast", "--timeout", "5"], "within 5 s"),
+        ("sleep", ["--fast", "--max-instructions", "20000000"], "the guest"),
     ],
 )
 def test_a_hang_is_an_error_with_the_console(behave, mode, options, cause):
-    done, record = behave(["--fast", *options], mode)
+    done, record = behave(options, mode)
     assert (done.returncode, record["status"]) == (1, "error")
     assert cause in record["error"]
     assert record["error"].endswith("about to hang")

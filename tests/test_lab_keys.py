@@ -106,7 +106,8 @@ def stress(guest_program):
 def test_every_key_is_tried():
     resolved_before_any_engine = {"core.scale_queues"}
     in_test_mte = {key for key in machine_keys() if "mte" in key.split(".")}
-    in_test_el1 = {"features.e0pd", *(key for key in machine_keys() if key.startswith("arm64."))}
+    costs = ("pac_latency_cycles", "tcr_write_cycles", "ttbr_write_cycles")
+    in_test_el1 = {"features.e0pd", *(f"arm64.{name}" for name in costs)}
     here = {*RISES, *MOVES, *SEEN_BY_THE_GUEST, "core.forward_on_fault"}
     assert here | resolved_before_any_engine | in_test_mte | in_test_el1 == set(
         machine_keys("arm64")

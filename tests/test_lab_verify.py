@@ -229,6 +229,7 @@ def test_a_wrong_file_is_refused_with_its_cause(tmp_path, command):
         (whole[: types + 31] + b"\x1e" + whole[types + 32 :], "BTF of the unknown kind 30"),
         (whole[:types] + b"\0" + whole[types + 1 :], "damaged BTF"),
         (whole.replace(b".BTF\0", b".GON\0"), "has no BTF"),
+        (compiled(tmp_path, FILTER, "-g").read_bytes().replace(b".BTF\0", b".GON\0"), "CO-RE"),
     ]
     for content, cause in cases:
         (tmp_path / "wrong.o").write_bytes(content)

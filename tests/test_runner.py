@@ -104,7 +104,9 @@ def test_an_interrupted_sweep_resumes(sweep):
     assert (engine.boots, engine.ran) == (0, [128])
 
 
-@pytest.mark.parametrize("ending", ["fail", "limit", "halted", "unsupported", "checkpoint", "oops"])
+@pytest.mark.parametrize(
+    "ending", ["fail", "limit", "halted", "unsupported", "fault-loop", "checkpoint", "oops"]
+)
 def test_a_failure_spares_the_others_and_is_not_cached(sweep, ending):
     first, failure, last = sweep(StandIn({64: ending}))
     assert first.result().stop == last.result().stop == "exit"

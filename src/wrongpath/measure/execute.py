@@ -42,6 +42,8 @@ class ExecStudy:
             caveats.append(
                 "--fast: no timing, so the sizes and latencies of the core have no effect"
             )
+        elif self.plan.engine.timed:
+            caveats.append("cold start: nothing warms the caches, TLBs and predictors first")
         if list(self.plan.experiment.seeds) != list(Experiment.seeds):
             caveats.append("seed: no effect, since the program brings its own inputs")
         for request, run in zip(requests, runner.run(requests), strict=True):
