@@ -17,6 +17,9 @@ MARCH = {"arm64": "armv8.5-a+memtag", "x86_64": "x86-64"}
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gem5") and not os.environ.get("WRONGPATH_GEM5"):
         pytest.skip("needs gem5: set WRONGPATH_GEM5 to its binary")
+    for variable in (mark.args[0] for mark in item.iter_markers("opt_in")):
+        if os.environ.get(variable) != "1":
+            pytest.skip(f"takes minutes: set {variable}=1")
 
 
 @pytest.fixture(params=["builtin", pytest.param("gem5", marks=pytest.mark.gem5)])

@@ -22,6 +22,11 @@ MACHINES = {"arm64": "armv85", "x86_64": "skylake"}
 VARIANTS = ("beebox-basic", "beebox-rc", "beebox-cp", "beebox-rb", "beebox")
 # One boot serves most tests of a mitigation.
 USUAL = "code users instructions maps map_rules filters xdp classic refusals"
+# The cases that SafeBPF and HIVE refuse, and words of the refusal.
+UNCOVERED_MAPS = {
+    r"(access|operations|read_only|either_map)/lazy_hash(/[0-3])?": "with BPF_F_NO_PREALLOC",
+    r"operations/.*/4|inner_maps/.*": "BPF_MAP_TYPE_ARRAY_OF_MAPS",
+}
 BLINDED = "code harden instructions map_rules filters xdp classic"
 ATOMICS_AND_BARRIERS = "code instructions classic"
 OLD_CORE = tuple((f"features.{name}", False) for name in ("sb", "ssbs", "mte", "pac", "e0pd"))

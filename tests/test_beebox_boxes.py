@@ -1,7 +1,6 @@
 """BeeBox's boxes: one for each user, freed without a trace, and safe on two CPUs."""
 
 import itertools
-import os
 
 import pytest
 from confinement.rules import BOX_BYTES, REACH
@@ -83,10 +82,7 @@ def test_two_cpus_share_maps_and_a_box(mitigation):
     check_nesting(cases)
 
 
-@pytest.mark.skipif(
-    not os.environ.get("WRONGPATH_TEST_DEBUG"),
-    reason="builds two more kernels; set WRONGPATH_TEST_DEBUG=1",
-)
+@pytest.mark.opt_in("WRONGPATH_TEST_DEBUG")
 @both_isas
 @pytest.mark.parametrize("mitigation", ["beebox-basic", "beebox"])
 def test_the_debug_kernel_warns_of_nothing(isa, mitigation):

@@ -24,7 +24,7 @@ SEEN = guest.BenchObservation(
     guest.Loader(1000, ()),
     "warm",
     runs=10,
-    program=guest.Program(8, 1, 1, 0, 0, 0, 0, False, 0x100, 0x14, CODE),
+    program=guest.Program(8, 1, 1, 0, 0, False, 0x100, 0x14, CODE),
     region=1,
     empty_region=2,
     runs_counted=10,

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from sandbox_guest import MACHINES
 
 from wrongpath import api
 from wrongpath.engines import gem5
@@ -26,7 +27,6 @@ from wrongpath.plan import make_plan
 needs_gem5 = pytest.mark.gem5
 LIMITS = Limits(timeout_seconds=300)
 SMALL_CACHES = {"l1d.size_kib": 2, "l2.size_kib": 16, "l3.size_kib": 0, "l3.ways": 16}
-MACHINES = {"arm64": "armv85", "x86_64": "skylake"}
 COMPILERS = {"arm64": "aarch64-linux-gnu-gcc", "x86_64": "x86_64-linux-gnu-gcc"}
 LOAD_ADDRESSES = {"arm64": 0x8000_0000, "x86_64": 0x10_0000}
 only_x86_64 = pytest.mark.parametrize("isa", ["x86_64"], indirect=True)

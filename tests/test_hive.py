@@ -4,11 +4,10 @@ To see where a case differs, run kernels/selftest/sandbox with `verbose only=CAS
 """
 
 import math
-import os
 import re
 
 import pytest
-from sandbox_guest import check_nesting, check_parallel_work, run, run_on_two_cpus
+from sandbox_guest import UNCOVERED_MAPS, check_nesting, check_parallel_work, run, run_on_two_cpus
 
 pytestmark = pytest.mark.guest
 
@@ -16,11 +15,7 @@ ACCEPTED = "instructions maps map_rules filters xdp classic refusals components"
 REJECTED = "properties rewritten descriptors"
 SPACE, TIB = 0xFFFF_C000_0000_0000, 1 << 40
 SIGNATURE = 0x7F << 48
-UNCOVERED = {
-    r"(access|operations|read_only|either_map)/lazy_hash(/[0-3])?": "with BPF_F_NO_PREALLOC",
-    r"operations/.*/4|inner_maps/.*": "BPF_MAP_TYPE_ARRAY_OF_MAPS",
-    r"(classic|seccomp)/.*": "",
-}
+UNCOVERED = UNCOVERED_MAPS | {r"(classic|seccomp)/.*": ""}
 # These note that a program which writes the map loads, and that frames over the limit are aborted.
 DIFFERENT = r"read_only/.*|xdp/loopback"
 
@@ -263,10 +258,7 @@ def test_two_cpus_and_interrupts_share_a_space():
     check_two_cpus(run_on_two_cpus("arm64", "hive", "parallel nesting"))
 
 
-@pytest.mark.skipif(
-    not os.environ.get("WRONGPATH_TEST_DEBUG"),
-    reason="builds another kernel; set WRONGPATH_TEST_DEBUG=1",
-)
+@pytest.mark.opt_in("WRONGPATH_TEST_DEBUG")
 def test_the_debug_kernel_warns_of_nothing_on_two_cpus():
     cases = run_on_two_cpus("arm64", "hive", f"{ACCEPTED} parallel nesting {REJECTED}", "debug")
     check_two_cpus(cases)

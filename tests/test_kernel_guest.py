@@ -7,7 +7,6 @@ five times on a packet of 3 bytes and five times on one of 20.
 import errno
 import functools
 import json
-import os
 import re
 import struct
 
@@ -484,10 +483,7 @@ def test_linuxs_own_jit_tests_pass(boot, isa):
     assert parse(guest.read_exec(result.folder).stdout)["module"]["errno"] == 0
 
 
-@pytest.mark.skipif(
-    not os.environ.get("WRONGPATH_TEST_UNPATCHED"),
-    reason="builds a second kernel; set WRONGPATH_TEST_UNPATCHED=1",
-)
+@pytest.mark.opt_in("WRONGPATH_TEST_UNPATCHED")
 @both_isas
 def test_lpm_is_what_unpatched_linux_does_to_unprivileged_programs(lab, boot, isa):
     result = boot(boot_args(load_mitigation("lpm"), isa), ["quick"], variant="unpatched", isa=isa)

@@ -1,7 +1,6 @@
 """HIVE's workloads: Linux's library routines, the loops, and the programs of examples/hive."""
 
 import json
-import os
 import re
 import runpy
 import shutil
@@ -152,9 +151,7 @@ def test_only_hive_runs_the_loop_of_reads_which_beats_system_calls(example):
 
 
 @pytest.mark.guest
-@pytest.mark.skipif(
-    not os.environ.get("WRONGPATH_TEST_SLOW"), reason="takes minutes; set WRONGPATH_TEST_SLOW=1"
-)
+@pytest.mark.opt_in("WRONGPATH_TEST_SLOW")
 def test_with_larger_buffers_linux_rejects_the_other_three_routines(tmp_path):
     folder = shutil.copytree(ROOT / "workloads/linux_lib", tmp_path / "large")
     for path in (folder / "callers.h", folder / "reference.py"):

@@ -1,8 +1,7 @@
 """The SafeBPF paper's workloads: packet sockets, kprobes and buffers, end to end."""
 
-import shutil
-
 import pytest
+from variants import variant
 
 from wrongpath import api, guest
 from wrongpath.errors import BadInput
@@ -28,14 +27,6 @@ SEC("{}") int count(void *registers)
 def bench(workloads, mitigation="none", mode="warm", runs=4, **options):
     experiment = api.Experiment(mitigations=[mitigation], **options)
     return api.bench(experiment, workloads, mode=mode, runs=runs).to_dicts()
-
-
-def variant(folder, name, file, old, new):
-    shutil.copytree(guest.load_workload(name).source.parent, folder / name)
-    path = folder / name / file
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-    return path.parent
 
 
 def counter(folder, section):

@@ -1,8 +1,7 @@
 """XDP, classic and seccomp workloads, and the checks on what a program did, end to end."""
 
-import shutil
-
 import pytest
+from variants import variant
 
 from wrongpath import api, guest
 from wrongpath.guest.build import build_bpf
@@ -99,13 +98,6 @@ def test_filters_run_at_their_real_hooks(machine, name):
 def test_a_send_costs_the_same_however_many_came_before():
     few, many = (bench(["bpf1"], ["none"], "syscall", runs)[0] for runs in (32, 400))
     assert few["instructions_per_run"] == pytest.approx(many["instructions_per_run"], rel=0.01)
-
-
-def variant(folder, name, file, old, new):
-    shutil.copytree(guest.load_workload(name).source.parent, folder / name)
-    path = folder / name / file
-    path.write_text(path.read_text().replace(old, new))
-    return path.parent
 
 
 def test_filters_that_say_no_are_measured_too(tmp_path):

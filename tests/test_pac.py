@@ -1,7 +1,5 @@
 """Pointer authentication under Linux, on each engine."""
 
-import os
-
 import pytest
 
 from wrongpath import guest, tools
@@ -10,9 +8,7 @@ from wrongpath.measure import execute
 
 pytestmark = pytest.mark.guest
 
-slow = pytest.mark.skipif(
-    os.environ.get("WRONGPATH_TEST_SLOW") != "1", reason="takes minutes: set WRONGPATH_TEST_SLOW=1"
-)
+slow = pytest.mark.opt_in("WRONGPATH_TEST_SLOW")
 
 
 @pytest.fixture(scope="module")

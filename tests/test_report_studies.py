@@ -1,7 +1,7 @@
 """The report's parts for whole studies and single programs, on made-up records."""
 
 import pytest
-from test_report import leaked, record, timed
+from made_up_records import leaked, record, timed
 
 from wrongpath.report import comparison, overview, sensitivity, write_report
 from wrongpath.report.points import by_command

@@ -78,5 +78,7 @@ def test_bad_input_is_named(wrongpath, words, message):
 @pytest.mark.guest
 @pytest.mark.parametrize("paper", ["beebox", "safebpf", "hive"])
 def test_the_study_is_sound(wrongpath, paper):
+    """Berrify's is left out: planning it downloads and compiles the corpus."""
     done = wrongpath("sweep", reproduce.study_of(paper), "--dry-run", "--json")
-    assert all(part["points"] for part in json.loads(done.stdout))
+    assert done.returncode == 0, done.stderr
+    assert min(part["points"] for part in json.loads(done.stdout)) > 0

@@ -4,11 +4,10 @@ QEMU runs what needs no MTE. To see where a case differs, run the guest program 
 `verbose only=CASE GROUP` under both.
 """
 
-import os
 import re
 
 import pytest
-from sandbox_guest import OLD_CORE, both_isas, check_nesting, run, run_on_two_cpus
+from sandbox_guest import OLD_CORE, UNCOVERED_MAPS, both_isas, check_nesting, run, run_on_two_cpus
 
 pytestmark = pytest.mark.guest
 
@@ -17,10 +16,6 @@ CONTEXTS = "filters xdp components"
 XDP_ABORTED, XDP_TX = 0, 3
 # Their frames are over the limit.
 ABORTED = {"xdp/loopback", "components/large_frame"}
-UNCOVERED = {
-    r"(access|operations|read_only|either_map)/lazy_hash(/[0-3])?": "with BPF_F_NO_PREALLOC",
-    r"operations/.*/4|inner_maps/.*": "BPF_MAP_TYPE_ARRAY_OF_MAPS",
-}
 
 
 def refusal(case):
@@ -30,7 +25,7 @@ def refusal(case):
 
 def differences(isa, mitigation, cases):
     plain = run(isa, "none", ALL)
-    uncovered = dict(UNCOVERED)
+    uncovered = dict(UNCOVERED_MAPS)
     if "sfi" in mitigation:
         uncovered["components/shared/5"] = "over 4 components"
     assert len(cases) > 25
@@ -110,10 +105,7 @@ def test_a_filter_survives_another_in_an_interrupt(isa):
     check_nesting(run(isa, "safebpf-sfi", "nesting"))
 
 
-@pytest.mark.skipif(
-    not os.environ.get("WRONGPATH_TEST_DEBUG"),
-    reason="builds two more kernels; set WRONGPATH_TEST_DEBUG=1",
-)
+@pytest.mark.opt_in("WRONGPATH_TEST_DEBUG")
 @both_isas
 def test_the_debug_kernel_warns_of_nothing_on_two_cpus(isa):
     cases = run_on_two_cpus(isa, "safebpf-sfi", f"{ALL} nesting", "debug")

@@ -78,7 +78,7 @@ def test_vectors_as_other_tools_write_them(tmp_path, name, content):
         ("a.bb", b"T:1:-5", "line 1: expected"),
         ("a.bb", b"T:1:0", "every count is 0"),
         ("a.bb", b"T:1:5\n :2:6\n", "line 2: a vector must start with T"),
-        ("a.bb.gz", gzip.compress(b"T:1:5\n" * 100, mtime=0)[:-12], "cannot unpack"),
+        ("a.bb.gz", gzip.compress(b"T:1:5\n" * 100, mtime=0)[:-12], "cannot be unpacked"),
     ],
 )
 def test_wrong_vectors_are_refused(tmp_path, name, content, message):

@@ -78,13 +78,21 @@ def test_a_change_to_the_engine_or_the_lock_is_picked_up(run, tmp_path):
 def test_x86_packages_are_installed_only_for_an_x86_machine(run, tmp_path):
     shutil.copytree(ROOT / "machines", tmp_path / "tree/machines")
     shutil.copy(ROOT / "machines/skylake.toml", tmp_path / "my core.toml")
+    shutil.copytree(ROOT / "papers", tmp_path / "tree/papers")
+    (tmp_path / "child.toml").write_text("extends = 'my core.toml'\n")
+    (tmp_path / "circle.toml").write_text('extends = "circle.toml"\n')
     packages = "x86_64 cross absent\nx86_64 present absent sh\nqemu-x86_64 emulator absent\n"
     for words, wanted in [
-        (["--machine", "armv85", "--engine", "qemu"], ""),
-        (["--machine", "skylake"], "cross\n"),
-        (["--machine=my core.toml", "--engine", "qemu"], "cross emulator\n"),
+        (["leak", "--machine", "armv85", "--engine", "qemu"], ""),
+        (["leak", "--machine", "skylake"], "cross\n"),
+        (["leak", "--machine=my core.toml", "--engine", "qemu"], "cross emulator\n"),
+        (["leak", "--machine", "circle.toml"], ""),
+        (["shell", "--machine", "child.toml"], "cross emulator\n"),
+        (["reproduce", "berrify"], "cross emulator\n"),
+        (["reproduce", "hive"], ""),
+        (["sweep", ROOT / "examples/studies/rob.toml"], "cross\n"),
     ]:
-        done, _ = run("leak", *words, packages=packages)
+        done, _ = run(*words, packages=packages)
         assert done.stderr.partition("apt-get install ")[2] == wanted
 
 
@@ -135,7 +143,7 @@ def test_results_are_made_for_one_engine_machine_and_part_at_a_time(results):
     for (engine, machine, part), commands in made.items():
         named = f"examples/as_gem5/{machine}.toml" if part == "agreement" else machine
         assert all(f"--engine {engine} --machine {named} " in c for c in commands.splitlines())
-        fenced = part in ("overview", "micro", "barriers", "agreement", "safebpf", "servers")
+        fenced = part in ("micro", "barriers", "agreement", "safebpf", "servers")
         assert ("lpm-fence" in commands) == (machine == "armv85" and fenced)
 
 

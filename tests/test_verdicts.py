@@ -12,7 +12,7 @@ from wrongpath.errors import RunFailed
 
 SECRET = bytes(range(100, 116))
 POC = guest.Poc("any", "", "pht", Path())
-PROGRAM = guest.Program(30, 0, 0, 0, 0, 0, 0, False, 0x1000, 0x100, ())
+PROGRAM = guest.Program(30, 0, 0, 0, 0, False, 0x1000, 0x100, ())
 MASKED = replace(PROGRAM, index_masks=1)
 POLICY = guest.Policy("any", "reject", "barrier", "sb", "ssbb", False, False, 0)
 SEEN = guest.LeakObservation(

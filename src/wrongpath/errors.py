@@ -31,6 +31,11 @@ def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
     return BadInput(f"unknown {what} {name!r}; {hint}")
 
 
+def check_range(what: str, value: object, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise BadInput(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
+
+
 @contextlib.contextmanager
 def blaming(run: str) -> Iterator[None]:
     """Say in which of a measurement's other runs a failure was."""

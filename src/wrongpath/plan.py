@@ -9,7 +9,7 @@ from pathlib import Path
 from wrongpath import progress, settings, store, tools
 from wrongpath.engines.base import Engine, Limits
 from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS, open_engine
-from wrongpath.errors import BadInput, unknown
+from wrongpath.errors import BadInput, check_range, unknown
 from wrongpath.experiment import Experiment
 from wrongpath.kernel import (
     BARRIERS,
@@ -152,11 +152,6 @@ def check_distinct(what: str, names: Sequence[str]) -> None:
     for name in names:
         if names.count(name) > 1:
             raise BadInput(f"two {what}s are named {name!r}")
-
-
-def check_range(what: str, value: object, low: int, high: int) -> None:
-    if type(value) is not int or not low <= value <= high:
-        raise BadInput(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
 
 
 def check_list(what: str, value: object) -> None:

@@ -14,7 +14,7 @@ from wrongpath.engines.qemu import QemuEngine
 from wrongpath.engines.supervise import tied_to_parent
 from wrongpath.errors import BadInput, RunFailed
 from wrongpath.experiment import Experiment
-from wrongpath.guest.jobs import shell_job
+from wrongpath.guest.execute import shell_job
 from wrongpath.kernel import build_kernel
 from wrongpath.kernel.build import with_debug_data
 from wrongpath.plan import make_plan

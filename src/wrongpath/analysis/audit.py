@@ -7,9 +7,9 @@ from typing import Any
 from wrongpath.code.listing import Listing
 from wrongpath.engines.base import AuditCoverage, AuditResult, Route
 from wrongpath.errors import RunFailed
+from wrongpath.grouping import group
 from wrongpath.guest.audit import Runs
 from wrongpath.records import Coverage, Finding
-from wrongpath.report.points import group
 
 _REACHES = ("chosen", "stale", "fixed")
 _MAX_RANGES = 40

@@ -6,7 +6,7 @@ from typing import Any
 from wrongpath.analysis import barriers, common, refusals
 from wrongpath.engines.base import Region, RunResult
 from wrongpath.errors import RunFailed, blaming
-from wrongpath.guest import observations, serve
+from wrongpath.guest import loaded, serve
 from wrongpath.guest.attachments import Attachment
 from wrongpath.records import Bench
 
@@ -78,7 +78,7 @@ def measure(
     if programs and timing.region.barriers is None:
         notes.append("the engine does not count barriers: compare with the baseline")
     elif programs:
-        ran = barriers.sites(observations.joined(programs), [timing.region], subject.runs)
+        ran = barriers.sites(loaded.joined(programs), [timing.region], subject.runs)
         fields |= barriers.fields(ran)
     return subject.model_copy(update=fields)
 
@@ -99,7 +99,7 @@ def _program_fields(attachment: Attachment, seen: serve.Served, runs: int) -> di
     attached = [each for part in seen.parts for each in part.programs]
     if not attached:
         return {"approximations": []}
-    whole = observations.joined([each.program for each in attached])
+    whole = loaded.joined([each.program for each in attached])
     fields = common.loaded_fields(whole)
     notes = fields.get("approximations", [])
     for part, found in zip(attachment.parts, seen.parts, strict=True):

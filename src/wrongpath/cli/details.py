@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wrongpath import settings
+from wrongpath.cli import columns
 from wrongpath.code import words
 from wrongpath.records import Record
 from wrongpath.report.points import text
@@ -14,8 +15,7 @@ def echo(records: Sequence[Record]) -> None:
     tell = {"audit": _audit, "trace": _trace, "disasm": words.listing}[records[0]["command"]]
     for record in records:
         if record["status"] == "ok" and (lines := list(tell(record))):
-            name = ":".join(filter(None, (record["workload"], record["case"])))
-            policy = record["mitigation"] + " (knocked out)" * record["knock_out"]
+            name, policy = columns.workload(record), columns.mitigation(record)
             heading = f"{name} under {policy} {settings.describe(record['settings'])}".rstrip()
             print(text("\n  ".join([f"{heading}, seed {record['seed']}", *lines])) + "\n")
     if note := {"audit": words.NO_PROOF, "disasm": words.MARKS}.get(records[0]["command"]):

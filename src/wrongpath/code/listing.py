@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from wrongpath.code import bpf, native
 from wrongpath.code.lines import source_lines
-from wrongpath.guest.observations import Instruction, Program
+from wrongpath.guest.loaded import Instruction, Program
 from wrongpath.records import Place
 
 _ADDRESS = re.compile(r"#?0x(ffff[0-9a-f]{12})\b")

@@ -126,7 +126,7 @@ class QemuEngine:
         fast: bool,
     ) -> None:
         initrd, console = out / _INITRD_FILE, out / CONSOLE_FILE
-        initrd.write_bytes(transport.initrd(job.read_bytes()))
+        initrd.write_bytes(job.read_bytes())
         console.write_bytes(b"")
         try:
             seconds = supervise(self._command(guest), out, limits.timeout_seconds)

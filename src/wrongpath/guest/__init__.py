@@ -1,42 +1,37 @@
 """What runs inside the guest: building it, packing it into jobs, and reading what it saw."""
 
-from wrongpath.guest.build import build_init, debian_file
-from wrongpath.guest.cases import Case, workload_case
-from wrongpath.guest.jobs import (
+from wrongpath.guest.bench import (
     BENCH_MODES,
     DEFAULT_RUNS,
-    MAX_OUTPUT_BYTES,
-    MAX_WINDOW_PADDING,
-    PADDINGS,
-    SECRET_BYTES,
-    TRIGGERS,
+    BenchObservation,
+    Hook,
     bench_job,
     check_bench,
+    read_bench,
+)
+from wrongpath.guest.build import build_init, debian_file
+from wrongpath.guest.cases import Case, workload_case
+from wrongpath.guest.execute import (
+    MAX_OUTPUT_BYTES,
+    ExecObservation,
     check_exec,
     exec_job,
-    leak_job,
+    read_exec,
+)
+from wrongpath.guest.leak import SECRET_BYTES, LeakObservation, leak_job, read_leak
+from wrongpath.guest.loaded import Instruction, Program
+from wrongpath.guest.observations import Calibration, Loader, Policy, System
+from wrongpath.guest.pocs import Poc, list_pocs, load_poc
+from wrongpath.guest.refusal import Refusal
+from wrongpath.guest.window import (
+    MAX_WINDOW_PADDING,
+    PADDINGS,
+    TRIGGERS,
+    Probe,
+    WindowObservation,
+    read_window,
     window_job,
 )
-from wrongpath.guest.observations import (
-    BenchObservation,
-    Calibration,
-    ExecObservation,
-    Hook,
-    Instruction,
-    LeakObservation,
-    Loader,
-    Policy,
-    Probe,
-    Program,
-    Refusal,
-    System,
-    WindowObservation,
-    read_bench,
-    read_exec,
-    read_leak,
-    read_window,
-)
-from wrongpath.guest.pocs import Poc, list_pocs, load_poc
 from wrongpath.guest.workloads import Workload, list_workloads, load_workload
 
 __all__ = [

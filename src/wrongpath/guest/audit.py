@@ -7,11 +7,23 @@ from pathlib import Path
 
 from wrongpath.code.listing import Loaded
 from wrongpath.errors import BadInput, unknown
-from wrongpath.guest import bare, build, jobs, manifests, observations, pocs, workloads
+from wrongpath.guest import (
+    bare,
+    bench,
+    build,
+    jobs,
+    loaded,
+    manifests,
+    observations,
+    pocs,
+    workloads,
+)
 from wrongpath.guest.cases import workload_case
-from wrongpath.guest.observations import Loader, Program, Refusal, System
+from wrongpath.guest.loaded import Program
+from wrongpath.guest.observations import Loader, System
 from wrongpath.guest.pocs import Poc
 from wrongpath.guest.programs import Built, build_workload
+from wrongpath.guest.refusal import Refusal
 from wrongpath.guest.workloads import Workload
 from wrongpath.paths import data_dir
 
@@ -119,7 +131,7 @@ def job(
     words = [] if effort is None else [seed, effort.generated, effort.nesting]
     if isinstance(subject, Poc):
         program = build.build_gadget_audit(isa, subject.source)
-        return jobs.experiment_job(isa, program, words, padding_cycles=padding_cycles)
+        return jobs.experiment_job(isa, program, words, {}, padding_cycles)
     case, code = (
         workload_case(subject, seed, kernel_source),
         built(isa, subject, seed, kernel_source),
@@ -128,7 +140,7 @@ def job(
     packets = [] if effort is None else [len(case.packets)]
     arguments: Sequence[str | int] = [subject.kind, code.function, code.partner, names]
     program = build.build_object_audit(isa)
-    return jobs.workload_job(
+    return bench.workload_job(
         isa, program, [*arguments, *packets, *words], subject, case, code, padding_cycles
     )
 
@@ -137,4 +149,4 @@ def read_inspection(folder: Path) -> Inspection:
     seen = observations.read_report(Inspection, folder, REPORT)
     if seen.program is None:
         return seen
-    return replace(seen, program=observations.with_others(seen.program, folder, REPORT))
+    return replace(seen, program=loaded.with_others(seen.program, folder, REPORT))

@@ -16,12 +16,11 @@ class Target(NamedTuple):
     triplet: str
     debian_architecture: str
     bpf_architecture: str
-    stub_flags: tuple[str, ...]
 
 
 _TARGETS = {
-    "arm64": Target("aarch64-linux-gnu", "arm64", "arm64", ("-mgeneral-regs-only",)),
-    "x86_64": Target("x86_64-linux-gnu", "amd64", "x86", ("-mgeneral-regs-only",)),
+    "arm64": Target("aarch64-linux-gnu", "arm64", "arm64"),
+    "x86_64": Target("x86_64-linux-gnu", "amd64", "x86"),
 }
 _COMMON = ("-std=gnu11", "-Wall", "-Wextra", "-static", "-no-pie", "-fno-pie", "-s")
 _LIBBPF = ("libbpf-dev", "libelf-dev", "zlib1g-dev", "libzstd-dev")
@@ -47,7 +46,7 @@ def build_init(isa: str) -> Path:
         "-nostdlib",
         "-fno-stack-protector",
         "-fno-asynchronous-unwind-tables",
-        *_TARGETS[isa].stub_flags,
+        "-mgeneral-regs-only",
     ]
     return _link(isa, "init", [folder], flags)
 

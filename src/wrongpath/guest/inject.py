@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath.guest import build, jobs, observations
-from wrongpath.guest.observations import Refusal, System
+from wrongpath.guest.observations import System
+from wrongpath.guest.refusal import Refusal
 from wrongpath.records import Aim, MemoryRegion
 
 TARGETS: tuple[tuple[MemoryRegion, Aim], ...] = (
@@ -59,7 +60,7 @@ class Campaign:
 
 
 def inject_job(isa: str, count: int, seed: int) -> bytes:
-    return jobs.experiment_job(isa, build.build_injector(isa), [count, seed])
+    return jobs.experiment_job(isa, build.build_injector(isa), [count, seed], {})
 
 
 def read_campaign(folder: Path) -> Campaign:

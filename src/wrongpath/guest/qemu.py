@@ -1,6 +1,6 @@
 """The job's way in and the files' way out on QEMU, which has no m5ops.
 
-The job goes in as the initrd. The files come out as marked lines on the serial console:
+The job, a cpio archive, is the initrd. The files come out as marked lines on the serial console:
 `file NAME SIZE`, then `data HEX` until the file is whole, and last of all `end exit` or `end fail`.
 """
 
@@ -11,11 +11,6 @@ from wrongpath.errors import RunFailed
 
 _FRAME = re.compile(rb"@wrongpath (file|data|end) ([^\r\n]*)\r?\n")
 _FILE = re.compile(rb"(guest-[a-z0-9.-]+) (\d+)")
-
-
-def initrd(job: bytes) -> bytes:
-    """A job is a cpio archive already."""
-    return job
 
 
 def collect(console: bytes, folder: Path) -> tuple[str | None, str]:

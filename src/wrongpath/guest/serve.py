@@ -7,7 +7,9 @@ from pathlib import Path
 from wrongpath.guest import build, jobs, libraries, observations, servers, traffic
 from wrongpath.guest.archive import Member
 from wrongpath.guest.attachments import Attachment
-from wrongpath.guest.observations import Loader, Program, Refusal, System
+from wrongpath.guest.loaded import Program
+from wrongpath.guest.observations import Loader, System
+from wrongpath.guest.refusal import Refusal
 from wrongpath.guest.workloads import PRIVILEGED
 
 _TRANSPORTS = ("tcp", "connect-each-time", "udp")
@@ -77,8 +79,8 @@ def serve_job(
         build.build_serve(isa),
         [*words, "--", *command],
         members,
-        (*PRIVILEGED, "CAP_DAC_OVERRIDE", "CAP_SYS_NICE"),
         padding_cycles,
+        [(*PRIVILEGED, "CAP_DAC_OVERRIDE", "CAP_SYS_NICE")],
     )
 
 

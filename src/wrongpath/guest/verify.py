@@ -10,8 +10,9 @@ from wrongpath.guest import build, jobs, manifests, observations
 from wrongpath.guest.archive import Member
 from wrongpath.guest.elf import BpfObject
 from wrongpath.guest.objects import open_file, read_object
-from wrongpath.guest.observations import Loader, Refusal, System
+from wrongpath.guest.observations import Loader, System
 from wrongpath.guest.programs import workload_object
+from wrongpath.guest.refusal import Refusal
 from wrongpath.guest.workloads import MANIFEST, PRIVILEGED, Capability, Workload, load_workload
 from wrongpath.paths import data_dir
 
@@ -128,7 +129,7 @@ def verify_job(isa: str, batch: Sequence[Candidate]) -> bytes:
         mask = jobs.capability_mask(each.source.capabilities)
         arguments += [f"/{folders[each.source.name]}", each.program, mask]
     members = {f"{folders[name]}/object": Member(content) for name, content in contents.items()}
-    return jobs.experiment_job(isa, build.build_verifier(isa), arguments, members, PRIVILEGED)
+    return jobs.experiment_job(isa, build.build_verifier(isa), arguments, members, 0, [PRIVILEGED])
 
 
 def read_answer(folder: Path, number: int) -> Answer:

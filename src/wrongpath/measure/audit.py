@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath.analysis import audit
-from wrongpath.errors import BadInput
+from wrongpath.errors import BadInput, check_range
 from wrongpath.experiment import Experiment
 from wrongpath.guest.audit import Effort, Subject
 from wrongpath.guest.bare import Inputs
 from wrongpath.measure import inspection
 from wrongpath.measure.inspection import Look
 from wrongpath.measure.recorder import Recorder
-from wrongpath.plan import Plan, check_range, make_plan
+from wrongpath.plan import Plan, make_plan
 from wrongpath.records import Audit, Record
 from wrongpath.runner import Runner
 

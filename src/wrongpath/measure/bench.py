@@ -9,17 +9,17 @@ from pathlib import Path
 from wrongpath import guest, progress
 from wrongpath.analysis import parts
 from wrongpath.analysis.bench import Timing, measure
-from wrongpath.errors import BadInput, RunFailed, blaming, unknown
+from wrongpath.errors import BadInput, RunFailed, blaming, check_range, unknown
 from wrongpath.experiment import Experiment
 from wrongpath.guest import bare
-from wrongpath.guest.jobs import MAX_EVICT_BYTES, MAX_RUNS
+from wrongpath.guest.bench import MAX_EVICT_BYTES, MAX_RUNS
 from wrongpath.guest.programs import build_workload
 from wrongpath.kernel import PARTS, Part
 from wrongpath.machine import Machine
 from wrongpath.machine_file import load_machine
 from wrongpath.measure import notes
 from wrongpath.measure.recorder import Recorder
-from wrongpath.plan import Plan, Point, check_distinct, check_list, check_range, make_plan
+from wrongpath.plan import Plan, Point, check_distinct, check_list, make_plan
 from wrongpath.records import Bench, Record
 from wrongpath.run_store import Run
 from wrongpath.runner import Request, Runner, store_job

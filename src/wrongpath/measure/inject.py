@@ -4,11 +4,11 @@ import functools
 from dataclasses import dataclass
 
 from wrongpath.analysis.inject import measure
-from wrongpath.errors import blaming
+from wrongpath.errors import blaming, check_range
 from wrongpath.experiment import Experiment
 from wrongpath.guest.inject import TARGETS, Campaign, inject_job, read_campaign
 from wrongpath.measure.recorder import Recorder
-from wrongpath.plan import Plan, check_range, make_plan
+from wrongpath.plan import Plan, make_plan
 from wrongpath.records import Inject, Record
 from wrongpath.run_store import Run
 from wrongpath.runner import Request, Runner, store_job

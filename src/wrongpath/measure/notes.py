@@ -72,9 +72,11 @@ def _cold(plan: Plan) -> list[str]:
     """For a job that empties the caches."""
     if plan.isa == "x86_64":
         return ["cold: on x86-64, kernel code other than the program stays in the L1I"]
+    if plan.engine.name == "gem5":
+        return [
+            "cold: gem5 ignores IC IALLU, so kernel code other than the program stays in the L1I"
+        ]
     machines = [point.machine for point in plan.points]
     if any(each.has_mte and each.mte and each.mte.tag_cache_size_kib for each in machines):
         return ["cold: where the machine has a tag cache, that stays warm"]
-    if plan.engine.name != "gem5":
-        return []
-    return ["cold: gem5 ignores IC IALLU, so kernel code other than the program stays in the L1I"]
+    return []

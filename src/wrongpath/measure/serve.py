@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath.analysis.serve import measure
-from wrongpath.errors import BadInput, blaming
+from wrongpath.errors import BadInput, blaming, check_range
 from wrongpath.experiment import Experiment
 from wrongpath.guest import bare, servers, traffic
 from wrongpath.guest.attachments import NOTHING, Attachment, Finder
@@ -15,7 +15,7 @@ from wrongpath.guest.serve import serve_job
 from wrongpath.guest.traffic import Load
 from wrongpath.measure import notes
 from wrongpath.measure.recorder import Recorder
-from wrongpath.plan import Plan, Point, check_distinct, check_list, check_range, make_plan
+from wrongpath.plan import Plan, Point, check_distinct, check_list, make_plan
 from wrongpath.records import Bench, Record
 from wrongpath.runner import Request, Runner, store_job
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from wrongpath import files, guest
 from wrongpath.code.listing import Listing
-from wrongpath.errors import BadInput
+from wrongpath.errors import BadInput, check_range
 from wrongpath.experiment import Experiment
 from wrongpath.guest import Poc, audit
 from wrongpath.guest.bare import Inputs
@@ -20,7 +20,7 @@ from wrongpath.measure.leak import secret_for
 from wrongpath.measure.recorder import Recorder
 from wrongpath.pipeline import episode, konata
 from wrongpath.pipeline.uops import Pipeline, read_pipeline
-from wrongpath.plan import Plan, check_range, make_plan
+from wrongpath.plan import Plan, make_plan
 from wrongpath.records import Record, Trace
 from wrongpath.runner import Request, Runner, store_job
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from wrongpath.code.listing import Listing
+from wrongpath.grouping import group
 from wrongpath.pipeline.uops import Pipeline, Squash
 from wrongpath.records import Event, EventKind, PipelineRow
-from wrongpath.report.points import group
 
 _BEFORE, _AFTER, _AROUND = 8, 4, 3
 """Rows shown before the episode, after it, and round each of its events."""

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from wrongpath.grouping import group
 from wrongpath.report.markup import escape, plain, table
-from wrongpath.report.points import SUBJECTS, Record, as_number, flatten, group, text
+from wrongpath.report.points import SUBJECTS, Record, as_number, flatten, text
 
 FIELDS = ("command", "subject", "mitigation", "where", "field", "before", "after", "change")
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from wrongpath.grouping import group
 from wrongpath.report import canvas
 from wrongpath.report.page import Chart
-from wrongpath.report.points import Point, group, spread, text, varying
+from wrongpath.report.points import Point, spread, text, varying
 
 _FENCE = "core.fence_latency_cycles"
 _MAX_FAMILIES, _MAX_BAR_PANELS, _MAX_BARS = 8, 4, 210

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wrongpath.report.points import Point, describe, group, text, varying
+from wrongpath.grouping import group
+from wrongpath.report.points import Point, describe, text, varying
 
 KEY = (
     "Each cell gives the injections that were contained, of all that were made, over all seeds. "

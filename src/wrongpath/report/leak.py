@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
 
+from wrongpath.grouping import group
 from wrongpath.report import canvas, verdicts
 from wrongpath.report.page import Chart
-from wrongpath.report.points import Point, as_number, group, text, varying
+from wrongpath.report.points import Point, as_number, text, varying
 
 _MAX_MATRICES, _MAX_ROWS, _MAX_COLUMNS = 6, 28, 8
 _MAX_HISTOGRAMS, _BINS = 24, 60

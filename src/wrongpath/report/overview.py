@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from statistics import geometric_mean
 
+from wrongpath.grouping import group
 from wrongpath.report import canvas, verdicts
 from wrongpath.report.page import Chart
-from wrongpath.report.points import Context, Point, group, spread, text, varying
+from wrongpath.report.points import Context, Point, spread, text, varying
 
 _STOPPED = ("blocked", "rejected")
 _MAX_NAMED = 12

@@ -5,18 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
+from wrongpath.grouping import group
 from wrongpath.report import comparison, inject, programs, verdicts, verify
 from wrongpath.report.columns import COLUMNS, HEADINGS
 from wrongpath.report.markup import MAX_ROWS, badge, escape, plain, table
-from wrongpath.report.points import (
-    SUBJECTS,
-    Point,
-    describe,
-    flatten,
-    group,
-    text,
-    varying,
-)
+from wrongpath.report.points import SUBJECTS, Point, describe, flatten, text, varying
 
 _OPEN_UP_TO_ROWS = 40
 _PIXELS_PER_INCH = 100

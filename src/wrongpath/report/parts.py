@@ -5,9 +5,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from wrongpath.grouping import group
 from wrongpath.report import canvas
 from wrongpath.report.page import Chart
-from wrongpath.report.points import Point, group, spread, varying
+from wrongpath.report.points import Point, spread, varying
 
 _MAX_BARS = 60
 _SWITCHES, _CHECKS = "Switching tag checks on and off", "Access checks"

@@ -6,19 +6,18 @@ Records are only ever merged across seeds. All else that can change a result is 
 import json
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
+from wrongpath.grouping import group
 from wrongpath.records import failed
 
 Record = Mapping[str, Any]
 Context = tuple[tuple[str, str], ...]
 """Dimensions and their values."""
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 SUBJECTS = {
     "leak": "poc",
@@ -107,14 +106,6 @@ def flatten(fields: Any, prefix: str = "") -> dict[str, Any]:
         else:
             flat[f"{prefix}{key}"] = value
     return flat
-
-
-def group(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """Groups in the order of their first members."""
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def varying(contexts: Iterable[Context]) -> list[str]:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from wrongpath.grouping import group
 from wrongpath.report import canvas
 from wrongpath.report.page import Chart
-from wrongpath.report.points import Point, Spread, as_number, flatten, group, spread, varying
+from wrongpath.report.points import Point, Spread, as_number, flatten, spread, varying
 
 QUANTITIES = {
     "leak": [("bytes_recovered", 1, "Recovered (bytes)")],

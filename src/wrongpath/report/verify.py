@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Sequence
 from statistics import fmean
 from typing import get_args
 
+from wrongpath.grouping import group
 from wrongpath.records import Cause
-from wrongpath.report.points import Point, describe, group, text, varying
+from wrongpath.report.points import Point, describe, text, varying
 
 KEY = (
     "Types, variable-stack, breakout and too-complex are the Berrify paper's classes of rejection, "

@@ -7,9 +7,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from wrongpath.grouping import group
 from wrongpath.report import canvas
 from wrongpath.report.page import Chart
-from wrongpath.report.points import Point, group, spread, text, varying
+from wrongpath.report.points import Point, spread, text, varying
 
 _ROB = "core.rob_entries"
 _FIELDS = ("window_instructions", "attacker_instructions")

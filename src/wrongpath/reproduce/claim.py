@@ -8,7 +8,7 @@ from wrongpath.reproduce.runs import NotMeasured, Runs
 FACTOR = 1.5
 """The core and the programs are not the paper's, so a share may be off by this much."""
 NOISE = 0.01
-"""Or by this much, which layout alone does."""
+"""Or by this much, which layout alone does to a server."""
 
 NOT_MEASURED = "not measured"
 

@@ -1,9 +1,7 @@
 """SimPoint 3.2's files: block vectors (.bb), chosen intervals (.simpoints) and their .weights."""
 
-import gzip
 import math
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +44,8 @@ class Choice:
 def read_vectors(path: Path) -> list[Vector]:
     """A .bb file, which may be compressed with gzip, as gem5 leaves it."""
     vectors: list[Vector] = []
-    for where, line in _lines(path, _vectors_text(path)):
+    text = files.read_text(path, "the file of block vectors", MAX_VECTORS_BYTES)
+    for where, line in _lines(path, text):
         if not line.startswith("T"):
             # Other profilers add lines of their own, which SimPoint skips. Not so half a vector.
             if re.search(rf":{_WHOLE}:[0-9]", line) and not line.startswith(("F:", "M:", "S:")):
@@ -94,21 +93,6 @@ def read_choices(simpoints: Path, weights: Path) -> list[Choice]:
 def write_choices(simpoints: Path, weights: Path, choices: Sequence[Choice]) -> None:
     simpoints.write_text("".join(f"{each.interval} {each.cluster}\n" for each in choices))
     weights.write_text("".join(f"{each.weight!r} {each.cluster}\n" for each in choices))
-
-
-def _vectors_text(path: Path) -> str:
-    what = "the file of block vectors"
-    if path.suffix != ".gz":
-        return files.read_text(path, what, MAX_VECTORS_BYTES)
-    files.check_file(path, what, MAX_VECTORS_BYTES)
-    try:
-        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
-            text = file.read(MAX_VECTORS_BYTES + 1)
-    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
-        raise BadInput(f"cannot unpack {path}: {error}") from error
-    if len(text) > MAX_VECTORS_BYTES:
-        raise BadInput(f"{path} unpacks to more than the limit of {MAX_VECTORS_BYTES >> 20} MiB")
-    return text
 
 
 def _lines(path: Path, text: str) -> Iterator[tuple[str, str]]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from wrongpath import cache
 from wrongpath.engines.base import Mark, Profile
-from wrongpath.errors import BadInput, RunFailed
-from wrongpath.plan import Plan, Point, check_range
+from wrongpath.errors import BadInput, RunFailed, check_range
+from wrongpath.plan import Plan, Point
 from wrongpath.sampling import cluster, formats, original
 from wrongpath.sampling.formats import Choice, Vector
 from wrongpath.sampling.options import DEFAULT_MAX_K, Sampling

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from wrongpath import progress, settings, store
-from wrongpath.errors import BadInput, unknown
+from wrongpath.errors import BadInput, check_range, unknown
 from wrongpath.experiment import Executor, Experiment
 from wrongpath.guest.bare import Inputs
 from wrongpath.kernel import load_mitigation
@@ -15,7 +15,7 @@ from wrongpath.machine import machine_keys
 from wrongpath.machine_file import load_machine
 from wrongpath.measure import audit, bench, cost, inject, leak, verify, window
 from wrongpath.measure.serve import Traffic
-from wrongpath.plan import Plan, check_distinct, check_range
+from wrongpath.plan import Plan, check_distinct
 from wrongpath.records import Record
 from wrongpath.sweep import file
 from wrongpath.sweep.forecast import Forecast, Tally

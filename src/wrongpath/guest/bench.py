@@ -1,0 +1,246 @@
+"""A benchmark's job, and what it saw."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from wrongpath.errors import BadInput, check_range, unknown
+from wrongpath.guest import build, jobs, packets, seccomp
+from wrongpath.guest.archive import Member
+from wrongpath.guest.cases import Case, final_maps, workload_case
+from wrongpath.guest.contents import Contents
+from wrongpath.guest.loaded import Program, with_others
+from wrongpath.guest.observations import Loader, System, read_report
+from wrongpath.guest.programs import Built, build_workload
+from wrongpath.guest.refusal import Refusal
+from wrongpath.guest.workloads import OF_DEVICES, PRIVILEGED, Capability, Workload
+
+BENCH_MODES = ("warm", "cold", "syscall")
+DEFAULT_RUNS = {"warm": 128, "cold": 2, "syscall": 32}
+"""Few, for gem5's sake. Each cold run reads through the eviction buffer twice."""
+_WARMUP_RUNS = {"warm": 32, "cold": 32, "syscall": 16}
+
+MAX_RUNS = 1_000_000
+MAX_EVICT_BYTES = 64 << 20
+_FOR_DEVICES: Sequence[Sequence[Capability]] = (("CAP_BPF", "CAP_NET_ADMIN"), PRIVILEGED)
+_LEAST_FIRST: Mapping[str, Sequence[Sequence[Capability]]] = {
+    "socket": ((), ("CAP_BPF",), PRIVILEGED),
+    "xdp": _FOR_DEVICES,
+    "tc": _FOR_DEVICES,
+    "kprobe": (("CAP_BPF", "CAP_PERFMON"), PRIVILEGED),
+}
+_PROBED_BY_CALLS = ("ip_rcv", "vfs_read")
+"""The kernel functions that the guest can reach exactly once with a call."""
+
+
+@dataclass(frozen=True)
+class Hook:
+    """The measured calls at a program's real hook, which shows no return value."""
+
+    passed: int | None
+    """The datagrams or calls that the timed copy let through. None for a probe."""
+    path: int
+    """The counting copy's."""
+    runs_per_call: int = 1
+    """Two for an entry and a return probe, and for a filter that sees a datagram both ways."""
+    sends: bool = False
+    """Whether each call sends a datagram."""
+
+
+@dataclass(frozen=True)
+class BenchObservation:
+    """A benchmark. After a refusal, the fields that follow it are empty."""
+
+    system: System
+    loader: Loader
+    mode: Literal["warm", "cold", "syscall"]
+    runs: int
+    """As asked for."""
+    warmup_runs: int = 0
+    refusal: Refusal | None = None
+    program: Program | None = None
+    region: int | None = None
+    regions: int = 1
+    """How many have that id: one for each cold run, one for each 32 XDP or kprobe runs, or one."""
+    empty_region: int | None = None
+    """The markers alone: one of these warms them, and then one follows each measured region."""
+    runs_counted: int = 0
+    """By the kernel's hook; for a socket filter's system calls, those that returned its result."""
+    retval: int | None = None
+    """Of the last run."""
+    retval_sum: int = 0
+    executed_v1: int = 0
+    """Barriers executed over all the runs, counted in an untimed second copy."""
+    executed_v4: int = 0
+    path: int | None = None
+    """A hash of the basic blocks that the counting copy went through."""
+    frames: int | None = None
+    """A digest of the frames that an XDP or TC program left."""
+    maps: dict[str, int | None] = field(default_factory=dict)
+    """A digest of each map or buffer after the last run; None for one that holds no plain values.
+    A histogram's is its total."""
+    hook: Hook | None = None
+    """In `syscall` mode, unless the call is BPF_PROG_TEST_RUN. The results and `path` are then
+    those of as many untimed runs in the lab driver."""
+    verified_instructions: int | None = None
+    memory_at_rest_bytes: int | None = None
+    memory_loaded_bytes: int | None = None
+    unsized_maps: str = ""
+    """Those that the loader had to give a size."""
+
+    def returned(self, expected: int) -> bool:
+        """Whether all the runs happened, and their results add up to those of `expected`."""
+        return (
+            self.runs_counted == self.runs
+            and self.retval == expected
+            and self.retval_sum == expected * self.runs
+        )
+
+
+def check_bench(
+    workload: Workload,
+    seed: int,
+    mode: str,
+    runs: int = 1,
+    kernel_source: str | Path | None = None,
+) -> Case:
+    """The case, unless the reference is broken, or mode or runs do not suit.
+
+    This builds nothing for the guest.
+    """
+    if mode not in BENCH_MODES:
+        raise unknown("mode", mode, BENCH_MODES)
+    check_range("the number of runs", runs, 1, MAX_RUNS)
+    if fault := workload.lacks(mode):
+        raise BadInput(fault)
+    case = workload_case(workload, seed, kernel_source)
+    final_maps(case, 1)
+    if case.max_runs is not None and runs > (most := case.max_runs - _WARMUP_RUNS[mode]):
+        raise BadInput(
+            f"{runs:,} runs would fill a buffer of {workload.label}; "
+            f"after the warm-up it has room for {max(most, 0):,}"
+        )
+    if mode == "syscall" and _on_packet_socket(workload):
+        _check_datagram(workload, case)
+    return case
+
+
+def _on_packet_socket(workload: Workload) -> bool:
+    return workload.kind == "classic" or workload.packet_socket is not None
+
+
+def _check_datagram(workload: Workload, case: Case) -> None:
+    if not packets.is_loopback_datagram(case.packets[0]):
+        raise BadInput(
+            f"{workload.label} has no --mode syscall: its packet is not a UDP datagram between "
+            "two ports from 1024 up on 127.0.0.1, as wrongpath.guest.packets builds one"
+        )
+
+
+def _check_probes(workload: Workload, case: Case, built: Built, mode: str) -> None:
+    if built.partner and (case.program is None) != (mode == "syscall"):
+        raise BadInput(
+            f"{workload.label} has an entry and a return probe: --mode syscall measures both, "
+            "so its case names no program, and the other modes measure the one that it names"
+        )
+    if mode != "syscall":
+        return
+    if built.probed not in _PROBED_BY_CALLS:
+        raise BadInput(
+            f"{workload.label} has no --mode syscall: the guest has calls only for probes on "
+            + " and ".join(_PROBED_BY_CALLS)
+        )
+    if built.probed == "ip_rcv":
+        _check_datagram(workload, case)
+
+
+def bench_job(
+    isa: str,
+    workload: Workload,
+    seed: int,
+    runs: int | None = None,
+    mode: str = "warm",
+    padding_cycles: int = 0,
+    *,
+    evict_bytes: int = 2 << 20,
+    kernel_source: str | Path | None = None,
+    first_omitted_part: int = 0,
+) -> bytes:
+    """`seed` picks the inputs and the layout. Each cold run follows a read of `evict_bytes`.
+
+    `first_omitted_part` is the lab driver's: the sandbox does only the work before that part.
+    """
+    runs = DEFAULT_RUNS.get(mode, 1) if runs is None else runs
+    case = check_bench(workload, seed, mode, runs, kernel_source)
+    evict_bytes = evict_bytes if mode == "cold" else 0
+    check_range("the size of the eviction buffer", evict_bytes, 0, MAX_EVICT_BYTES)
+    built = build_workload(isa, workload, case, kernel_source)
+    if workload.kind == "kprobe":
+        _check_probes(workload, case, built, mode)
+    members = _bench_members(isa, workload, case, built)
+    loaded = dict.fromkeys(filter(None, (built.function, built.partner, *built.callees)))
+    attachment = [built.partner, workload.packet_socket or "", ",".join(loaded)]
+    sizes = [runs, _WARMUP_RUNS[mode], evict_bytes, len(case.packets)]
+    return jobs.experiment_job(
+        isa,
+        build.build_bench(isa),
+        [workload.kind, built.function, mode, *sizes, jobs.guest_seed(seed), *attachment],
+        members,
+        padding_cycles,
+        _capability_sets(workload, built, mode),
+        first_omitted_part,
+    )
+
+
+def workload_job(
+    isa: str,
+    program: Path,
+    arguments: Sequence[str | int],
+    workload: Workload,
+    case: Case,
+    built: Built,
+    padding_cycles: int = 0,
+) -> bytes:
+    """For another of the lab's programs, with the files and capabilities of a warm benchmark."""
+    members, sets = (
+        _bench_members(isa, workload, case, built),
+        _capability_sets(workload, built, "warm"),
+    )
+    return jobs.experiment_job(isa, program, arguments, members, padding_cycles, sets)
+
+
+def _bench_members(isa: str, workload: Workload, case: Case, built: Built) -> dict[str, Member]:
+    stride = max(map(len, case.packets))
+    inputs = b"".join(packet.ljust(stride, b"\0") for packet in case.packets)
+    if workload.kind == "seccomp":
+        inputs = seccomp.call_data(seccomp.read_policy(workload.source), isa)
+    members = {"job/packets": Member(inputs)}
+    if workload.kind in ("classic", "seccomp"):
+        return members | {"job/workload/filter": Member(built.content)}
+    if workload.kind in OF_DEVICES or (workload.bare and workload.bare.frames):
+        lengths = struct.pack(f"<{len(case.packets)}H", *map(len, case.packets))
+        members["job/lengths"] = Member(lengths)
+    contents = workload.bare.contents if workload.bare else Contents(case.maps)
+    members |= contents.members("job/workload", built.content)
+    for name, offsets in workload.time_fields.items():
+        members[f"job/workload/times/{name}"] = Member(struct.pack(f"<{len(offsets)}I", *offsets))
+    return members | {f"job/workload/histograms/{n}": Member(b"") for n in workload.histograms}
+
+
+def _capability_sets(workload: Workload, built: Built, mode: str) -> Sequence[Sequence[Capability]]:
+    own = _LEAST_FIRST[workload.kind] if workload.capabilities is None else [workload.capabilities]
+    # To bring the loopback up, and to open a packet socket.
+    if mode == "syscall" and _on_packet_socket(workload):
+        return [(*names, "CAP_NET_ADMIN", "CAP_NET_RAW") for names in own]
+    if mode == "syscall" and built.probed == "ip_rcv":
+        return [(*names, "CAP_NET_ADMIN") for names in own]
+    return own
+
+
+def read_bench(folder: Path) -> BenchObservation:
+    seen = read_report(BenchObservation, folder, "guest-bench.json")
+    if seen.program is None:
+        return seen
+    return replace(seen, program=with_others(seen.program, folder, "guest-bench.json"))
