@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 
 from cells import ENGINES, Record, distinct, find, table, verdict
-from overview import POCS
+from overview import pocs
 
 _PART = "hive-safety"
 _SIGNATURES = 128
@@ -29,9 +29,9 @@ def _by_label(records: list[Record]) -> dict[str, list[Record]]:
 
 def leaks() -> str:
     return table(
-        ["", *(f"`{poc}`" for poc in POCS)],
+        ["", *(f"`{poc}`" for poc in pocs())],
         (
-            [label, *(verdict([each for each in records if each["poc"] == poc]) for poc in POCS)]
+            [label, *(verdict([each for each in records if each["poc"] == poc]) for poc in pocs())]
             for label, records in _by_label(_both("leak")).items()
         ),
     )

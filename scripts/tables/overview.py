@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 from cells import ENGINES, FENCED, MACHINES, Record, cycles, distinct, find, mean, table, verdict
 
-POCS = ("pht", "pht-narrow", "pht-type", "stl", "pht-helper", "stl-helper")
+
+def pocs() -> list[str]:
+    """Those in BPF code come before those in helpers."""
+    return sorted(distinct(find("leaks"), "poc"), key=lambda name: ("helper" in name, name))
 
 
 def overview() -> str:
@@ -45,10 +48,10 @@ def leak_table(records: list[Record]) -> str:
 
     rows = sorted(dict.fromkeys(map(row, records)), key=lambda name: name != "`none`")
     return table(
-        ["Mitigation", *(f"`{poc}`" for poc in POCS)],
+        ["Mitigation", *(f"`{poc}`" for poc in pocs())],
         (
             [name]
-            + [verdict([r for r in records if (row(r), r["poc"]) == (name, poc)]) for poc in POCS]
+            + [verdict([r for r in records if (row(r), r["poc"]) == (name, poc)]) for poc in pocs()]
             for name in rows
         ),
     )
