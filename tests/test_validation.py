@@ -1,5 +1,7 @@
 """scripts/validate: its calibration, and its loops on the built-in engine."""
 
+import functools
+import importlib
 import runpy
 
 import pytest
@@ -40,3 +42,13 @@ def test_loops_give_the_machine_s_latencies_and_leave_out_their_set_up(tmp_path)
     cycles = suite["in_cycles"](suite["read_ticks"](record["stdout"]))
     assert cycles == pytest.approx({"multiply_chain": 5, "l1_chase": 7}, rel=0.01)
     assert any("sums of 4 parts" in note for note in record["approximations"])
+
+
+@pytest.mark.guest
+def test_misses_overlap_as_far_as_the_rob_reaches(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(FOLDER)
+    compare, overlap = map(importlib.import_module, ("compare", "overlap"))
+    experiment = api.Experiment(machine="skylake", set={"core.rob_entries": 100})
+    time = functools.partial(compare.simulate, experiment, names=overlap.LOOPS)
+    # The ROB also holds the two loads, the second's address, and the loop's own two.
+    assert overlap.longest("nop", time, tmp_path) == 100 - 7

@@ -65,8 +65,22 @@ def settings() -> str:
     )
 
 
+def windows() -> str:
+    found = _read("zen5", "windows")["fillers"]
+    return table(
+        ["Filler", "Host", "built-in, as shipped", "Error"],
+        (
+            [f"`{name}`", str(real), str(ours), f"{ours / real - 1:+z.0%}"]
+            for (name, real), ours in zip(
+                found["host"].items(), found["builtin"].values(), strict=True
+            )
+        ),
+    )
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "accuracy_summary": summary,
     "accuracy_settings": settings,
+    "accuracy_windows": windows,
     **{f"accuracy_{host}": functools.partial(loops, host) for host in HOSTS},
 }

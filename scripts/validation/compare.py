@@ -4,6 +4,7 @@
 """
 
 import argparse
+import functools
 import json
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from typing import Any
 
 import calibration
 import hardware
+import overlap
 import suite
 
 from wrongpath.errors import BadInput, RunFailed, WrongpathError
@@ -25,6 +27,7 @@ from wrongpath.measure import execute
 FORMAT = 1
 # The first run warms the caches and the predictors.
 SIMULATED_RUNS = 2
+WINDOW_STEPS = 10 * len(overlap.FILLERS)
 
 
 def simulate(experiment: Experiment, program: Path, names: Sequence[str]) -> suite.Cycles:
@@ -94,21 +97,46 @@ def validate(experiment: Experiment, program: Path, host: suite.Cycles, out: Pat
     print(f"{'Mean of the held-out loops':34}", *(f"{each:12.1%}" for each in means), sep="")
 
 
+def compare_windows(experiments: Sequence[Experiment], seconds: float, out: Path) -> None:
+    on_host = functools.partial(hardware.measure, seconds=seconds / WINDOW_STEPS)
+    timers = {"host": on_host} | {
+        each.engine: functools.partial(simulate, each, names=overlap.LOOPS) for each in experiments
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        found = {
+            name: {each: overlap.longest(each, time, Path(folder)) for each in overlap.FILLERS}
+            for name, time in timers.items()
+        }
+    machine = load_machine(experiments[0].machine).name
+    content = {"processor": hardware.name(), "machine": machine, "fillers": found}
+    save(out / "windows.json", content)
+    print(f"{'Filler':12}", *(f"{name:>10}" for name in found), sep="")
+    for filler in overlap.FILLERS:
+        print(f"{filler:12}", *(f"{each[filler]:10}" for each in found.values()), sep="")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/validate", description=__doc__)
     parser.add_argument("--engine", choices=["builtin", "gem5"], nargs="+", default=["builtin"])
     parser.add_argument("--machine", help="a name or file (default: the one like this host)")
     parser.add_argument("--seconds", type=float, default=60, help="on the host (default: 60)")
     parser.add_argument("--out", type=Path, default=Path("wrongpath-out/validation"))
+    parser.add_argument(
+        "--windows", action="store_true", help="compare how far each runs ahead of a miss instead"
+    )
     options = parser.parse_args()
     machine = options.machine or hardware.machine()
     if load_machine(machine).isa != "x86_64":
         raise BadInput(f"the loops are for x86-64, and {machine} is not")
+    experiments = [Experiment(machine=machine, engine=engine) for engine in options.engine]
+    if options.windows:
+        compare_windows(experiments, options.seconds, options.out)
+        return
     with tempfile.TemporaryDirectory() as folder:
         program = suite.build(Path(folder))
         host = measure_host(program, options.seconds, options.out)["cycles"]
-        for engine in options.engine:
-            validate(Experiment(machine=machine, engine=engine), program, host, options.out)
+        for experiment in experiments:
+            validate(experiment, program, host, options.out)
 
 
 if __name__ == "__main__":

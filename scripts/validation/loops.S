@@ -1,37 +1,5 @@
-/*
- * The timed loops, for x86-64. Each takes its count of turns in RDI, its data in RSI and a random
- * word in RDX. LOOP adds it to the table `loops`, whose layout is in main.c.
- */
-#include "loops.h"
-
-/* One turn repeats `body` so many times, and a result is the cycles for one `body`. */
-.macro LOOP name, turns, repeats, body, data=NOTHING, size=0, entry=""
-	.pushsection .rodata
-9:	.asciz "\name"
-	.section .data
-	.quad 9b, \name, \turns, \repeats, \data, \size
-	.popsection
-	.p2align 6
-\name:	xor %eax, %eax
-	mov $1, %ecx
-	.irp register, r8, r9, r10, r11
-	mov %rdx, %\register
-	.endr
-	\entry
-	.p2align 6
-8:	.rept \repeats
-	\body
-	.endr
-	dec %rdi
-	jnz 8b
-	ret
-.endm
-
-.macro times count, body:vararg
-	.rept \count
-	\body
-	.endr
-.endm
+/* The pairs of timed loops. */
+#include "macros.inc"
 
 .macro on_four operation
 	.irp register, r8, r9, r10, r11
@@ -48,28 +16,6 @@
 .macro multiplier
 	movabs $6364136223846793005, %r10
 .endm
-
-.macro chase
-	mov (%rsi), %rsi
-.endm
-
-/* Loads the next of the SPREAD lines, in an order that waits for no load. */
-.macro miss
-	lea 1(%rax,%rax,4), %eax
-	and $(SPREAD_LINES - 1), %eax
-	imul $SPREAD_STRIDE, %eax, %edx
-	mov (%rsi,%rdx), %r8
-.endm
-
-/* The misses overlap as far as the core can hold the fillers between them. */
-.macro CAPACITY name, count, filler:vararg
-	LOOP \name, 256, 1, "miss; times \count, \filler", FLUSHED, SPREAD_LINES
-.endm
-
-	.data
-	.globl loops
-loops:
-	.text
 
 leaf:	ret
 	.p2align 6
@@ -167,6 +113,4 @@ descend:
 	LOOP mfence_alone, 25, 16, mfence
 	LOOP mfence_and_store, 25, 16, "mov %r8, (%rsi); mfence"
 
-	.data
-	.quad 0
-	.section .note.GNU-stack, "", @progbits
+	END_OF_LOOPS

@@ -58,13 +58,13 @@ PAIRS = (
 NAMES = tuple(name for pair in PAIRS for name in (pair.seen, pair.held_out))
 
 
-def build(folder: Path) -> Path:
+def build(folder: Path, loops: str = "loops.S", *macros: str) -> Path:
     """The one binary that the host and the engines run."""
     here, program = Path(__file__).parent, folder / "loops"
     gcc = tools.require("x86_64-linux-gnu-gcc", "gcc-x86-64-linux-gnu")
     flags = ["-O2", "-Wall", "-Wextra", "-static", "-no-pie", "-s", "-Wl,--build-id=none"]
-    include = f"-I{data_dir('guest') / 'lib' / 'x86_64'}"
-    tools.run([gcc, *flags, include, here / "main.c", here / "loops.S", "-o", program])
+    flags += [f"-I{data_dir('guest') / 'lib' / 'x86_64'}", *(f"-D{each}" for each in macros)]
+    tools.run([gcc, *flags, here / "main.c", here / loops, "-o", program])
     return program
 
 
