@@ -24,6 +24,8 @@ def overview() -> str:
 
     def contained(name: str) -> str:
         rows = find("overview", command="inject", mitigation=name)
+        if any(each["status"] == "rejected" for each in rows):
+            return "rejected"
         return f"{sum(r['contained'] for r in rows) / sum(r['injected'] for r in rows):.0%}"
 
     def cost(name: str, workload: str) -> str:
