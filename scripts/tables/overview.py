@@ -1,10 +1,12 @@
 """The tables of results/README.md."""
 
+import functools
 from collections.abc import Callable
 
 from cells import ENGINES, FENCED, MACHINES, Record, cycles, distinct, find, mean, table, verdict
 
 
+@functools.cache
 def pocs() -> list[str]:
     """Those in BPF code come before those in helpers."""
     return sorted(distinct(find("leaks"), "poc"), key=lambda name: ("helper" in name, name))
