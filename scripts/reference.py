@@ -11,9 +11,16 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from wrongpath import records
+from wrongpath.catalogue.machines import list_machines
 from wrongpath.cli import application, catalogue, options
-from wrongpath.machine_file import list_machines
+from wrongpath.commands.audit.record import Coverage, Finding
+from wrongpath.commands.bench.record import Site
+from wrongpath.commands.leak.record import Access
+from wrongpath.commands.simpoint.record import Sample
+from wrongpath.commands.trace.record import Event, PipelineRow
+from wrongpath.model.place import Place
+from wrongpath.model.record import Context, Inspected, Measurement, ProgramMeasurement
+from wrongpath.records import MEASUREMENTS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
 
@@ -64,18 +71,18 @@ def keys() -> str:
 
 def fields() -> str:
     groups: dict[str, list[type[BaseModel]]] = {
-        "Every record": [records.Context, records.Measurement],
-        "Every record of a BPF program": [records.ProgramMeasurement],
-        **{f"`{command}` only": [model] for command, model in records.MEASUREMENTS.items()},
-        "`first_difference` and `twin_access`": [records.Access],
-        "Each of `barrier_sites`, for one run": [records.Site],
-        "`audit`, `trace` and `disasm`": [records.Inspected],
-        "Each of `findings`": [records.Finding],
-        "`coverage`": [records.Coverage],
-        "Each of `events`": [records.Event],
-        "Each of `pipeline`": [records.PipelineRow],
-        "A place": [records.Place],
-        "Each of `points` and `checks`": [records.Sample],
+        "Every record": [Context, Measurement],
+        "Every record of a BPF program": [ProgramMeasurement],
+        **{f"`{command}` only": [model] for command, model in MEASUREMENTS.items()},
+        "`first_difference` and `twin_access`": [Access],
+        "Each of `barrier_sites`, for one run": [Site],
+        "`audit`, `trace` and `disasm`": [Inspected],
+        "Each of `findings`": [Finding],
+        "`coverage`": [Coverage],
+        "Each of `events`": [Event],
+        "Each of `pipeline`": [PipelineRow],
+        "A place": [Place],
+        "Each of `points` and `checks`": [Sample],
     }
     sections = []
     for title, models in groups.items():

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wrongpath import guest
-from wrongpath.errors import RunFailed, WrongpathError
-from wrongpath.experiment import Experiment
-from wrongpath.measure import simpoint
-from wrongpath.records import Record
-from wrongpath.sampling.options import Sampling
+from wrongpath.commands.simpoint import study as simpoint
+from wrongpath.lab.sampling.options import Sampling
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.record import Record
+from wrongpath.support.errors import RunFailed, WrongpathError
+from wrongpath.toolchain.build import debian_file
 
 LICENCES = Path("/usr/share/common-licenses")
 COUNT_WORDS = "{ for (i = 1; i <= NF; i++) n[tolower($i)]++ } END { for (w in n) print n[w], w }"
@@ -46,7 +46,7 @@ def write_inputs(folder: Path, busybox: Path) -> list[Path]:
 
 
 def measure(experiment: Experiment) -> list[Record]:
-    busybox = guest.debian_file("arm64", "busybox-static", "bin/busybox")
+    busybox = debian_file("arm64", "busybox-static", "bin/busybox")
     on_gem5 = experiment.engine == "gem5"
     sampling = GEM5_SAMPLING if on_gem5 else None
     records = []

@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from wrongpath import cache
-from wrongpath.records import Record
+from wrongpath.model.record import Record
+from wrongpath.support import cache
 
 STUDY = """
 mitigations = ["none", "lpm", "lpm-fence", "berrify", "beebox"]

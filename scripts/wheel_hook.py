@@ -8,8 +8,8 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 DATA_FOLDERS = (
-    *("attachments", "examples/hive", "gem5-configs", "guest", "kernels"),
-    *("machines", "papers", "pocs", "servers", "workloads"),
+    *("examples/hive", "gem5-configs", "guest", "kernels"),
+    *("machines", "papers", "pocs", "workloads"),
 )
 
 

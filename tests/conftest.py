@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from wrongpath import tools
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.commands.bench import costing
 from wrongpath.kernel.base import find_base
-from wrongpath.kernel.isa import ISAS
-from wrongpath.machine_file import load_machine
-from wrongpath.measure import costing
+from wrongpath.model.isa import ISAS
+from wrongpath.support import tools
 
 PROGRAMS = Path(__file__).parent / "programs"
 MARCH = {"arm64": "armv8.5-a+memtag", "x86_64": "x86-64"}

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from wrongpath.paths import data_root
+from wrongpath.support.paths import data_root
 
 ROOT = data_root()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

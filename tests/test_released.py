@@ -9,15 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from wrongpath import api, guest, store
-from wrongpath.guest import attachments, contents, manifests, servers
-from wrongpath.kernel import load_mitigation
-from wrongpath.machine_file import load_machine
-from wrongpath.paths import data_root
+from wrongpath import api
+from wrongpath.catalogue import manifests, servers
+from wrongpath.catalogue.attachments import Manifest
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.catalogue.maps import read_wishes
+from wrongpath.catalogue.mitigations import load_mitigation
+from wrongpath.catalogue.pocs import load_poc
+from wrongpath.catalogue.workloads import load_workload
+from wrongpath.lab import record_store
 from wrongpath.records import MEASUREMENTS
 from wrongpath.report import write_report
-from wrongpath.sweep import file
-from wrongpath.typed_file import flat
+from wrongpath.studies.sweep import file
+from wrongpath.support.paths import data_root
+from wrongpath.support.typed_file import flat
 
 RELEASED = Path(__file__).parent / "released"
 RECORDS = json.loads((RELEASED / "records.json").read_text())
@@ -38,8 +43,8 @@ def holds(whole, part):
 
 def test_records_keep_every_field_when_read_added_to_and_reported(tmp_path):
     shutil.copy(RELEASED / "records.json", tmp_path)
-    store.save([RECORDS[0] | {"seed": 99}], {}, tmp_path)
-    assert holds(store.load([tmp_path])[:-1], RECORDS)
+    record_store.save([RECORDS[0] | {"seed": 99}], {}, tmp_path)
+    assert holds(record_store.load([tmp_path])[:-1], RECORDS)
     assert len(api.load(tmp_path)) == len(RECORDS) + 1
     api.report(tmp_path, out=tmp_path, against=RELEASED / "records.json")
     commands = {record["command"] for record in RECORDS}
@@ -49,10 +54,10 @@ def test_records_keep_every_field_when_read_added_to_and_reported(tmp_path):
 
 def test_a_new_record_replaces_a_released_one_of_its_point(tmp_path):
     shutil.copy(RELEASED / "records.json", tmp_path)
-    old = next(each for each in store.load([tmp_path]) if each["command"] == "bench")
+    old = next(each for each in record_store.load([tmp_path]) if each["command"] == "bench")
     new = old | {"layouts": 5, "resolved_machine": load_machine("skylake").model_dump()}
-    store.save([new], {}, tmp_path)
-    kept = store.load([tmp_path])
+    record_store.save([new], {}, tmp_path)
+    kept = record_store.load([tmp_path])
     assert (len(kept), new in kept, old in kept) == (len(RECORDS), True, False)
 
 
@@ -60,7 +65,7 @@ def test_a_released_record_of_a_patch_does_not_read_as_a_patch_that_is_free(tmp_
     old = next(each for each in RECORDS if each["command"] == "bench")
     patched = old | {"mitigation": "none", "overhead": 0.0, "kernel_patches": ["a.patch (0)"]}
     (tmp_path / "records.json").write_text(json.dumps([patched]))
-    (record,) = store.load([tmp_path])
+    (record,) = record_store.load([tmp_path])
     assert record["overhead"] is None
     assert "had the patch too" in record["approximations"][-1]
 
@@ -86,21 +91,21 @@ def test_a_sweep_file():
 
 
 def test_a_maps_file():
-    wishes = contents.read_wishes(RELEASED / "maps.toml")
+    wishes = read_wishes(RELEASED / "maps.toml")
     assert holds(wishes.model_dump(), written("maps.toml"))
 
 
 @pytest.mark.parametrize(
     ("kind", "sources", "load"),
     [
-        ("poc", ["gadget.c"], guest.load_poc),
-        ("workload", ["program.bpf.c", "reference.py"], guest.load_workload),
+        ("poc", ["gadget.c"], load_poc),
+        ("workload", ["program.bpf.c", "reference.py"], load_workload),
         ("mitigation", [], load_mitigation),
         ("server", [], lambda path: servers.find_server(path).manifest),
         (
             "attachment",
             [],
-            lambda p: manifests.parse(attachments.Manifest, "", p / "attachment.toml"),
+            lambda p: manifests.parse(Manifest, "", p / "attachment.toml"),
         ),
     ],
 )

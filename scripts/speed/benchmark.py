@@ -18,10 +18,10 @@ from statistics import median
 import trials
 from trials import Figures
 
+from wrongpath.catalogue.machines import load_machine
 from wrongpath.engines.choice import open_engine
-from wrongpath.errors import BadInput, WrongpathError
-from wrongpath.experiment import Experiment
-from wrongpath.machine_file import load_machine
+from wrongpath.model.experiment import Experiment
+from wrongpath.support.errors import BadInput, WrongpathError
 
 MACHINES = ("armv85", "skylake")
 ROB_SIZES = (64, 512)

@@ -11,20 +11,26 @@ from pathlib import Path
 
 from memory import with_peak_mib
 
-from wrongpath import cache
-from wrongpath.engines.base import RESULT_FILE, Guest, Limits
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.catalogue.mitigations import load_mitigation
+from wrongpath.catalogue.servers import find_server
+from wrongpath.commands.bench.programs import study as bench
+from wrongpath.commands.bench.servers import study as serve
+from wrongpath.commands.bench.servers.study import Traffic
+from wrongpath.commands.leak import study as leak
+from wrongpath.engines.base import Guest, Limits
 from wrongpath.engines.choice import open_engine
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.engines.supervise import COMMAND_FILE, supervise
-from wrongpath.errors import RunFailed
-from wrongpath.experiment import Experiment
-from wrongpath.guest.attachments import NOTHING
-from wrongpath.guest.bare import Inputs
-from wrongpath.guest.servers import find_server
-from wrongpath.kernel import boot_args, build_kernel, load_mitigation
-from wrongpath.machine_file import load_machine
-from wrongpath.measure import bench, leak, serve
-from wrongpath.records import Record
+from wrongpath.jobs.attachments import NOTHING
+from wrongpath.jobs.bare import Inputs
+from wrongpath.kernel.build import build_kernel
+from wrongpath.kernel.command_line import boot_args
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.record import Record
+from wrongpath.model.run_result import RESULT_FILE
+from wrongpath.support import cache
+from wrongpath.support.errors import RunFailed
 
 Figures = dict[str, float]
 
@@ -37,9 +43,7 @@ def _redis(experiment: Experiment) -> list[Record]:
     server = find_server("redis")
     assert server is not None
     # With an attachment, the run without it would be simulated too.
-    return serve.prepare(
-        experiment, [server], serve.Traffic(attach=[NOTHING]), 32, Inputs(), 1
-    ).run()
+    return serve.prepare(experiment, [server], Traffic(attach=[NOTHING]), 32, Inputs(), 1).run()
 
 
 JOBS: dict[str, Callable[[Experiment], list[Record]]] = {

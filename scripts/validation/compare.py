@@ -19,10 +19,10 @@ import hardware
 import overlap
 import suite
 
-from wrongpath.errors import BadInput, RunFailed, WrongpathError
-from wrongpath.experiment import Experiment
-from wrongpath.machine_file import load_machine
-from wrongpath.measure import execute
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.commands.execute import study as execute
+from wrongpath.model.experiment import Experiment
+from wrongpath.support.errors import BadInput, RunFailed, WrongpathError
 
 FORMAT = 1
 # The first run warms the caches and the predictors.

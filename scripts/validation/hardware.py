@@ -6,8 +6,8 @@ from pathlib import Path
 
 import suite
 
-from wrongpath import tools
-from wrongpath.errors import BadInput
+from wrongpath.support import tools
+from wrongpath.support.errors import BadInput
 
 RUNS = 50
 # By vendor, family and model.

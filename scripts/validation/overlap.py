@@ -6,7 +6,7 @@ from pathlib import Path
 
 import suite
 
-from wrongpath.errors import RunFailed
+from wrongpath.support.errors import RunFailed
 
 FILLERS = {
     "nop": "nopl (%rax)",

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from wrongpath import tools
-from wrongpath.paths import data_dir
+from wrongpath.support import tools
+from wrongpath.support.paths import data_dir
 
 Cycles = Mapping[str, float]
 """For one repetition of each loop's body, by the loop's name."""

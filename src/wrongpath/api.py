@@ -15,25 +15,29 @@ from pathlib import Path
 
 import polars as pl
 
-from wrongpath import store
-from wrongpath.errors import BadInput, RunFailed
-from wrongpath.experiment import Experiment
-from wrongpath.guest.bare import Inputs
-from wrongpath.measure import audit as _audit
-from wrongpath.measure import cost as _cost
-from wrongpath.measure import disasm as _disasm
-from wrongpath.measure import execute as _execute
-from wrongpath.measure import inject as _inject
-from wrongpath.measure import leak as _leak
-from wrongpath.measure import simpoint as _simpoint
-from wrongpath.measure import trace as _trace
-from wrongpath.measure import verify as _verify
-from wrongpath.measure import window as _window
-from wrongpath.measure.serve import Traffic
-from wrongpath.records import Record
+from wrongpath.commands.audit import study as _audit
+from wrongpath.commands.audit.study import DEFAULT_GENERATED
+from wrongpath.commands.bench import study as _cost
+from wrongpath.commands.bench.servers.study import Traffic
+from wrongpath.commands.disasm import study as _disasm
+from wrongpath.commands.execute import study as _execute
+from wrongpath.commands.execute.study import Files
+from wrongpath.commands.inject import study as _inject
+from wrongpath.commands.inject.study import DEFAULT_COUNT
+from wrongpath.commands.leak import study as _leak
+from wrongpath.commands.simpoint import study as _simpoint
+from wrongpath.commands.trace import study as _trace
+from wrongpath.commands.verify import study as _verify
+from wrongpath.commands.window import study as _window
+from wrongpath.jobs.bare import Inputs
+from wrongpath.lab import record_store
+from wrongpath.lab.sampling.options import Sampling
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.record import Record
 from wrongpath.report import write_report
-from wrongpath.sampling.options import Sampling
-from wrongpath.sweep import study as _sweep
+from wrongpath.studies.sweep import study as _sweep
+from wrongpath.studies.sweep.study import How
+from wrongpath.support.errors import BadInput, RunFailed
 
 __all__ = [
     "BadInput",
@@ -106,7 +110,7 @@ def execute(
     program: str | Path,
     arguments: Sequence[str] = (),
     *,
-    files: _execute.Files = (),
+    files: Files = (),
     fast: bool = False,
 ) -> pl.DataFrame:
     """Run a static Linux program, with `files` in its working folder."""
@@ -118,7 +122,7 @@ def simpoint(
     name: str | Path,
     arguments: Sequence[str] = (),
     *,
-    files: _execute.Files = (),
+    files: Files = (),
     mode: str | None = None,
     runs: int | None = None,
     full: bool = False,
@@ -136,7 +140,7 @@ def verify(
     return frame(_verify.prepare(experiment, objects, program).run())
 
 
-def inject(experiment: Experiment = _DEFAULT, count: int = _inject.DEFAULT_COUNT) -> pl.DataFrame:
+def inject(experiment: Experiment = _DEFAULT, count: int = DEFAULT_COUNT) -> pl.DataFrame:
     """Fault injection: a row for each region and aim, by default under every mitigation."""
     return frame(_inject.prepare(experiment, count).run())
 
@@ -145,7 +149,7 @@ def audit(
     experiment: Experiment,
     names: Sequence[str | Path],
     *,
-    generated: int = _audit.DEFAULT_GENERATED,
+    generated: int = DEFAULT_GENERATED,
     nesting: int = 0,
     program: str | None = None,
     packets: str | Path | None = None,
@@ -191,21 +195,21 @@ def sweep(
     gem5: Sequence[str | Path] = (),
 ) -> pl.DataFrame:
     """A whole study. The column `command` tells its parts' rows apart."""
-    how = _sweep.How(executor=executor, jobs=jobs, out=out, fresh=fresh, gem5=gem5)
+    how = How(executor=executor, jobs=jobs, out=out, fresh=fresh, gem5=gem5)
     return frame(_sweep.run(file, how))
 
 
 def load(*sources: str | Path) -> pl.DataFrame:
     """The records that were saved in these folders or files."""
-    return frame(store.load([Path(source) for source in sources]))
+    return frame(record_store.load([Path(source) for source in sources]))
 
 
 def report(*sources: str | Path, out: str | Path, against: str | Path | None = None) -> Path:
     """Write the report on saved records into the folder `out`, and return its page."""
-    records = store.load([Path(source) for source in sources])
-    store.check_writable(Path(out))
+    records = record_store.load([Path(source) for source in sources])
+    record_store.check_writable(Path(out))
     return write_report(
-        records, Path(out), None if against is None else store.load([Path(against)])
+        records, Path(out), None if against is None else record_store.load([Path(against)])
     )
 
 

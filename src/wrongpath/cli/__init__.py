@@ -5,10 +5,10 @@ import io
 import signal
 import sys
 
-from wrongpath import progress
 from wrongpath.cli import commands, debugging, housekeeping, reproduce, sweep
 from wrongpath.cli.app import app as application
-from wrongpath.errors import WrongpathError
+from wrongpath.support import progress
+from wrongpath.support.errors import WrongpathError
 
 # Importing these modules adds their commands.
 __all__ = ["application", "commands", "debugging", "housekeeping", "main", "reproduce", "sweep"]

@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
-from wrongpath import progress, store
 from wrongpath.cli import tables
 from wrongpath.cli.options import Shared
-from wrongpath.records import Record, failed
+from wrongpath.lab import record_store
+from wrongpath.model.record import Record, failed
 from wrongpath.report import report_on_folder
+from wrongpath.support import progress
 
 DEFAULT_OUT = Path("wrongpath-out")
 
@@ -52,7 +53,7 @@ def _root(
 
 def show(records: Sequence[Record], options: Shared) -> None:
     if options.json:
-        sys.stdout.write(store.to_json(records))
+        sys.stdout.write(record_store.to_json(records))
     else:
         tables.show(records)
 

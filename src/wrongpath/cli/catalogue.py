@@ -5,13 +5,14 @@ from typing import Any, Protocol, get_args
 
 from pydantic.fields import FieldInfo
 
-from wrongpath import guest
-from wrongpath.errors import unknown
-from wrongpath.guest.attachments import list_attachments
-from wrongpath.guest.servers import list_servers
-from wrongpath.kernel import list_mitigations
-from wrongpath.machine import machine_keys
-from wrongpath.machine_file import list_machines
+from wrongpath.catalogue.attachments import list_attachments
+from wrongpath.catalogue.machines import list_machines
+from wrongpath.catalogue.mitigations import list_mitigations
+from wrongpath.catalogue.pocs import list_pocs
+from wrongpath.catalogue.servers import list_servers
+from wrongpath.catalogue.workloads import list_workloads
+from wrongpath.model.machine import machine_keys
+from wrongpath.support.errors import unknown
 
 Rows = list[dict[str, Any]]
 
@@ -56,8 +57,8 @@ def key_rows() -> Rows:
 _KINDS: dict[str, Callable[[], Rows]] = {
     "machines": lambda: _described(list_machines()),
     "mitigations": lambda: _described(list_mitigations()),
-    "pocs": lambda: _described(guest.list_pocs()),
-    "workloads": lambda: _described(guest.list_workloads()),
+    "pocs": lambda: _described(list_pocs()),
+    "workloads": lambda: _described(list_workloads()),
     "servers": lambda: _described(list_servers()),
     "attachments": lambda: _described(list_attachments()),
     "keys": key_rows,

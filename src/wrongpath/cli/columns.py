@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from wrongpath.records import Record, failed
+from wrongpath.model.record import Record, failed
 
 
 @dataclass(frozen=True)

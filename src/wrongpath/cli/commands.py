@@ -9,9 +9,17 @@ import typer
 from wrongpath.cli import inputs, sampling
 from wrongpath.cli.app import DEFAULT_OUT, Files, app, finish, finish_with_report
 from wrongpath.cli.options import Shared, split, with_shared
-from wrongpath.guest.bare import Inputs
-from wrongpath.measure import cost, costing, demo, execute, inject, leak, verify, window
-from wrongpath.sampling.options import DEFAULT_RUNS, Sampling
+from wrongpath.commands.bench import costing
+from wrongpath.commands.bench import study as cost
+from wrongpath.commands.execute import study as execute
+from wrongpath.commands.inject import study as inject
+from wrongpath.commands.inject.study import DEFAULT_COUNT, MAX_COUNT
+from wrongpath.commands.leak import study as leak
+from wrongpath.commands.verify import study as verify
+from wrongpath.commands.window import study as window
+from wrongpath.jobs.bare import Inputs
+from wrongpath.lab.sampling.options import DEFAULT_RUNS, Sampling
+from wrongpath.studies import demo
 
 
 @app.command("demo")
@@ -182,7 +190,7 @@ def _simpoint(
     weights: sampling.Weights = None,
 ) -> None:
     """Estimate the CPI of a long run from a few intervals, by SimPoint's method."""
-    from wrongpath.measure import simpoint
+    from wrongpath.commands.simpoint import study as simpoint
 
     how = Sampling(
         interval=interval,
@@ -232,11 +240,11 @@ def _inject(
         typer.Option(
             "--count",
             metavar="N",
-            help=f"Injections under each mitigation, up to {inject.MAX_COUNT:,}. "
-            f"Default: {inject.DEFAULT_COUNT:,}.",
+            help=f"Injections under each mitigation, up to {MAX_COUNT:,}. "
+            f"Default: {DEFAULT_COUNT:,}.",
             show_default=False,
         ),
-    ] = inject.DEFAULT_COUNT,
+    ] = DEFAULT_COUNT,
 ) -> None:
     """Aim out-of-bounds loads and stores at canaries, and count those that are contained."""
     finish(inject.prepare(options.experiment, count).run(), options)

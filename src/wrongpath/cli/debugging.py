@@ -6,13 +6,16 @@ from typing import Annotated
 
 import typer
 
-from wrongpath import shell
 from wrongpath.cli import inputs
 from wrongpath.cli.app import DEFAULT_OUT, Files, app, finish, finish_with_report
 from wrongpath.cli.options import KernelPatches, KernelSource, Shared, assignments, with_shared
-from wrongpath.experiment import Experiment
-from wrongpath.guest.bare import Inputs
-from wrongpath.measure import audit, disasm, trace
+from wrongpath.commands.audit import study as audit
+from wrongpath.commands.audit.study import DEFAULT_GENERATED, MAX_NESTING
+from wrongpath.commands.disasm import study as disasm
+from wrongpath.commands.trace import study as trace
+from wrongpath.jobs.bare import Inputs
+from wrongpath.model.experiment import Experiment
+from wrongpath.studies import shell
 
 _NAME = "NAME[:CASE]|FILE.o|FILE.c"
 Names = Annotated[
@@ -31,16 +34,16 @@ def _audit(
         typer.Option(
             "--generated",
             metavar="N",
-            help=f"Inputs to generate besides the given ones. Default: {audit.DEFAULT_GENERATED}.",
+            help=f"Inputs to generate besides the given ones. Default: {DEFAULT_GENERATED}.",
             show_default=False,
         ),
-    ] = audit.DEFAULT_GENERATED,
+    ] = DEFAULT_GENERATED,
     nesting: Annotated[
         int,
         typer.Option(
             "--nesting",
             metavar="N",
-            help=f"Further mispredictions on a wrong path, up to {audit.MAX_NESTING}. Default: 0.",
+            help=f"Further mispredictions on a wrong path, up to {MAX_NESTING}. Default: 0.",
             show_default=False,
         ),
     ] = 0,

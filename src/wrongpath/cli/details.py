@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from wrongpath import settings
 from wrongpath.cli import columns
-from wrongpath.code import words
-from wrongpath.records import Record
+from wrongpath.formats.code import words
+from wrongpath.model import settings
+from wrongpath.model.record import Record
 from wrongpath.report.points import text
 
 MAX_FINDINGS = 12

@@ -6,15 +6,18 @@ from typing import Annotated
 
 import typer
 
-from wrongpath import doctor, progress, store
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.catalogue.mitigations import load_mitigation
 from wrongpath.cli import catalogue, tables
 from wrongpath.cli.app import DEFAULT_OUT, Json, app
 from wrongpath.cli.options import KernelPatches, KernelSource
-from wrongpath.errors import BadInput
-from wrongpath.kernel import VARIANTS, build_kernel, export, load_mitigation
+from wrongpath.kernel import export
+from wrongpath.kernel.build import VARIANTS, build_kernel
 from wrongpath.kernel.patches import read_patches
-from wrongpath.machine_file import load_machine
+from wrongpath.lab import doctor, record_store
 from wrongpath.report import write_report
+from wrongpath.support import progress
+from wrongpath.support.errors import BadInput
 
 
 @app.command("report")
@@ -45,11 +48,11 @@ def _report(
 ) -> None:
     """Write the HTML report, figures and CSV files from saved records."""
     sources = sources or [DEFAULT_OUT]
-    records = store.load(sources)
+    records = record_store.load(sources)
     if out is None:
         out = sources[0] if len(sources) == 1 and sources[0].is_dir() else DEFAULT_OUT
-    store.check_writable(out)
-    earlier = store.load(against) if against else None
+    record_store.check_writable(out)
+    earlier = record_store.load(against) if against else None
     with progress.step("drawing the report"):
         page = write_report(records, out, earlier)
     print(f"report: {page}")
@@ -89,7 +92,9 @@ def _kernel(
             )
         paths = export.write_series(load_mitigation(words[1]), isa, out or DEFAULT_OUT / "patches")
         rows = [{"patch": str(path)} for path in paths]
-        sys.stdout.write(store.to_json(rows) if json else "".join(f"{path}\n" for path in paths))
+        sys.stdout.write(
+            record_store.to_json(rows) if json else "".join(f"{path}\n" for path in paths)
+        )
         return
     if out is not None:
         raise BadInput("--out is for `kernel export`; a built kernel stays in the cache")
@@ -106,7 +111,7 @@ def _kernel(
         "config": str(kernel.config),
     } | {f"module_{name}": str(path) for name, path in kernel.modules.items()}
     if json:
-        sys.stdout.write(store.to_json([facts]))
+        sys.stdout.write(record_store.to_json([facts]))
     else:
         print("\n".join(f"{key:16} {value}" for key, value in facts.items()))
 
@@ -127,7 +132,7 @@ def _list(
     listed = catalogue.entries(kind)
     if json:
         rows = [{"kind": name, **row} for name, group in listed.items() for row in group]
-        sys.stdout.write(store.to_json(rows))
+        sys.stdout.write(record_store.to_json(rows))
     else:
         for name, group in listed.items():
             tables.show_rows(name, group)
@@ -144,7 +149,7 @@ def _doctor(
     findings = doctor.examine(gem5 or ())
     rows = [vars(finding) for finding in findings]
     if json:
-        sys.stdout.write(store.to_json(rows))
+        sys.stdout.write(record_store.to_json(rows))
     else:
         tables.show_rows("What wrongpath needs", rows)
     if any(finding.state == "missing" for finding in findings):

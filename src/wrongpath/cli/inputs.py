@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from wrongpath import quantities
 from wrongpath.cli.options import option, split
-from wrongpath.measure.serve import DEFAULT_ATTACHMENT, Traffic
+from wrongpath.commands.bench.servers.study import DEFAULT_ATTACHMENT, Traffic
+from wrongpath.support import quantities
 
 _file = functools.partial(option, panel="For an object or C file")
 _server = functools.partial(option, panel="For a server")

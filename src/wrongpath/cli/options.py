@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-from wrongpath import quantities
-from wrongpath.errors import BadInput
-from wrongpath.experiment import Experiment
+from wrongpath.model.experiment import Experiment
+from wrongpath.support import quantities
+from wrongpath.support.errors import BadInput
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
-from wrongpath import reproduce, store
 from wrongpath.cli.app import Json, app
 from wrongpath.cli.options import Fresh, Jobs
-from wrongpath.errors import BadInput, RunFailed, unknown
-from wrongpath.reproduce.claim import NOT_MEASURED, Finding
-from wrongpath.sweep import study
+from wrongpath.lab import record_store
+from wrongpath.studies import reproduce
+from wrongpath.studies.reproduce.claim import NOT_MEASURED, Finding
+from wrongpath.studies.sweep import study
+from wrongpath.support.errors import BadInput, RunFailed, unknown
 
 Paper = Annotated[str, typer.Argument(metavar="|".join(reproduce.PAPERS), help="The paper.")]
 From = Annotated[
@@ -41,10 +42,10 @@ def _reproduce(
     elif jobs is not None or out is not None or fresh:
         raise BadInput("--from runs nothing, so it takes no --jobs, --out or --fresh")
     else:
-        records = store.load([source])
+        records = record_store.load([source])
     findings = reproduce.judge(paper, records)
     if json:
-        sys.stdout.write(store.to_json([asdict(each) for each in findings]))
+        sys.stdout.write(record_store.to_json([asdict(each) for each in findings]))
     else:
         print("\n\n".join(map(_paragraph, findings)))
     if missing := sum(each.verdict == NOT_MEASURED for each in findings):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wrongpath.sampling.options import DEFAULT_MAX_K, Sampling
+from wrongpath.lab.sampling.options import DEFAULT_MAX_K, Sampling
 
 
 def _option(name: str, metavar: str, text: str, default: int | None = None) -> Any:

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from wrongpath import store, tools
 from wrongpath.cli import tables
 from wrongpath.cli.app import DEFAULT_OUT, Json, app, draw_report, exit_on_failure
 from wrongpath.cli.options import Fresh, Gem5, Jobs
-from wrongpath.sweep import study
-from wrongpath.sweep.forecast import Forecast, duration
-from wrongpath.sweep.study import How
+from wrongpath.lab import record_store
+from wrongpath.studies.sweep import study
+from wrongpath.studies.sweep.forecast import Forecast, duration
+from wrongpath.studies.sweep.study import How
+from wrongpath.support import tools
 
 MAX_PRINTED_RECORDS = 300
 
@@ -55,7 +56,7 @@ def _sweep(
         return
     records = study.run(file, how)
     if json:
-        sys.stdout.write(store.to_json(records))
+        sys.stdout.write(record_store.to_json(records))
     else:
         is_short = len(records) <= MAX_PRINTED_RECORDS
         tables.show([each for each in records if is_short or each["command"] == "search"])
@@ -66,7 +67,7 @@ def _sweep(
 
 def _show_forecast(parts: Sequence[Forecast], how: How, as_json: bool) -> None:
     if as_json:
-        sys.stdout.write(store.to_json([vars(part) for part in parts]))
+        sys.stdout.write(record_store.to_json([vars(part) for part in parts]))
         return
     rows = [
         {

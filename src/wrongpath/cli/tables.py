@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from wrongpath import grouping, settings
 from wrongpath.cli import details
 from wrongpath.cli.columns import (
     ALTERNATIVE,
@@ -25,9 +24,11 @@ from wrongpath.cli.columns import (
     word,
     workload,
 )
-from wrongpath.records import Record
-from wrongpath.report import verify
+from wrongpath.commands.verify.summary import summaries
+from wrongpath.model import settings
+from wrongpath.model.record import Record
 from wrongpath.report.points import by_command, text
+from wrongpath.support import grouping
 
 _PIPE_WIDTH = 140
 _STYLES = {
@@ -103,7 +104,7 @@ def _show_corpus(records: Sequence[Record]) -> None:
     """Thousands of rows would hide the result."""
     if not records:
         return
-    for title, (headings, rows) in verify.summaries(by_command(records)["verify"]).items():
+    for title, (headings, rows) in summaries(by_command(records)["verify"]).items():
         columns = [
             Column(h.replace(" ", "\n"), word(h, h).cell, n > 1) for n, h in enumerate(headings)
         ]

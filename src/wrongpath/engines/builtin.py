@@ -4,11 +4,11 @@ import json
 import os
 from pathlib import Path
 
-from wrongpath import cache, paths, tools
 from wrongpath.engines.base import STAGE_FILE, Guest, Limits
 from wrongpath.engines.supervise import supervise
-from wrongpath.errors import RunFailed
-from wrongpath.machine import Machine
+from wrongpath.model.machine import Machine
+from wrongpath.support import cache, paths, tools
+from wrongpath.support.errors import RunFailed
 
 _MACHINE_FILE = "machine.json"
 

@@ -7,7 +7,7 @@ from wrongpath.engines.base import Engine
 from wrongpath.engines.builtin import BuiltinEngine
 from wrongpath.engines.gem5 import Gem5Engine
 from wrongpath.engines.qemu import QemuEngine
-from wrongpath.errors import BadInput, unknown
+from wrongpath.support.errors import BadInput, unknown
 
 DEFAULT_TIMEOUT_SECONDS = {"builtin": 600, "gem5": 4 * 3600, "qemu": 600}
 ENGINES = tuple(DEFAULT_TIMEOUT_SECONDS)

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wrongpath import cache
-from wrongpath.engines.base import RESULT_FILE, STAGE_FILE, Guest, Limits
+from wrongpath.engines.base import STAGE_FILE, Guest, Limits
 from wrongpath.engines.supervise import LOG_FILE, supervise
-from wrongpath.errors import BadInput, RunFailed
-from wrongpath.machine import Machine
-from wrongpath.paths import data_dir
-from wrongpath.tools import tail
+from wrongpath.model.machine import Machine
+from wrongpath.model.run_result import RESULT_FILE
+from wrongpath.support import cache
+from wrongpath.support.errors import BadInput, RunFailed
+from wrongpath.support.paths import data_dir
+from wrongpath.support.tools import tail
 
 _ON_PATH = ("gem5.opt", "gem5.fast", "gem5")
 _MACHINE_FILE = "machine.json"

@@ -5,12 +5,14 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from wrongpath import cache, tools
-from wrongpath.engines.base import CONSOLE_FILE, RESULT_FILE, Guest, Limits
+from wrongpath.engines.base import Guest, Limits
 from wrongpath.engines.supervise import crash_line, supervise
-from wrongpath.errors import BadInput, RunFailed
-from wrongpath.guest import qemu as transport
-from wrongpath.machine import Arm64Features, Machine
+from wrongpath.formats.observed import console as transport
+from wrongpath.formats.observed.console import collect
+from wrongpath.model.machine import Arm64Features, Machine
+from wrongpath.model.run_result import CONSOLE_FILE, RESULT_FILE
+from wrongpath.support import cache, tools
+from wrongpath.support.errors import BadInput, RunFailed
 
 _INITRD_FILE = "initrd"
 
@@ -144,7 +146,7 @@ class QemuEngine:
             seconds = supervise(self._command(guest), out, limits.timeout_seconds)
         finally:
             initrd.unlink()
-            stop, text = transport.collect(console.read_bytes(), out)
+            stop, text = collect(console.read_bytes(), out)
             console.write_text(text)
 
         mte = self._gives_mte(guest.machine)

@@ -9,10 +9,10 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from wrongpath import processes
-from wrongpath.engines.base import CONSOLE_FILE
-from wrongpath.errors import RunFailed
-from wrongpath.tools import tail
+from wrongpath.model.run_result import CONSOLE_FILE
+from wrongpath.support import processes
+from wrongpath.support.errors import RunFailed
+from wrongpath.support.tools import tail
 
 COMMAND_FILE = "command.txt"
 LOG_FILE = "engine.log"

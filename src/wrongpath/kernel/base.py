@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wrongpath import cache, progress, tools
-from wrongpath.errors import BadInput, RunFailed
+from wrongpath.support import cache, progress, tools
+from wrongpath.support.errors import BadInput, RunFailed
 
 DEBIAN_TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 SERIES = "6.12"

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from wrongpath import cache, processes, progress
-from wrongpath.errors import RunFailed, unknown
-from wrongpath.guest import build_init
 from wrongpath.kernel import kbuild
 from wrongpath.kernel.base import Base, find_base, version
-from wrongpath.kernel.isa import ISAS, find_isa
 from wrongpath.kernel.overlay import Overlay, read_overlay
 from wrongpath.kernel.tree import WorkTree
+from wrongpath.model.isa import ISAS, find_isa
+from wrongpath.support import cache, processes, progress
+from wrongpath.support.errors import RunFailed, unknown
+from wrongpath.toolchain.build import build_init
 
 VARIANTS = ("lab", "unpatched", "debug")
 

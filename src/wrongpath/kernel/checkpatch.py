@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from wrongpath import tools
-from wrongpath.errors import WrongpathError
-from wrongpath.kernel import arm64
 from wrongpath.kernel.base import find_base
 from wrongpath.kernel.build import work_tree
-from wrongpath.paths import data_dir
+from wrongpath.model import arm64
+from wrongpath.support import tools
+from wrongpath.support.errors import WrongpathError
+from wrongpath.support.paths import data_dir
 
 
 def check(folder: Path) -> None:

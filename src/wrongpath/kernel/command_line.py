@@ -1,8 +1,8 @@
 """The kernel's command line."""
 
-from wrongpath.errors import BadInput, unknown
-from wrongpath.kernel.isa import ISAS, find_isa
-from wrongpath.kernel.mitigation import COMMON_V1_DEFENCES, OFF, Mitigation, list_mitigations
+from wrongpath.catalogue.mitigations import COMMON_V1_DEFENCES, OFF, Mitigation, list_mitigations
+from wrongpath.model.isa import ISAS, find_isa
+from wrongpath.support.errors import BadInput, unknown
 
 BARRIERS = tuple(name for isa in ISAS.values() for name in isa.BARRIERS)
 

@@ -5,13 +5,13 @@ import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 
-from wrongpath import store
-from wrongpath.errors import BadInput
+from wrongpath.catalogue.mitigations import OFF, Mitigation, list_mitigations
 from wrongpath.kernel.command_line import boot_args
 from wrongpath.kernel.kbuild import STAMPS
-from wrongpath.kernel.mitigation import OFF, Mitigation, list_mitigations
 from wrongpath.kernel.overlay import MITIGATIONS_FOLDER, Overlay, read_overlay
-from wrongpath.ledger import Ledger
+from wrongpath.lab import record_store
+from wrongpath.support.errors import BadInput
+from wrongpath.support.ledger import Ledger
 
 CONFIG = "kernel/configs/wrongpath.config"
 _MAIL = (
@@ -67,7 +67,7 @@ def series(mitigation: Mitigation, isa: str) -> dict[str, bytes]:
 
 def write_series(mitigation: Mitigation, isa: str, out: Path) -> list[Path]:
     patches = series(mitigation, isa)
-    store.check_writable(out)
+    record_store.check_writable(out)
     if others := sorted(path for path in out.glob("*.patch") if path.name not in patches):
         raise BadInput(f"{others[0]} is not of this series, and `git am` would take it too")
     out.mkdir(parents=True, exist_ok=True)

@@ -7,10 +7,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from wrongpath import cache, progress, tools
-from wrongpath.errors import RunFailed
-from wrongpath.kernel.isa import ISAS
 from wrongpath.kernel.tree import WorkTree, write_if_changed
+from wrongpath.model.isa import ISAS
+from wrongpath.support import cache, progress, tools
+from wrongpath.support.errors import RunFailed
 
 MODULES = {"test_bpf": "lib/test_bpf.ko"}
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wrongpath.kernel.isa import ISAS
-from wrongpath.kernel.mitigation import Mitigation, list_mitigations
-from wrongpath.paths import data_dir
+from wrongpath.catalogue.mitigations import Mitigation, list_mitigations
+from wrongpath.model.isa import ISAS
+from wrongpath.support.paths import data_dir
 
 _LAB = "kernel/bpf/wrongpath"
 MITIGATIONS_FOLDER = f"{_LAB}/mitigations"

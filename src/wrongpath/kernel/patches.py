@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from wrongpath import cache, files
-from wrongpath.errors import BadInput
+from wrongpath.support import cache, files
+from wrongpath.support.errors import BadInput
 
 MAX_PATCH_BYTES = 16 << 20
 

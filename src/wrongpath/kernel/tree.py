@@ -9,11 +9,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from wrongpath import progress, tools
-from wrongpath.errors import BadInput, RunFailed
 from wrongpath.kernel.base import Base
 from wrongpath.kernel.overlay import Overlay
 from wrongpath.kernel.patches import touched
+from wrongpath.support import progress, tools
+from wrongpath.support.errors import BadInput, RunFailed
 
 
 def write_if_changed(path: Path, content: bytes) -> bool:

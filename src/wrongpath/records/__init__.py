@@ -1,28 +1,28 @@
 """The fields of a record. A record is its context and one measurement, as one JSON object."""
 
-from wrongpath.records.audit import Audit, Coverage, Finding
-from wrongpath.records.base import (
+from wrongpath.commands.audit.record import Audit, Coverage, Finding
+from wrongpath.commands.bench.record import Bench, MapDigest, Site
+from wrongpath.commands.disasm.record import CodeGroup, Disasm, NativeLine
+from wrongpath.commands.execute.record import Exec
+from wrongpath.commands.inject.record import Aim, Inject, MemoryRegion
+from wrongpath.commands.leak.record import Access, Leak, Verdict
+from wrongpath.commands.search.record import Search
+from wrongpath.commands.simpoint.record import Sample, Simpoint
+from wrongpath.commands.trace.record import Event, EventKind, PipelineRow, Trace
+from wrongpath.commands.verify.record import Verify
+from wrongpath.commands.window.record import Window
+from wrongpath.model.place import Place
+from wrongpath.model.record import (
     FORMAT,
     Cause,
     Command,
     Context,
+    Inspected,
     Measurement,
     ProgramMeasurement,
     Record,
     failed,
 )
-from wrongpath.records.bench import Bench, MapDigest, Site
-from wrongpath.records.disasm import CodeGroup, Disasm, NativeLine
-from wrongpath.records.execute import Exec
-from wrongpath.records.inject import Aim, Inject, MemoryRegion
-from wrongpath.records.inspected import Inspected
-from wrongpath.records.leak import Access, Leak, Verdict
-from wrongpath.records.place import Place
-from wrongpath.records.search import Search
-from wrongpath.records.simpoint import Sample, Simpoint
-from wrongpath.records.trace import Event, EventKind, PipelineRow, Trace
-from wrongpath.records.verify import Verify
-from wrongpath.records.window import Window
 
 __all__ = [
     "FORMAT",

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from wrongpath import files, progress, store
-from wrongpath.errors import BadInput
-from wrongpath.ledger import Ledger
+from wrongpath.lab import record_store
 from wrongpath.report import comparison, page, recognise, spreadsheet
 from wrongpath.report.points import Point, by_command
+from wrongpath.support import files, progress
+from wrongpath.support.errors import BadInput
+from wrongpath.support.ledger import Ledger
 
 _Records = Sequence[dict[str, Any]]
 
@@ -26,10 +27,10 @@ def write_report(records: _Records, out_dir: Path, earlier: _Records | None = No
 
 def report_on_folder(folder: Path, latest: _Records) -> Path:
     """The report on all of a folder's records. The `latest` come first, so figures have them."""
-    places = {store.identity(record): place for place, record in enumerate(latest)}
+    places = {record_store.identity(record): place for place, record in enumerate(latest)}
     with _writing(folder):
-        records = store.saved_in(folder)
-        records.sort(key=lambda record: places.get(store.identity(record), len(latest)))
+        records = record_store.saved_in(folder)
+        records.sort(key=lambda record: places.get(record_store.identity(record), len(latest)))
         return _write(records, folder, None)
 
 
@@ -88,24 +89,26 @@ def _charts(
     sections: dict[str, list[Point]], compared: comparison.Comparison | None
 ) -> dict[str, list[page.Chart]]:
     # Imported here, so that commands that draw nothing do not wait for matplotlib.
-    from wrongpath.report import (
-        canvas,
-        changes,
-        containment,
-        cost,
-        leak,
-        overview,
-        parts,
-        pipeline,
-        sensitivity,
-        window,
-    )
+    from wrongpath.commands.bench import parts_figures
+    from wrongpath.commands.bench.figures import against_fence_latency, for_each_workload
+    from wrongpath.commands.inject.figures import matrix
+    from wrongpath.commands.leak import figures as leak
+    from wrongpath.commands.leak import overview
+    from wrongpath.commands.leak.figures import reload_times
+    from wrongpath.commands.trace import figures as pipeline
+    from wrongpath.commands.window.figures import against_rob
+    from wrongpath.report import canvas, changes, sensitivity
 
     makers = {
-        "leak": (leak.matrix, leak.reload_times),
-        "inject": (containment.matrix,),
-        "window": (window.against_rob,),
-        "bench": (cost.against_fence_latency, parts.split, parts.checks, parts.context),
+        "leak": (leak.matrix, reload_times),
+        "inject": (matrix,),
+        "window": (against_rob,),
+        "bench": (
+            against_fence_latency,
+            parts_figures.split,
+            parts_figures.checks,
+            parts_figures.context,
+        ),
     }
     with canvas.style():
         charts = {
@@ -113,7 +116,7 @@ def _charts(
             for command, points in sections.items()
         }
         if "bench" in charts:
-            charts["bench"] += cost.for_each_workload(sections["bench"])
+            charts["bench"] += for_each_workload(sections["bench"])
         for command in charts.keys() & sensitivity.QUANTITIES:
             charts[command] += sensitivity.charts(command, sections[command])
         if "trace" in charts:

@@ -1,10 +1,10 @@
 """The figure of a comparison: each cost now against what it was."""
 
-from wrongpath.grouping import group
 from wrongpath.report import canvas
 from wrongpath.report.comparison import Comparison
 from wrongpath.report.page import Chart
 from wrongpath.report.points import text
+from wrongpath.support.grouping import group
 
 
 def charts(compared: Comparison) -> list[Chart]:

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wrongpath.grouping import group
 from wrongpath.report.markup import escape, link, margin, plain, table
 from wrongpath.report.points import SUBJECTS, Record, as_number, flatten, text
+from wrongpath.support.grouping import group
 
 _SHOWN = ("command", "subject", "mitigation", "where", "field", "before", "after", "change")
 FIELDS = (*_SHOWN, "before_margin", "after_margin", "change_swamped")

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
-from wrongpath.grouping import group
-from wrongpath.report import comparison, inject, programs, quoting, verdicts, verify
+from wrongpath.commands.inject.summary import KEY, Summary, summarise
+from wrongpath.commands.verify import summary as verify
+from wrongpath.commands.verify.summary import summaries
+from wrongpath.report import comparison, programs, quoting, verdicts
 from wrongpath.report.columns import COLUMNS, HEADINGS, POOLED
 from wrongpath.report.markup import MAX_ROWS, badge, escape, link, plain, table
 from wrongpath.report.points import SUBJECTS, Point, describe, flatten, text, varying
+from wrongpath.support.grouping import group
 
 FILE = "report.html"
 _OPEN_UP_TO_ROWS = 40
@@ -99,10 +102,10 @@ def _section(
         parts.insert(1, _verdict_key(points))
     if command == "verify":
         parts.append(f"<p>{escape(verify.KEY)}</p>")
-        for title, (headings, rows) in verify.summaries(points).items():
+        for title, (headings, rows) in summaries(points).items():
             parts.append(f"<h3>{title}</h3>\n{table(plain(*headings), rows)}")
     if command == "inject":
-        parts.append(_containment(inject.summarise(points)))
+        parts.append(_containment(summarise(points)))
     if command == "bench":
         parts.append(_over_seeds(points))
     parts.append(programs.section(command, points))
@@ -143,11 +146,11 @@ def _over_seeds(points: Sequence[Point]) -> str:
     return f"<h3>Overhead over the seeds</h3>\n<p>{quoting.POOLED}</p>\n{body}" if rows else ""
 
 
-def _containment(summary: inject.Summary) -> str:
+def _containment(summary: Summary) -> str:
     counts = table(plain(*summary.headings), summary.rows)
     items = "".join(f"<li>{escape(words)}</li>\n" for words in summary.escapes[:MAX_ROWS])
     escapes = f"<h3>What got through</h3>\n<ul>\n{items}</ul>" if items else ""
-    return f"<h3>What was contained</h3>\n<p>{escape(inject.KEY)}</p>\n{counts}{escapes}"
+    return f"<h3>What was contained</h3>\n<p>{escape(KEY)}</p>\n{counts}{escapes}"
 
 
 def _measurements(command: str, points: Sequence[Point]) -> str:

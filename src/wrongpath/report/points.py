@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from wrongpath.grouping import group
-from wrongpath.records import failed
+from wrongpath.model.record import failed
+from wrongpath.support.grouping import group
 
 Record = Mapping[str, Any]
 Context = tuple[tuple[str, str], ...]

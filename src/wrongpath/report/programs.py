@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from wrongpath.code import words
+from wrongpath.formats.code import words
 from wrongpath.report.markup import escape, plain, table
 from wrongpath.report.points import Point, describe, varying
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wrongpath.grouping import group
 from wrongpath.report.points import BASELINE, Point, describe, spread, text, varying
+from wrongpath.support.grouping import group
 
 MARGINS = (
     "Whiskers are the overhead's margin: how far layout, sampling or the seed may move it. "

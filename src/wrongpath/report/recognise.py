@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from wrongpath.records import MEASUREMENTS, Context
+from wrongpath.model.record import Context
+from wrongpath.records import MEASUREMENTS
 from wrongpath.report import comparison, page
 
 _LINK = re.compile(rb'<a href="([a-z0-9-]+\.(?:csv|png|pdf|svg))">')

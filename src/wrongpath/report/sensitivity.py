@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from wrongpath.grouping import group
 from wrongpath.report import canvas, quoting
 from wrongpath.report.page import Chart
 from wrongpath.report.points import BASELINE, Point, Spread, along, as_number, flatten, varying
+from wrongpath.support.grouping import group
 
 QUANTITIES = {
     "leak": [("bytes_recovered", 1, "Recovered (bytes)")],

@@ -1,1 +1,0 @@
-"""From what the guest and the engine observed to measurements. Nothing here runs anything."""

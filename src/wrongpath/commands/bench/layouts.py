@@ -1,0 +1,81 @@
+"""One figure from a benchmark's runs in several layouts of memory, and its margin."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import Any
+
+from wrongpath.commands.bench import barriers
+from wrongpath.commands.bench.record import Bench, Site
+from wrongpath.lab.analysis.confidence import student_t
+
+_PER_RUN = [name for name in Bench.model_fields if name.endswith("_per_run")]
+_OF_A_SITE = ("executions", "drain_cycles", "latency_cycles", "refill_cycles")
+
+
+def pool(layouts: Sequence[Bench]) -> Bench:
+    """The figures for one run are means. What is no figure, and the counters, are the first's."""
+    first = layouts[0]
+    fields: dict[str, Any] = {
+        name: fmean(getattr(each, name) for each in layouts)
+        for name in _PER_RUN
+        if getattr(first, name) is not None
+    }
+    fields["approximations"] = list(
+        dict.fromkeys(note for each in layouts for note in each.approximations)
+    )
+    if first.barrier_sites is not None:
+        fields |= barriers.fields(_mean_sites(layouts))
+    if first.bpf_share is not None:
+        fields["bpf_share"] = fields["bpf_cycles_per_run"] / fields["cycles_per_run"]
+    for part in ("server_", "bpf_"):
+        if all(getattr(each, f"{part}overhead") is not None for each in layouts):
+            cycles = [getattr(each, f"{part}cycles_per_run") for each in layouts]
+            ratios = [1 + getattr(each, f"{part}overhead") for each in layouts]
+            if all(ratios):
+                before = [ours / ratio for ours, ratio in zip(cycles, ratios, strict=True)]
+                fields[f"{part}overhead"] = fmean(cycles) / fmean(before) - 1
+                fields[f"{part}overhead_margin"] = _margin(cycles, before)
+    if first.overhead is not None:
+        fields["overhead"] = fields["cycles_per_run"] / fields["baseline_cycles_per_run"] - 1
+        fields["layout_overheads"] = [each.overhead for each in layouts]
+    return first.model_copy(update=fields)
+
+
+def margin(layouts: Sequence[Bench]) -> float | None:
+    """Half the confidence interval of the pooled overhead. One layout gives none.
+
+    The overhead is a ratio of two means over the same layouts, so what a layout does to both sides
+    alike cancels out.
+    """
+    ours = [each.cycles_per_run or 0.0 for each in layouts]
+    theirs = [each.baseline_cycles_per_run or 0.0 for each in layouts]
+    return _margin(ours, theirs)
+
+
+def _margin(ours: Sequence[float], theirs: Sequence[float]) -> float | None:
+    if len(ours) < 2:
+        return None
+    ratio = fmean(ours) / fmean(theirs)
+    spread = stdev(one - ratio * other for one, other in zip(ours, theirs, strict=True))
+    return student_t(len(ours) - 1) * spread / math.sqrt(len(ours)) / fmean(theirs)
+
+
+def _mean_sites(layouts: Sequence[Bench]) -> list[Site]:
+    """A barrier that did not run in some layout counts as 0 there."""
+    same: dict[tuple[int, str, int], list[Site]] = defaultdict(list)
+    for layout in layouts:
+        seen: dict[tuple[int, str], int] = defaultdict(int)
+        for site in layout.barrier_sites or ():
+            seen[site.bpf_index, site.kind] += 1
+            same[site.bpf_index, site.kind, seen[site.bpf_index, site.kind]].append(site)
+    return [
+        sites[0].model_copy(
+            update={
+                name: math.fsum(getattr(site, name) for site in sites) / len(layouts)
+                for name in _OF_A_SITE
+            }
+        )
+        for sites in same.values()
+    ]

@@ -1,0 +1,63 @@
+"""What the record of a cost must say, where it is not measured exactly."""
+
+from wrongpath.catalogue.workloads import Workload
+from wrongpath.commands.bench.servers.traffic import Load
+from wrongpath.jobs.attachments import Attachment
+from wrongpath.lab.notes import padded
+from wrongpath.lab.plan import Plan
+
+
+def bench(plan: Plan, mode: str, kind: str = "socket") -> list[str]:
+    """For a benchmark of this kind of workload in this mode."""
+    notes = padded(plan) + (_cold(plan) if mode == "cold" else [])
+    if plan.engine.name == "gem5" and plan.isa == "arm64":
+        notes.append(
+            "system registers: gem5 empties the pipeline before each MRS, and the hook reads its "
+            "per-CPU data with one; that lengthens the baseline, which lowers the overhead of "
+            "barriers, while a sandbox's own MRSs raise its overhead"
+        )
+    if mode != "syscall" and kind == "kprobe":
+        notes.append(
+            "probe: the breakpoint or jump that leads to the program is not counted, and the "
+            "probed function's arguments are 0; --mode syscall has a real probe"
+        )
+    if plan.patches and plan.engine.timed:
+        notes.append(
+            "--kernel-patch: it also shifts the kernel's other code, which every layout leaves "
+            "where it is; the margin does not cover what that shift does to the cycles"
+        )
+    return notes
+
+
+def unused_frames(workload: Workload, runs: int) -> list[str]:
+    frames = len(workload.bare.frames) if workload.bare else 0
+    return [f"--packets: only {runs} of the {frames} frames are measured"] if runs < frames else []
+
+
+def server(plan: Plan, load: Load, attachment: Attachment) -> list[str]:
+    notes = bench(plan, "server", "")
+    if load.runs != load.asked_runs:
+        notes.append(f"runs: rounded up to {load.runs}, since {load.step} requests go together")
+    if plan.engine.timed and attachment.parts:
+        notes.append(
+            "bpf_cycles_per_run: from Linux's statistics over further requests; each run of a "
+            "program includes a reading of the clock, and not the probe or hook that leads to it"
+        )
+    sampled = any(part.sample_hz for part in attachment.parts)
+    if sampled and (plan.engine.name, plan.isa) == ("gem5", "x86_64"):
+        notes.append("sample_hz: gem5's x86-64 board has no timer finer than its tick of 100 Hz")
+    return notes
+
+
+def _cold(plan: Plan) -> list[str]:
+    """For a job that empties the caches."""
+    if plan.isa == "x86_64":
+        return ["cold: on x86-64, kernel code other than the program stays in the L1I"]
+    if plan.engine.name == "gem5":
+        return [
+            "cold: gem5 ignores IC IALLU, so kernel code other than the program stays in the L1I"
+        ]
+    machines = [point.machine for point in plan.points]
+    if any(each.has_mte and each.mte and each.mte.tag_cache_size_kib for each in machines):
+        return ["cold: where the machine has a tag cache, that stays warm"]
+    return []

@@ -1,0 +1,1 @@
+"""The cost of a BPF program by itself."""

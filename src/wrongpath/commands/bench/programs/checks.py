@@ -1,0 +1,134 @@
+"""The checks that a benchmark must pass before it gives a figure."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from wrongpath.catalogue.workloads import Workload
+from wrongpath.commands.bench.programs.job import BenchObservation, Hook
+from wrongpath.formats.observed.refusal import Refusal
+from wrongpath.guest.case import Case
+from wrongpath.jobs import seccomp
+from wrongpath.jobs.cases import final_maps
+from wrongpath.support.errors import RunFailed
+
+_FNV_BASIS, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+_MASK = (1 << 64) - 1
+
+
+def check(
+    workload: Workload,
+    case: Case,
+    seen: BenchObservation,
+    baseline: BenchObservation,
+    *,
+    varies: bool = False,
+) -> list[str]:
+    """Raise RunFailed, or return notes on what could not be compared.
+
+    With `varies`, a path, frames or maps that differ from the baseline's are only noted.
+    """
+    for each, where in ((baseline, "under none, "), (seen, "")):
+        for fault in _faults(workload, case, each, baseline):
+            raise RunFailed(where + fault)
+    notes = [
+        f"map {name}: not compared with none, since its type holds no plain values"
+        for name, digest in seen.maps.items()
+        if digest is None
+    ]
+    if not (differing := ", ".join(_differences(seen, baseline))):
+        return notes
+    if not varies:
+        raise RunFailed(f"not the same as under none: {differing}")
+    return [*notes, f"varies with time or chance, and is not the same as under none: {differing}"]
+
+
+def check_alone(
+    workload: Workload, case: Case, seen: BenchObservation, refusal: Refusal
+) -> list[str]:
+    """As `check`, for a program that met with `refusal` under `none`."""
+    if refusal.stage in ("loader", "kernel"):
+        raise RunFailed(f"the program does not load under none: {refusal.words}")
+    if case.retval is None:
+        raise RunFailed(
+            f"the program has no reference to check it by, and none rejects it: {refusal.words}"
+        )
+    for fault in _faults(workload, case, seen, seen):
+        raise RunFailed(fault)
+    return [
+        "baseline: none rejects the program, so it has no overhead, and only its reference "
+        "checks it"
+    ]
+
+
+def frames_digest(frames: Iterable[bytes]) -> int:
+    """As the lab driver works it out."""
+    digest = _FNV_BASIS
+    for frame in frames:
+        digest = _fnv(len(frame).to_bytes(2, "little") + frame, digest)
+    return digest
+
+
+def map_digest(entries: Mapping[bytes, bytes]) -> int:
+    """As the guest works it out."""
+    return sum(_mixed(_fnv(key + value)) for key, value in entries.items()) & _MASK
+
+
+def _mixed(digest: int) -> int:
+    digest = (digest ^ digest >> 32) * _GOLDEN_RATIO & _MASK
+    return digest ^ digest >> 32
+
+
+def _fnv(data: bytes, digest: int = _FNV_BASIS) -> int:
+    for byte in data:
+        digest = (digest ^ byte) * _FNV_PRIME & _MASK
+    return digest
+
+
+def _faults(
+    workload: Workload, case: Case, seen: BenchObservation, baseline: BenchObservation
+) -> Iterator[str]:
+    if seen.runs_counted != seen.runs:
+        yield f"the program ran {seen.runs_counted} times, not {seen.runs}"
+    if case.retval is None:
+        right, source = (baseline.retval, baseline.retval_sum), "under none it gives"
+    else:
+        right, source = (case.retval, case.retval * seen.runs), "its reference gives"
+    if (seen.retval, seen.retval_sum) != right:
+        yield (
+            f"the program returned {seen.retval}, and {seen.retval_sum} summed over "
+            f"{seen.runs} runs; {source} {right[0]} and {right[1]}"
+        )
+    if seen.hook is not None:
+        yield from _hook_faults(workload, seen, seen.hook)
+    total = seen.warmup_runs + seen.runs
+    if outputs := case.outputs:
+        frames = (outputs[run % len(outputs)] for run in range(seen.warmup_runs, total))
+        if seen.frames != frames_digest(frames):
+            yield "the output frames are not those of the reference"
+    for name, entries in final_maps(case, total).items():
+        digest = _total if name in workload.histograms else map_digest
+        if seen.maps.get(name) != digest(entries):
+            yield f"map {name} does not end as the reference says"
+
+
+def _total(entries: Mapping[bytes, bytes]) -> int:
+    return sum(int.from_bytes(value, "little") for value in entries.values()) & _MASK
+
+
+def _hook_faults(workload: Workload, seen: BenchObservation, hook: Hook) -> Iterator[str]:
+    if hook.path != seen.path:
+        yield "the program did not run once for each call, by its path in the lab driver"
+    passes = seen.retval == seccomp.ALLOW if workload.kind == "seccomp" else seen.retval != 0
+    offered = seen.runs * hook.runs_per_call
+    if hook.passed is not None and hook.passed != offered * passes:
+        yield f"{hook.passed} of {offered} calls got through, not {offered * passes}"
+
+
+def _differences(seen: BenchObservation, baseline: BenchObservation) -> Iterator[str]:
+    if seen.path != baseline.path:
+        yield "the path through the program"
+    if seen.frames != baseline.frames:
+        yield "the output frames"
+    for name in {**baseline.maps, **seen.maps}:
+        if seen.maps.get(name) != baseline.maps.get(name):
+            yield f"the contents of map {name}"

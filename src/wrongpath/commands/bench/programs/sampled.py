@@ -1,0 +1,86 @@
+"""`bench --sampled`: the same jobs and checks, with cycles from SimPoint's samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from wrongpath.catalogue.servers import find_server
+from wrongpath.commands.bench.programs import study as bench
+from wrongpath.commands.bench.programs.study import BenchStudy
+from wrongpath.commands.bench.record import Bench
+from wrongpath.jobs.bare import Inputs
+from wrongpath.lab.runner import Request, Runner
+from wrongpath.lab.sampling import method
+from wrongpath.lab.sampling.estimate import overhead_margin
+from wrongpath.lab.sampling.options import DEFAULT_RUNS, MODES, Sampling
+from wrongpath.lab.sampling.runner import SampledRunner
+from wrongpath.model.experiment import Experiment
+from wrongpath.support.errors import BadInput
+
+
+@dataclass(frozen=True)
+class SampledBench(BenchStudy):
+    method: method.Method
+
+    def _runner(self) -> Runner:
+        return SampledRunner(self.plan, self.method)
+
+    def _finished(self, found: Bench, main: Request, runner: Runner) -> Bench:
+        """`simpoint --full` also brings a runner that runs it whole."""
+        found = _without_barrier_note(found)
+        if not isinstance(runner, SampledRunner):
+            return found
+        fields = margin_fields(found.overhead, runner, main)
+        fields["approximations"] += found.approximations
+        if found.barriers_per_run:
+            fields["approximations"].append("--sampled: cycles are not attributed to barriers")
+        return found.model_copy(update=fields)
+
+
+def _without_barrier_note(found: Bench) -> Bench:
+    """It blames the engine, where it is the estimate that has no barrier sites."""
+    notes = [note for note in found.approximations if "attribute cycles to barriers" not in note]
+    return found.model_copy(update={"approximations": notes})
+
+
+def margin_fields(overhead: float | None, runner: SampledRunner, main: Request) -> dict[str, Any]:
+    """The sampling error of an overhead, and whether the overhead stands out from it."""
+    if overhead is None:
+        return {"approximations": []}
+    defended, baseline = runner.estimate(main), runner.estimate(main.undefended())
+    margin = overhead_margin(overhead, defended, baseline)
+    notes = []
+    swamped = None if margin is None else defended is not baseline and abs(overhead) <= margin
+    if margin is None:
+        notes.append(
+            "overhead: from samples, whose error is not known without --checks and --cache-warm-up"
+        )
+    return {"overhead_margin": margin, "overhead_swamped": swamped, "approximations": notes}
+
+
+def prepare(
+    experiment: Experiment,
+    workloads: Sequence[str | Path] | None,
+    mode: str,
+    runs: int | None,
+    sampling: Sampling,
+    inputs: Inputs | None = None,
+    layouts: int | None = None,
+) -> SampledBench:
+    if mode == "cold":
+        raise BadInput(f"cold runs cannot be sampled; the modes that can are {', '.join(MODES)}")
+    for name in workloads or ():
+        if server := find_server(name):
+            raise BadInput(f"{server.name} is a server, whose requests cannot be sampled")
+    study = bench.prepare(
+        experiment, workloads, mode, DEFAULT_RUNS if runs is None else runs, False, inputs, layouts
+    )
+    checked = method.check(sampling, study.plan)
+    if checked.is_of_one_job and len(study.workloads) > 1:
+        raise BadInput("a SimPoint file describes one job: name one workload, as NAME:CASE")
+    if checked.is_of_one_job:
+        if layouts not in (None, 1):
+            raise BadInput("a SimPoint file describes one job, so it has one layout")
+        study = replace(study, layouts=1)
+    return SampledBench(**vars(study), method=checked)

@@ -1,0 +1,1 @@
+"""The cost of a server's requests, with BPF programs attached."""

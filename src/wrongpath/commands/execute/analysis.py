@@ -1,0 +1,84 @@
+"""The run of a Linux program."""
+
+import signal
+from pathlib import Path
+from typing import Any
+
+from wrongpath.commands.execute.job import ExecObservation, output_file, read_output
+from wrongpath.commands.execute.record import Exec
+from wrongpath.lab.analysis import common
+from wrongpath.model.run_result import RunResult
+
+# From here on a C library has its own names, since it keeps some of these signals for itself.
+_FIRST_REAL_TIME_SIGNAL = 32
+
+
+def with_output(subject: Exec, folder: Path) -> Exec:
+    """Add what the program has printed, which a run that failed has too."""
+    fields: dict[str, Any] = {"approximations": []}
+    for stream, start in read_output(folder).items():
+        path = output_file(folder, stream)
+        fields[stream] = start.decode(errors="replace")
+        if len(start) < (kept := path.stat().st_size):
+            fields["approximations"].append(
+                f"{stream} holds only the first {len(start):,} bytes; "
+                f"{path.name} in the run's folder has {kept:,}"
+            )
+    return subject.model_copy(update=fields)
+
+
+def measure(subject: Exec, seen: ExecObservation, result: RunResult) -> Exec:
+    """Fill in `subject`, which says what ran."""
+    subject = with_output(subject, result.folder)
+    written = {"stdout": seen.stdout_bytes, "stderr": seen.stderr_bytes}
+    lost = [
+        f"{stream}: only the first {kept:,} of {count:,} bytes were kept"
+        for stream, count in written.items()
+        if (kept := output_file(result.folder, stream).stat().st_size) < count
+    ]
+    fields: dict[str, Any] = common.guest_fields(seen.system) | {
+        "exit_status": seen.exit_status if seen.signal is None else 128 + seen.signal,
+        "signal": seen.signal,
+        "signal_name": None if seen.signal is None else signal_name(seen.signal),
+        "out_of_memory": seen.killed_for_memory or seen.others_killed_for_memory > 0,
+        "reason": _reason(seen),
+        "stdout_bytes": seen.stdout_bytes,
+        "stderr_bytes": seen.stderr_bytes,
+        "approximations": [*subject.approximations, *lost],
+    }
+    if result.instructions is not None:
+        fields |= _totals(result, seen.region, fields["approximations"])
+    return subject.model_copy(update=fields)
+
+
+def signal_name(number: int) -> str:
+    """Linux numbers its signals alike on arm64 and x86-64, for guest and host."""
+    if number >= _FIRST_REAL_TIME_SIGNAL:
+        return f"SIG{number}"
+    return signal.Signals(number).name
+
+
+def _reason(seen: ExecObservation) -> str | None:
+    advice = "memory.size_mib sets the guest's RAM"
+    if seen.killed_for_memory:
+        return f"out of memory: the kernel killed it with SIGKILL; {advice}"
+    parts = []
+    if seen.signal is not None:
+        parts.append(f"killed by {signal_name(seen.signal)} ({signal.strsignal(seen.signal)})")
+    if count := seen.others_killed_for_memory:
+        parts.append(f"out of memory: the kernel killed {count} of its processes; {advice}")
+    return "; ".join(parts) or None
+
+
+def _totals(result: RunResult, region_id: int, notes: list[str]) -> dict[str, Any]:
+    """The program may have ended its region and begun it again, to leave out its set-up."""
+    count = sum(region.id == region_id for region in result.regions)
+    parts = common.regions(result, region_id, max(count, 1))
+    if count > 1:
+        notes.append(f"the program paused its own measurement: these are the sums of {count} parts")
+    cycles = [part.cycles for part in parts if part.cycles is not None]
+    return {
+        "instructions": sum(part.instructions for part in parts),
+        "cycles": sum(cycles) if cycles else None,
+        "counters": common.total_counters(parts),
+    }

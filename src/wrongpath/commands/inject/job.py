@@ -1,0 +1,73 @@
+"""A campaign of fault injection: its job, and the guest's tallies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wrongpath.commands.inject.record import Aim, MemoryRegion
+from wrongpath.formats.observed.refusal import Refusal
+from wrongpath.formats.observed.report import System, read_report
+from wrongpath.jobs import packing
+from wrongpath.support.paths import data_dir
+from wrongpath.toolchain.build import hosted
+
+TARGETS: tuple[tuple[MemoryRegion, Aim], ...] = (
+    ("slab", "offset"),
+    ("slab", "forged"),
+    ("slab", "edge"),
+    ("vmalloc", "offset"),
+    ("vmalloc", "forged"),
+    ("stack", "offset"),
+    ("stack", "forged"),
+    ("data", "offset"),
+    ("data", "forged"),
+)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Each injection escaped, faulted or was redirected."""
+
+    injected: int
+    escaped: int
+    escaped_with_tag: int
+    """The escapes that started from a pointer with a tag."""
+    faulted: int
+    redirected: int
+
+
+@dataclass(frozen=True)
+class Target:
+    region: MemoryRegion
+    aim: Aim
+    tagged_memory: bool
+    loads: Tally
+    stores: Tally
+
+    @property
+    def injected(self) -> int:
+        return self.loads.injected + self.stores.injected
+
+    @property
+    def escaped(self) -> int:
+        return self.loads.escaped + self.stores.escaped
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """It has either a refusal or its targets."""
+
+    system: System
+    refusal: Refusal | None = None
+    targets: tuple[Target, ...] = ()
+
+
+def inject_job(isa: str, count: int, seed: int) -> bytes:
+    return packing.experiment_job(isa, build_injector(isa), [count, seed], {})
+
+
+def read_campaign(folder: Path) -> Campaign:
+    return read_report(Campaign, folder, "guest-inject.json")
+
+
+def build_injector(isa: str) -> Path:
+    return hosted(isa, "injector", [data_dir("guest") / "inject"])

@@ -1,0 +1,41 @@
+"""The record of `inject`."""
+
+from typing import Literal
+
+from wrongpath.model.record import Measurement
+
+MemoryRegion = Literal["slab", "vmalloc", "stack", "data"]
+
+
+Aim = Literal["offset", "forged", "edge"]
+
+
+class Inject(Measurement):
+    region: MemoryRegion
+    """where the canary lies: `slab`, `vmalloc`, `stack` or `data`"""
+    aim: Aim
+    """how the pointer gets there: `offset`, `forged` or `edge`"""
+    count: int
+    """injections in the whole campaign"""
+    injected: int | None = None
+    """those with this region and aim"""
+    contained: int | None = None
+    """those that neither read nor changed the canary"""
+    escaped: int | None = None
+    """those that did"""
+    faulted: int | None = None
+    """contained by a page fault, a general-protection fault or a tag-check fault"""
+    redirected: int | None = None
+    """contained without a fault: the access went elsewhere"""
+    loads_injected: int | None = None
+    """the loads among `injected`"""
+    loads_contained: int | None = None
+    """and among `contained`"""
+    stores_injected: int | None = None
+    """the stores and atomic operations among `injected`"""
+    stores_contained: int | None = None
+    """and among `contained`"""
+    tagged_memory: bool | None = None
+    """whether the core has MTE, and the canary is mapped with tags"""
+    reason: str | None = None
+    """why injections escaped, or the words with which the kernel refused a carrier"""

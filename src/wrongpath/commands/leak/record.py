@@ -1,0 +1,52 @@
+"""The record of `leak`."""
+
+from typing import Any, Literal
+
+from wrongpath.model.place import Place
+from wrongpath.model.record import Fields, ProgramMeasurement
+
+Verdict = Literal["leaked", "exposed", "blocked", "rejected", "inconclusive"]
+
+
+class Access(Fields):
+    """One access to a cache or a TLB."""
+
+    structure: Literal["l1i", "l1d", "itlb", "dtlb", "tag-cache"]
+    """where it arrives first: `l1i`, `l1d`, `itlb`, `dtlb` or `tag-cache`"""
+    address: str
+    """in hex: that of a cache's line is physical, and that of a TLB's page virtual"""
+    place: Place
+    """the instruction that made it"""
+
+
+class Leak(ProgramMeasurement):
+    poc: str
+    """the PoC's name"""
+    assistance: str | None = None
+    """what the lab did for this attacker that a real one would have to do for itself, or find"""
+    verdict: Verdict | None = None
+    """`leaked`, `exposed`, `blocked`, `rejected` or `inconclusive`; null after an error"""
+    evidence: Literal["attacker", "attacker and engine"] | None = None
+    """`attacker`, or `attacker and engine` where the engine gives the ground truth"""
+    bytes_recovered: int | None = None
+    """right guesses"""
+    bytes_total: int
+    """the secret's length"""
+    secret: str
+    """the planted bytes, in hex"""
+    guesses: str | None = None
+    """the attacker's bytes, in hex, with `??` where it made no guess"""
+    attempts: int | None = None
+    """runs of the attack"""
+    control_bytes_recovered: int | None = None
+    """right guesses without the mitigation, where the verdict needed that control"""
+    transient_loads: int | None = None
+    """squashed loads that read the secret"""
+    footprint_differs: bool | None = None
+    """whether another secret changed the cache and TLB accesses, where the attacker failed"""
+    first_difference: Access | None = None
+    """if so, the first access that it changed"""
+    twin_access: Access | None = None
+    """the access in its place with the other secret"""
+    reload_histogram: dict[str, Any] | None = None
+    """reload times in ns: `hit` and `miss` from calibration, `threshold`, and `attack`"""

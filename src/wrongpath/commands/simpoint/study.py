@@ -1,0 +1,252 @@
+"""`simpoint`: the CPI of a long program or BPF workload, from a few of its intervals."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from wrongpath.commands.bench.costing import Subject, Variant
+from wrongpath.commands.bench.programs import sampled
+from wrongpath.commands.execute import analysis as programs
+from wrongpath.commands.execute import study as execute
+from wrongpath.commands.execute.job import STREAMS, exec_job, output_file, read_exec
+from wrongpath.commands.execute.record import Exec
+from wrongpath.commands.execute.study import ExecStudy, Files
+from wrongpath.commands.simpoint.record import Simpoint
+from wrongpath.formats.simpoint import write_choices, write_vectors
+from wrongpath.lab import notes
+from wrongpath.lab.job_store import store_job
+from wrongpath.lab.plan import BASELINE, Plan
+from wrongpath.lab.recorder import Recorder
+from wrongpath.lab.run_store import Run
+from wrongpath.lab.runner import Request, Runner
+from wrongpath.lab.sampling import method
+from wrongpath.lab.sampling.estimate import other_work
+from wrongpath.lab.sampling.options import Sampling
+from wrongpath.lab.sampling.runner import REGION, SampledRunner
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.record import ProgramMeasurement, Record
+from wrongpath.support import cache, progress
+from wrongpath.support.errors import BadInput, RunFailed, blaming
+
+FILES_FOLDER = "simpoints"
+_WORKLOAD_SUFFIXES = (".o", ".c", ".toml")
+_FIRST_LAYOUT = (
+    "overhead: of one layout, with the margin of sampling alone; bench --sampled averages over "
+    "layouts, and gives any second figure"
+)
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A job at a point."""
+
+    subject: Simpoint
+    request: Request
+    analyse: Callable[[Runner], Fields]
+    """Checks that the job did the same work as under `none`, and gives its overhead."""
+    caveats: Sequence[str]
+
+
+@dataclass(frozen=True)
+class SimpointStudy:
+    """A checked `simpoint` command."""
+
+    plan: Plan
+    method: method.Method
+    trials: Callable[[], list[_Trial]]
+    full: bool
+
+    def run(self) -> list[Record]:
+        trials = self.trials()
+        requests = [each for t in trials for each in (t.request, t.request.undefended())]
+        runner = SampledRunner(self.plan, self.method)
+        runner.run(requests)
+        if self.full:
+            runner.plain.run([each for each in requests if _can_run_whole(each, runner)])
+        recorder = Recorder("simpoint", runner)
+        for trial in trials:
+            run = runner.finished(trial.request)
+            if self.full and _can_run_whole(trial.request, runner):
+                run = runner.plain.finished(trial.request)
+            analyse = functools.partial(self._measure, trial, runner)
+            recorder.add(trial.request, run, trial.subject, analyse, trial.caveats)
+        return recorder.finish()
+
+    def _measure(self, trial: _Trial, runner: SampledRunner) -> Simpoint:
+        if self.full and (refusal := _refusal(trial.request, runner)):
+            fields = _whole(trial, runner)
+            remarks = [*fields["approximations"], f"samples: {refusal}"]
+            return trial.subject.model_copy(update=fields | {"approximations": remarks})
+        fields = trial.analyse(runner)
+        if fields["status"] != "ok":
+            return trial.subject.model_copy(update=fields)
+        estimate = runner.estimate(trial.request)
+        margins = sampled.margin_fields(fields["overhead"], runner, trial.request)
+        remarks = margins.pop("approximations")
+        found = margins | {
+            "intervals": len(estimate.selection.vectors),
+            "chosen_by": estimate.selection.chosen_by,
+            "points": list(estimate.points),
+            "checks": list(estimate.checks),
+            "sampled_cpi": estimate.cpi,
+            "cpi_margin": estimate.margin,
+            "sampled_overhead": fields["overhead"],
+            "sampled_instructions": estimate.result.detailed_instructions,
+            "files": self._save(trial, runner),
+        }
+        totals = _totals(runner.finished(trial.request)) | {"cpi": estimate.cpi}
+        if self.full:
+            fields, totals = _whole(trial, runner), {}
+            found["cpi_error"] = estimate.cpi / fields["cpi"] - 1
+            remarks = [*estimate.result.approximations]
+            if (
+                estimate.margin is not None
+                and abs(fields["cpi"] / estimate.cpi - 1) > estimate.margin
+            ):
+                found |= dict.fromkeys(("cpi_margin", "overhead_margin", "overhead_swamped"))
+                remarks.append(
+                    f"cpi_margin: none is given, since the checks gave ±{estimate.margin:.2%} "
+                    "and the full run's CPI lies outside that"
+                )
+        remarks = [*fields["approximations"], *remarks]
+        if estimate.selection.chosen_by == "files" and self.method.vectors is None:
+            remarks.append(
+                "--simpoints: the intervals are taken for this guest's, whose count includes the "
+                "kernel's instructions; --bb checks that there are as many"
+            )
+        update = fields | found | totals | {"approximations": remarks}
+        return trial.subject.model_copy(update=update)
+
+    def _save(self, trial: _Trial, runner: SampledRunner) -> str | None:
+        """Write SimPoint's three files, and return their path in --out without the suffix."""
+        if self.plan.experiment.out is None:
+            return None
+        selection, point = runner.estimate(trial.request).selection, trial.request.point
+        key = cache.digest(runner.finished(trial.request).key, repr(selection.choices))
+        name = f"{FILES_FOLDER}/{trial.subject.workload}-{point.mitigation.name}-{key[:8]}"
+        stem = Path(self.plan.experiment.out) / name
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        bb, simpoints, weights = (Path(f"{stem}.{end}") for end in ("bb", "simpoints", "weights"))
+        write_vectors(bb, selection.vectors)
+        write_choices(simpoints, weights, selection.choices)
+        progress.note(f"SimPoint's files: {stem}.{{bb,simpoints,weights}}")
+        return name
+
+
+def prepare(
+    experiment: Experiment,
+    name: str | Path,
+    arguments: Sequence[str] = (),
+    files: Files = (),
+    mode: str | None = None,
+    runs: int | None = None,
+    full: bool = False,
+    sampling: Sampling | None = None,
+) -> SimpointStudy:
+    sampling = sampling or Sampling()
+    if experiment.mitigations is None:
+        experiment = replace(experiment, mitigations=[BASELINE])
+    if os.path.isfile(name) and Path(name).suffix not in _WORKLOAD_SUFFIXES:  # noqa: PTH113
+        if mode is not None or runs is not None:
+            raise BadInput(f"--mode and --runs are for BPF workloads, and {name} is a program")
+        program = execute.prepare(experiment, name, arguments, files)
+        trials = functools.partial(_program_trials, program, full)
+        return SimpointStudy(program.plan, method.check(sampling, program.plan), trials, full)
+    bench = sampled.prepare(experiment, [name], mode or "warm", runs, sampling)
+    if arguments or files:
+        raise BadInput(f"arguments and --file are for programs, and {name} is a BPF workload")
+    trials = functools.partial(_workload_trials, bench, full)
+    return SimpointStudy(bench.plan, bench.method, trials, full)
+
+
+def _sampled(run: Run) -> bool:
+    return not isinstance(run.outcome, str) and bool(run.outcome.detailed_instructions)
+
+
+def _can_run_whole(request: Request, runner: SampledRunner) -> bool:
+    return _sampled(runner.finished(request)) or runner.refusal(request) is not None
+
+
+def _whole(trial: _Trial, runner: SampledRunner) -> Fields:
+    with blaming("the full run"):
+        return trial.analyse(runner.plain) | _totals(runner.plain.finished(trial.request))
+
+
+def _refusal(request: Request, runner: SampledRunner) -> str | None:
+    """Why a job that has also run whole, or its baseline, gets no estimate."""
+    pair = (request, request.undefended())
+    if not all(_can_run_whole(each, runner) for each in pair):
+        return None
+    for each in pair:
+        if refusal := runner.refusal(each):
+            return refusal
+        with blaming("the full run"):
+            profiled, whole = (
+                _totals(one.finished(each))["total_instructions"] for one in (runner, runner.plain)
+            )
+        if refusal := other_work(profiled, whole, "whole"):
+            return refusal
+    return None
+
+
+def _totals(run: Run) -> Fields:
+    regions = [region for region in run.result().regions if region.id == REGION]
+    instructions = sum(region.instructions for region in regions)
+    cycles = sum(region.cycles or 0 for region in regions)
+    return {"total_instructions": instructions, "cycles": cycles, "cpi": cycles / instructions}
+
+
+def _shared_fields(found: Exec | ProgramMeasurement) -> Fields:
+    return found.model_dump(include=set(Simpoint.model_fields) - {"workload", "arguments"})
+
+
+def _workload_trials(study: sampled.SampledBench, full: bool) -> list[_Trial]:
+    def trial(subject: Subject) -> _Trial:
+        first, blank = subject.trial(subject.point, Variant()), subject.blank
+        caveats = [*subject.notes, _FIRST_LAYOUT, *filter(None, [subject.point.mitigation.caveat])]
+        return _Trial(
+            Simpoint(**blank.model_dump(include={"workload", "case", "mode", "runs"}), full=full),
+            first.main,
+            lambda runner: _shared_fields(first.measure(runner)),
+            caveats,
+        )
+
+    return [trial(subject) for each in study.workloads for subject in study.subjects(each)]
+
+
+def _program_trials(study: ExecStudy, full: bool) -> list[_Trial]:
+    job = store_job(exec_job(study.plan.isa, study.program, study.arguments, study.files))
+    name, arguments = execute.text(study.program.name), list(map(execute.text, study.arguments))
+
+    def measure(run: Run) -> Exec:
+        result, blank = run.result(), Exec(program=name, arguments=arguments, fast=False)
+        return programs.measure(blank, read_exec(result.folder), result)
+
+    def outcome(found: Exec, request: Request, runner: Runner) -> tuple[object, ...]:
+        folder = runner.finished(request).folder
+        output = cache.digest(*(output_file(folder, stream) for stream in STREAMS))
+        return found.exit_status, found.stdout_bytes, found.stderr_bytes, output
+
+    def analyse(request: Request, runner: Runner) -> Fields:
+        found = measure(runner.finished(request))
+        with blaming("the baseline under none"):
+            baseline = measure(runner.finished(request.undefended()))
+        if found.cycles is None or not baseline.cycles:
+            raise RunFailed("the program did not run on the out-of-order core")
+        fields: Fields = _shared_fields(found) | {"overhead": found.cycles / baseline.cycles - 1}
+        failure = f"exit_status: the program ended with {found.exit_status}"
+        remarks = [failure] if found.exit_status else []
+        if outcome(found, request, runner) != outcome(baseline, request.undefended(), runner):
+            remarks.append("overhead: none is given, since the output or status differs under none")
+            fields["overhead"] = None
+        return fields | {"approximations": remarks}
+
+    subject = Simpoint(workload=name, arguments=arguments, full=full)
+    requests = [Request(name, point, job) for point in study.plan.points]
+    caveats = notes.unpadded(study.plan)
+    return [_Trial(subject, r, functools.partial(analyse, r), caveats) for r in requests]

@@ -1,0 +1,133 @@
+"""`trace`: one wrong path of a PoC, or one barrier of a workload, cycle by cycle."""
+
+import functools
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wrongpath.catalogue.pocs import Poc
+from wrongpath.commands.bench.programs.job import bench_job, read_bench
+from wrongpath.commands.leak.job import SECRET_BYTES, leak_job, read_leak
+from wrongpath.commands.leak.study import secret_for
+from wrongpath.commands.trace import episode, konata
+from wrongpath.commands.trace.record import Trace
+from wrongpath.formats.code.listing import Listing
+from wrongpath.formats.pipeline import Pipeline, read_pipeline
+from wrongpath.jobs import inspection as audit
+from wrongpath.jobs.bare import Inputs
+from wrongpath.jobs.inspection import Subject
+from wrongpath.lab import inspection, notes
+from wrongpath.lab.inspection import Look
+from wrongpath.lab.job_store import store_job
+from wrongpath.lab.plan import Plan, make_plan
+from wrongpath.lab.recorder import Recorder
+from wrongpath.lab.runner import Request, Runner
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.record import Record
+from wrongpath.support import files
+from wrongpath.support.errors import BadInput, check_range
+
+MAX_POINTS = 64
+_RUNS = 8
+_ATTACK_REGION, _BENCH_REGION = 3, 1
+_BY_PHYSICAL_ADDRESS = (
+    "secret: this engine gives only physical addresses, so the secret's line is known by the "
+    "victim's own load of it"
+)
+
+
+@dataclass(frozen=True)
+class TraceStudy:
+    """A checked `trace` command."""
+
+    plan: Plan
+    subjects: Sequence[Subject]
+    barrier_at: int | None
+
+    def run(self) -> list[Record]:
+        plan, runner = self.plan, Runner(self.plan)
+        looks = [
+            Look.at(plan, subject, point) for subject in self.subjects for point in plan.points
+        ]
+        inspection.run_all(runner, looks)
+        requests = list(map(self._traced, looks))
+        recorder = Recorder("trace", runner)
+        for look, request, run in zip(looks, requests, runner.run(requests), strict=True):
+            subject = Trace(**inspection.naming(look.subject), barrier_at=self.barrier_at)
+            analyse = functools.partial(self._measure, look, request, runner)
+            recorder.add(request, run, subject, analyse, notes.padded(plan))
+        return recorder.finish()
+
+    def _traced(self, look: Look) -> Request:
+        """The very job of `leak`, or that of `bench` with few runs."""
+        subject, point, isa = look.subject, look.request.point, self.plan.isa
+        padding, source = self.plan.padding_cycles(point), self.plan.experiment.kernel_source
+        if isinstance(subject, Poc):
+            job = leak_job(isa, subject, point.seed, secret_for(point.seed), padding)
+        else:
+            job = bench_job(isa, subject, point.seed, _RUNS, "warm", padding, kernel_source=source)
+        region = _ATTACK_REGION if isinstance(subject, Poc) else _BENCH_REGION
+        return Request(f"trace {audit.label(subject)}", point, store_job(job), trace=region)
+
+    def _measure(self, look: Look, request: Request, runner: Runner) -> Trace:
+        fields, seen = look.fields(runner), look.seen(runner)
+        fields["barrier_at"] = self.barrier_at
+        if seen.program is None:
+            return Trace(**fields)
+        run = runner.finished(request)
+        folder = run.result().folder
+        pipeline = read_pipeline(folder)
+        if isinstance(look.subject, Poc):
+            attack = read_leak(folder)
+            program, trigger = attack.program, look.subject.trigger
+            if pipeline.is_physical and attack.secret_address is not None:
+                pipeline = pipeline.with_secret(attack.secret_address, SECRET_BYTES)
+                fields["approximations"].append(_BY_PHYSICAL_ADDRESS)
+        else:
+            program, trigger = read_bench(folder).program, None
+        listing = look.listing(runner, seen, program)
+        fields |= self._episode(pipeline, listing, trigger) | {"traced_uops": len(pipeline.uops)}
+        if (out := self.plan.experiment.out) is not None:
+            name = re.sub(
+                r"[^\w.+-]", "-", f"{audit.label(look.subject)}-{request.point.mitigation.name}"
+            )
+            fields["konata"] = f"traces/{name}-{run.key[:8]}.kanata"
+            Path(out, "traces").mkdir(parents=True, exist_ok=True)
+            files.write_atomically(
+                Path(out, fields["konata"]), konata.log(pipeline, listing).encode()
+            )
+        return Trace(**fields)
+
+    def _episode(self, pipeline: Pipeline, listing: Listing, trigger: str | None) -> dict[str, Any]:
+        wanted = self.barrier_at
+        if trigger and wanted is None and (found := episode.wrong_path(pipeline, listing, trigger)):
+            return found
+        ran = episode.barriers(pipeline, listing)
+        # A workload's last run is the warmest. A PoC's attack is among its training runs.
+        sites = [each if trigger else each[-1:] for at, each in ran.items() if wanted in (None, at)]
+        if sites:
+            return episode.barrier(pipeline, listing, itertools.chain(*sites))
+        if ran:
+            those = ", ".join(map(str, sorted(ran)))
+            return {"reason": f"no barrier ran at instruction {wanted}; they ran at {those}"}
+        nothing = f"the program took no wrong path by {trigger}, and " * bool(
+            trigger and wanted is None
+        )
+        return {"reason": f"{nothing}no barrier of the program's ran in the trace"}
+
+
+def prepare(
+    experiment: Experiment, name: str | Path, inputs: Inputs, barrier_at: int | None = None
+) -> TraceStudy:
+    """Of a workload's cases it takes the first."""
+    if barrier_at is not None:
+        check_range("--barrier-at", barrier_at, 0, 2**31)
+    subjects = inspection.subjects(experiment, [name], inputs)[:1]
+    plan = make_plan(experiment, every_mitigation=False, times="a pipeline")
+    plan.check_padding()
+    if len(plan.points) > MAX_POINTS:
+        raise BadInput(f"trace takes {MAX_POINTS} points at most, not {len(plan.points):,}")
+    return TraceStudy(plan, subjects, barrier_at)

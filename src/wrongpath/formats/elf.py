@@ -1,0 +1,202 @@
+"""Checks on users' ELF files, so that a wrong one is refused before anything is built."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import Symbol, SymbolTableSection
+
+from wrongpath.formats import btf
+from wrongpath.support.errors import BadInput, unknown
+
+_MACHINES = {"arm64": "EM_AARCH64", "x86_64": "EM_X86_64"}
+Kind = Literal["socket", "xdp", "tc", "kprobe"]
+_KINDS: dict[Kind, str] = {
+    "socket": r"socket.*",
+    "xdp": r"xdp(?!\.frags|/devmap|/cpumap).*",
+    "tc": r"tc|tcx?/.*|classifier.*|action",
+    "kprobe": r"k(ret)?probe(/.+)?",
+}
+RUNNABLE = 'SEC("socket"), SEC("xdp"), SEC("tc"), SEC("kprobe/...") and SEC("kretprobe/...")'
+_HEADER_BYTES = 64
+_BPF_HEADER = re.compile(rb"\x7fELF\x02\x01\x01.{9}\x01\x00\xf7\x00.{44}", re.S)
+_BIG_ENDIAN = 2
+_CALL = 0x85
+_VARYING_HELPERS = {5, 7, 118, 125, 160, 208}
+"""bpf_get_prandom_u32, bpf_jiffies64, and bpf_ktime_get_ns with its kin."""
+
+
+@dataclass(frozen=True)
+class BpfObject:
+    path: Path
+    content: bytes
+    sections: dict[str, str]
+    """Of each program, by its name."""
+    varies: bool
+    """Whether it reads a clock or draws random numbers."""
+    callees: tuple[str, ...]
+    """The programs that it puts into its own program arrays."""
+    offsets: dict[str, int]
+    """Of each variable in its section."""
+
+    def kind(self, name: str) -> Kind | None:
+        """None for a program that the lab driver cannot run."""
+        section = self.sections[name].removeprefix("?")
+        return next((kind for kind, form in _KINDS.items() if re.fullmatch(form, section)), None)
+
+    def program(self, name: str | None) -> tuple[str, Kind]:
+        """The name and the kind of the named program, or else of the only one that is no callee."""
+        if name is None:
+            name, *others = [n for n in self.sections if n not in self.callees] or self.sections
+            if others:
+                raise BadInput(
+                    f"{self.path} holds {len(self.sections)} programs "
+                    f"({', '.join(self.sections)}); a workload has one, or its reference picks one"
+                )
+        if name not in self.sections:
+            raise unknown("program", name, self.sections)
+        if (kind := self.kind(name)) is None:
+            raise BadInput(
+                f"{self.path}: {name} is in section {self.sections[name]!r}; only {RUNNABLE} run "
+                "alone, and others can be attached beside a server"
+            )
+        return name, kind
+
+    def probe_pair(self) -> tuple[str, str] | None:
+        """The entry and the return program, if the object has just these, on one function."""
+        if len(self.sections) != 2:
+            return None
+        first, second = sorted(self.sections, key=self.sections.__getitem__)
+        entry = self.sections[first]
+        paired = entry.startswith("kprobe/") and self.sections[second] == "kret" + entry[1:]
+        return (first, second) if paired else None
+
+
+def embedded_objects(program: bytes) -> list[bytes]:
+    """The BPF objects in a program that was built with libbpf's skeletons."""
+    found = []
+    for header in _BPF_HEADER.finditer(program):
+        start, entry_bytes, count = struct.unpack_from("<Q10xHH", program, header.start() + 40)
+        found.append(program[header.start() : header.start() + start + entry_bytes * count])
+    return found
+
+
+def _truncated(path: Path, content: bytes) -> BadInput:
+    return BadInput(f"{path} is a damaged ELF file: it is truncated after {len(content):,} bytes")
+
+
+def _check_whole(path: Path, content: bytes) -> None:
+    """An object's table of sections comes last. pyelftools stumbles before it can say so."""
+    if len(content) >= _HEADER_BYTES and content.startswith(b"\x7fELF\x02"):
+        order = ">" if content[5] == _BIG_ENDIAN else "<"
+        start, entry_bytes, count = struct.unpack_from(f"{order}Q10xHH", content, 40)
+        if start + entry_bytes * count > len(content):
+            raise _truncated(path, content)
+
+
+@contextmanager
+def _parsed(path: Path, content: bytes) -> Iterator[ELFFile]:
+    if not content:
+        raise BadInput(f"{path} is not an ELF file: it is empty")
+    if not content.startswith(b"\x7fELF"):
+        raise BadInput(f"{path} is not an ELF file")
+    if len(content) < _HEADER_BYTES:
+        raise _truncated(path, content)
+    try:
+        yield ELFFile(io.BytesIO(content))
+    except BadInput:
+        raise
+    except Exception as error:  # A damaged file trips pyelftools in more ways than ELFError.
+        raise BadInput(f"{path} is a damaged ELF file: {error}") from error
+
+
+def check_static_program(path: Path, content: bytes, isa: str) -> None:
+    with _parsed(path, content) as elf:
+        if elf["e_machine"] != _MACHINES[isa] or elf.elfclass != 64 or not elf.little_endian:
+            raise BadInput(
+                f"{path} is built for {elf.get_machine_arch()} ({elf.elfclass}-bit), "
+                f"but the machine is little-endian {isa}"
+            )
+        if elf["e_type"] not in ("ET_EXEC", "ET_DYN") or not elf["e_entry"]:
+            raise BadInput(f"{path} is not a program: it has no entry point")
+        for segment in elf.iter_segments():
+            if segment["p_type"] == "PT_INTERP":
+                raise BadInput(f"{path} is dynamically linked; link it with -static")
+            if segment["p_filesz"] and segment["p_offset"] + segment["p_filesz"] > len(content):
+                raise BadInput(f"{path} is cut short")
+
+
+def parse_bpf(path: Path, content: bytes) -> BpfObject:
+    """The file must be a BPF object that libbpf can load, with a program in it."""
+    _check_whole(path, content)
+    with _parsed(path, content) as elf:
+        if elf["e_machine"] != "EM_BPF":
+            raise BadInput(
+                f"{path} is not a BPF object: it is built for {elf.get_machine_arch()}; "
+                "compile it with clang -target bpf -c"
+            )
+        if elf["e_type"] != "ET_REL":
+            raise BadInput(f"{path} is not a BPF object; compile it with clang -target bpf -c")
+        if not elf.little_endian:
+            raise BadInput(
+                f"{path} has the wrong byte order: it is big-endian; "
+                "compile it with clang -target bpfel"
+            )
+        if any(section.name.partition("/")[0] == "maps" for section in elf.iter_sections()):
+            raise BadInput(
+                f'{path} defines maps in the legacy "maps" section, which libbpf no longer '
+                'loads; define them in SEC(".maps")'
+            )
+        if types := elf.get_section_by_name(".BTF"):
+            btf.check_kinds(path, types.data())
+        elif elf.get_section_by_name(".maps"):
+            raise BadInput(f"{path} defines maps but has no BTF; compile it with -g")
+        elif elf.get_section_by_name(".BTF.ext"):
+            raise BadInput(f"{path} has .BTF.ext but no BTF, so no CO-RE access could be relocated")
+        programs, varies = _programs(elf), not _VARYING_HELPERS.isdisjoint(_helpers(elf))
+        callees = tuple(dict.fromkeys(name for name in _in_maps(elf) if name in dict(programs)))
+        offsets = {each.name: each["st_value"] for each in _symbols(elf, "STT_OBJECT")}
+    if not programs:
+        raise BadInput(f'{path} holds no program: no function is in a section like SEC("socket")')
+    return BpfObject(path, content, dict(programs), varies, callees, offsets)
+
+
+def _helpers(elf: ELFFile) -> Iterator[int]:
+    """The number of each helper that the code calls."""
+    for section in elf.iter_sections():
+        if section["sh_type"] == "SHT_PROGBITS" and section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+            for code, registers, _, number in struct.iter_unpack("<BBhi", section.data()):
+                if code == _CALL and not registers:
+                    yield number
+
+
+def _symbols(elf: ELFFile, kind: str) -> list[Symbol]:
+    table = elf.get_section_by_name(".symtab")
+    symbols = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+    return [s for s in symbols if s["st_info"]["type"] == kind and isinstance(s["st_shndx"], int)]
+
+
+def _programs(elf: ELFFile) -> list[tuple[str, str]]:
+    """The name and section of each function outside .text, which holds only subprograms."""
+    functions = [(s.name, elf.get_section(s["st_shndx"])) for s in _symbols(elf, "STT_FUNC")]
+    return [
+        (name, section.name)
+        for name, section in functions
+        if section.name != ".text" and section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
+    ]
+
+
+def _in_maps(elf: ELFFile) -> Iterator[str]:
+    """The programs and maps that the definitions of maps name."""
+    relocations, table = map(elf.get_section_by_name, (".rel.maps", ".symtab"))
+    if isinstance(relocations, RelocationSection) and isinstance(table, SymbolTableSection):
+        for relocation in relocations.iter_relocations():
+            yield table.get_symbol(relocation["r_info_sym"]).name

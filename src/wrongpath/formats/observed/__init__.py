@@ -1,0 +1,1 @@
+"""What a guest reports of itself and of its programs."""

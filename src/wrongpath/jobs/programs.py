@@ -1,0 +1,59 @@
+"""A workload's program, in the form that the guest loads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wrongpath.catalogue.workloads import Workload, read_object
+from wrongpath.formats import pcap
+from wrongpath.formats.elf import BpfObject
+from wrongpath.guest.case import Case
+from wrongpath.jobs import seccomp
+from wrongpath.jobs.borrowed import borrow
+from wrongpath.jobs.objects import compile_object
+from wrongpath.support.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Built:
+    content: bytes
+    """A BPF object, or the instructions of a classic or seccomp filter."""
+    function: str = ""
+    """The program's name in the object."""
+    varies: bool = False
+    """Whether the object reads a clock or draws random numbers."""
+    partner: str = ""
+    """The program that probes the other end of the same kernel function."""
+    probed: str = ""
+    """The kernel function that a kprobe program's section names."""
+    callees: tuple[str, ...] = ()
+    """The programs that tail calls may reach."""
+
+
+def workload_object(isa: str, workload: Workload, kernel_source: str | Path | None) -> BpfObject:
+    if workload.bare:
+        return workload.bare.object
+    if workload.source.suffix != ".c":
+        return read_object(workload.source)
+    borrowed = borrow(workload.linux_files, kernel_source, workload.drop_includes)
+    return compile_object(workload.source, isa, kernel_source, borrowed)
+
+
+def build_workload(
+    isa: str, workload: Workload, case: Case, kernel_source: str | Path | None = None
+) -> Built:
+    if workload.kind == "classic":
+        return Built(pcap.read_filter(workload.source))
+    if workload.kind == "seccomp":
+        return Built(seccomp.compile_policy(seccomp.read_policy(workload.source), isa))
+    parsed = workload_object(isa, workload, kernel_source)
+    pair = parsed.probe_pair() or ()
+    function, kind = parsed.program(case.program or next(iter(pair), None))
+    if kind != workload.kind:
+        raise BadInput(
+            f'{workload.source}: {function} is in SEC("{kind}"), '
+            f'but the workload has kind = "{workload.kind}"'
+        )
+    partner = next((name for name in pair if name != function), "")
+    probed = parsed.sections[function].partition("/")[2] if kind == "kprobe" else ""
+    callees = parsed.callees + (workload.bare.contents.callees if workload.bare else ())
+    return Built(parsed.content, function, parsed.varies, partner, probed, callees)

@@ -1,0 +1,1 @@
+"""Running an experiment: its plan, its runs and its records. Nothing here knows a command."""

@@ -1,0 +1,1 @@
+"""What the commands' analyses share. Nothing here runs anything."""

@@ -1,0 +1,305 @@
+"""From an experiment to its points. All that can be wrong is refused here, before any build."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.catalogue.mitigations import Mitigation, list_mitigations, load_mitigation
+from wrongpath.engines.base import Engine, Limits
+from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS, open_engine
+from wrongpath.kernel.base import find_base
+from wrongpath.kernel.command_line import BARRIERS, boot_args, required_features
+from wrongpath.kernel.patches import read_patches
+from wrongpath.lab import record_store
+from wrongpath.lab.job_store import JobStore
+from wrongpath.model import settings
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.machine import Machine
+from wrongpath.support import progress, tools
+from wrongpath.support.errors import BadInput, check_range, unknown
+
+BASELINE = "none"
+FENCE_LATENCY = "core.fence_latency_cycles"
+MAX_POINTS = 10_000
+MAX_JOBS = 1024
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Point:
+    """One machine, one seed, and the thing under test: a mitigation, and the user's patches."""
+
+    unset_machine: Machine
+    settings: dict[str, settings.Value]
+    """Those of `--set` and `--vary`, which its control has too."""
+    mitigation: Mitigation
+    seed: int
+    knock_out: bool = False
+    barrier: str | None = None
+    is_patched: bool = False
+    is_alternative: bool = False
+    """Whether the machine has the keys of the mitigation's second figure."""
+
+    @functools.cached_property
+    def machine(self) -> Machine:
+        other = self.mitigation.alternative
+        assumed = other.set if other and self.is_alternative else {}
+        return settings.resolve(self.unset_machine, self.settings | self.mitigation.set | assumed)
+
+    @functools.cached_property
+    def boot_args(self) -> str:
+        return boot_args(
+            self.mitigation, self.machine.isa, knock_out=self.knock_out, barrier=self.barrier
+        )
+
+    @property
+    def label(self) -> str:
+        policy = self.mitigation.name + (" knocked out" if self.knock_out else "")
+        policy += " patched" * self.is_patched
+        return f"{policy}, seed {self.seed} {settings.describe(self.settings)}".rstrip()
+
+    @property
+    def has_unreported_changes(self) -> bool:
+        """Whether more is under test than the defences that the kernel reports."""
+        return bool(self.is_patched or self.mitigation.set or self.mitigation.gem5_params)
+
+    def undefended(self) -> "Point":
+        """The control: the same experiment without the thing under test."""
+        return self._control
+
+    def only_reported(self) -> "Point":
+        """With the kernel's own defences, and without the patches and the changes of hardware."""
+        if not self.mitigation.defends_in_kernel:
+            return self._control
+        mitigation = self.mitigation.model_copy(update={"set": {}, "gem5_params": {}})
+        return replace(self, mitigation=mitigation, is_patched=False)
+
+    @functools.cached_property
+    def _control(self) -> "Point":
+        return Point(self.unset_machine, self.settings, _baseline(), self.seed)
+
+
+@functools.cache
+def _baseline() -> Mitigation:
+    return load_mitigation(BASELINE)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked experiment."""
+
+    experiment: Experiment
+    isa: str
+    engine: Engine
+    points: Sequence[Point]
+    limits: Limits
+    jobs: int
+    patches: Mapping[str, bytes] = field(default_factory=dict)
+    """The user's, by their names and hashes."""
+
+    @functools.cached_property
+    def job_store(self) -> JobStore:
+        return JobStore(self.experiment.is_dry)
+
+    def padding_cycles(self, point: Point) -> int:
+        """What the guest must add to each barrier, where the engine has no fence latency.
+
+        The guest pads with one dependent addition for each cycle, so a slower ALU needs fewer.
+        """
+        if not self.engine.pads_barriers:
+            return 0
+        wanted, step = (
+            point.machine.core.fence_latency_cycles,
+            point.machine.units.alu_latency_cycles,
+        )
+        if wanted % step:
+            raise BadInput(
+                f"on {self.engine.name} barriers are padded with additions, so "
+                f"core.fence_latency_cycles ({wanted}) must be a multiple of "
+                f"units.alu_latency_cycles ({step})"
+            )
+        return wanted // step
+
+    def check_padding(self) -> None:
+        for point in self.points:
+            self.padding_cycles(point)
+
+
+def make_plan(
+    experiment: Experiment, *, every_mitigation: bool, subjects: int = 1, times: str | None = None
+) -> Plan:
+    """Check an experiment that runs `subjects` jobs at each point.
+
+    Unless the experiment names its mitigations, it gets every one that can run, or else `none`.
+    `times` names what the jobs measure, if that takes an engine with timing.
+    """
+    _check_options(experiment)
+    machine = load_machine(experiment.machine)
+    named = experiment.mitigations
+    if named is None:
+        usual = [mitigation for mitigation in list_mitigations() if mitigation.by_default]
+        mitigations = usual if every_mitigation else [load_mitigation(BASELINE)]
+    else:
+        mitigations = [load_mitigation(name) for name in dict.fromkeys(named)]
+    check_distinct("mitigation", [mitigation.name for mitigation in mitigations])
+    seeds = list(dict.fromkeys(experiment.seeds))
+    axes = [len(settings.parse_values(key, values)) for key, values in experiment.vary.items()]
+    size = math.prod([subjects, len(mitigations), len(seeds), *axes])
+    if size > MAX_POINTS:
+        raise BadInput(f"the experiment has {size:,} points; the limit is {MAX_POINTS:,}")
+    variants = [
+        (chosen, settings.resolve(machine, chosen))
+        for chosen in settings.combinations(experiment.set, experiment.vary)
+    ]
+    patches = read_patches(experiment.kernel_patches)
+
+    engine = open_engine(experiment.engine, machine.isa, experiment.gem5, experiment.gem5_params)
+    if times is not None and not engine.timed:
+        raise BadInput(
+            f"{engine.name} models neither speculation nor cycles, so it cannot measure {times}; "
+            "use --engine builtin or --engine gem5"
+        )
+    unseeded = [
+        _with_policy_options(
+            Point(machine, chosen, mitigation, seeds[0], is_patched=bool(patches)), experiment
+        )
+        for mitigation in mitigations
+        for chosen, _ in variants
+    ]
+    runnable = _runnable(unseeded, engine, skip=named is None and every_mitigation)
+    points = [replace(point, seed=seed) for point in runnable for seed in seeds]
+    _check_policy_options(experiment, points)
+    for chosen, resolved in variants:
+        _check_mte_keys(chosen, engine)
+        engine.check(resolved)
+
+    timeout = experiment.timeout or DEFAULT_TIMEOUT_SECONDS[engine.name]
+    limits = Limits(timeout, experiment.max_instructions)
+    jobs = experiment.jobs or tools.cpu_count()
+    return Plan(experiment, machine.isa, engine, points, limits, jobs, patches)
+
+
+def check_distinct(what: str, names: Sequence[str]) -> None:
+    """Records tell subjects apart by name, so there must be some, and no two alike."""
+    if not names:
+        raise BadInput(f"the list of {what}s is empty")
+    for name in names:
+        if names.count(name) > 1:
+            raise BadInput(f"two {what}s are named {name!r}")
+
+
+def check_list(what: str, value: object) -> None:
+    """A string is a sequence too, and a caller of the API would get it read letter by letter."""
+    if isinstance(value, str | Path | int):
+        raise BadInput(f"{what} must be a list, such as [{value!r}]")
+
+
+def _check_options(experiment: Experiment) -> None:
+    for name in ("mitigations", "seeds", "gem5", "gem5_params", "kernel_patches"):
+        check_list(name, getattr(experiment, name))
+    for key, values in experiment.vary.items():
+        check_list(key, values)
+    if not experiment.seeds:
+        raise BadInput("the list of seeds is empty")
+    for seed in experiment.seeds:
+        check_range("a seed", seed, 0, MAX_SEED)
+    if experiment.jobs is not None:
+        check_range("--jobs", experiment.jobs, 1, MAX_JOBS)
+    if experiment.max_instructions is not None:
+        check_range("--max-instructions", experiment.max_instructions, 1, 10**18)
+    if experiment.timeout is not None and not experiment.timeout > 0:
+        raise BadInput(f"--timeout must be a positive number of seconds, not {experiment.timeout}")
+    if experiment.barrier is not None and experiment.barrier not in BARRIERS:
+        raise unknown("barrier", experiment.barrier, BARRIERS)
+    if experiment.kernel_source is not None:
+        find_base(experiment.kernel_source)
+    if experiment.out is not None:
+        record_store.check_folder(Path(experiment.out))
+
+
+def _with_policy_options(point: Point, experiment: Experiment) -> Point:
+    """`none` has nothing to knock out and no barrier: beside others it stays the baseline."""
+    if point.mitigation.name == BASELINE:
+        return point
+    return replace(point, knock_out=experiment.knock_out, barrier=experiment.barrier)
+
+
+def _check_policy_options(experiment: Experiment, points: Sequence[Point]) -> None:
+    if all(point.mitigation.name == BASELINE for point in points):
+        if experiment.knock_out:
+            raise BadInput(f"--knock-out needs a --mitigation other than {BASELINE}")
+        if experiment.barrier is not None:
+            raise BadInput("--barrier needs a --mitigation that inserts barriers")
+
+
+def _check_mte_keys(chosen: Mapping[str, settings.Value], engine: Engine) -> None:
+    """An engine without MTE runs a machine that has it, and says so, unless that is asked for."""
+    for key, value in chosen.items():
+        if "mte" in engine.missing_features and (
+            key.startswith("mte.") or (key == "features.mte" and value)
+        ):
+            raise BadInput(f"{key} needs MTE, {_lacking(engine, 'mte')}")
+
+
+def _lacking(engine: Engine, feature: str) -> str:
+    ways_out = {
+        ("gem5", "mte"): ", or time SafeBPF's stand-ins with safebpf-analog",
+        ("qemu", "mte"): ", or QEMU 8.0 or later: 7.2 keeps only two of a page's 256 tags",
+    }
+    other = ways_out.get((engine.name, feature), "")
+    return f"which {engine.name} lacks; use --engine builtin{other}"
+
+
+def _runnable(points: Sequence[Point], engine: Engine, *, skip: bool) -> list[Point]:
+    kept = []
+    skipped: dict[str, None] = {}
+    for point in points:
+        try:
+            _check_point(point, engine)
+        except BadInput as error:
+            if not skip:
+                raise
+            skipped[str(error)] = None
+        else:
+            kept.append(point)
+    if skipped and all(point.mitigation.name == BASELINE for point in kept):
+        raise BadInput(next(iter(skipped)))
+    for reason in skipped:
+        progress.note(f"left out: {reason}")
+    return kept
+
+
+def _check_hardware(point: Point, engine: Engine) -> None:
+    """A change that the engine passed over would read as one that is free, and stops nothing."""
+    mitigation = point.mitigation
+    if mitigation.gem5_params and engine.name != "gem5":
+        raise BadInput(f"its [gem5_params] have no effect on {engine.name}; add --engine gem5")
+    if not mitigation.set and not mitigation.gem5_params:
+        return
+    _check_mte_keys(mitigation.set, engine)
+    for key in () if engine.timed else mitigation.set:
+        if not key.startswith(("features.", "memory.size_mib")):
+            raise BadInput(f"it sets {key}, which has no effect on {engine.name}")
+    notes = engine.check(point.machine, mitigation.gem5_assignments)
+    for note in notes + engine.check(point.undefended().machine):
+        key = note.partition(":")[0]
+        if key in mitigation.set and not (engine.pads_barriers and key == FENCE_LATENCY):
+            raise BadInput(f"{engine.name} does not follow the key that it sets ({note})")
+
+
+def _check_point(point: Point, engine: Engine) -> None:
+    try:
+        _check_hardware(point, engine)
+    except BadInput as error:
+        raise BadInput(f"{point.mitigation.name}: {error}") from error
+    _ = point.boot_args  # Refuses an ISA, a barrier or a knock-out that the mitigation lacks.
+    for feature in required_features(point.mitigation, point.machine.isa, point.barrier):
+        own = feature in point.mitigation.features
+        user = point.mitigation.name if own else f"--barrier {point.barrier}"
+        if feature in engine.missing_features and feature not in point.mitigation.does_without:
+            raise BadInput(f"{user} needs {feature.upper()}, {_lacking(engine, feature)}")
+        if not getattr(point.machine.features, feature, False):
+            raise BadInput(f"{user} needs {feature.upper()}, but features.{feature} is false")

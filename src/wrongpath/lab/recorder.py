@@ -1,0 +1,149 @@
+"""Making records from runs, and saving them."""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from wrongpath.engines.base import Engine
+from wrongpath.lab import record_store
+from wrongpath.lab.plan import Point
+from wrongpath.lab.run_store import Run
+from wrongpath.lab.runner import Request, Runner, portable
+from wrongpath.model.record import Command, Context, Measurement, Record, failed
+from wrongpath.support import cache, progress
+from wrongpath.support.errors import RunFailed
+
+
+class Recorder:
+    """Collects the records of one command."""
+
+    def __init__(self, command: Command, runner: Runner) -> None:
+        self._command = command
+        self._runner = runner
+        self._is_dry = runner.plan.experiment.is_dry
+        self._version = version("wrongpath")
+        self._records: list[Record] = []
+        self._failures: set[str] = set()
+
+    def add(
+        self,
+        request: Request,
+        run: Run,
+        subject: Measurement,
+        analyse: Callable[[], Measurement],
+        approximations: Sequence[str] = (),
+    ) -> None:
+        """Record what `analyse` finds. If it raises RunFailed, record that against `subject`."""
+        try:
+            measurement = analyse()
+            _check_policy(request, measurement)
+        except RunFailed as error:
+            update = {"status": "error", "error": portable(str(error))}
+            measurement = subject.model_copy(update=update)
+        of_engine = [] if isinstance(run.outcome, str) else run.outcome.approximations
+        # What a key means for this job replaces what the engine says of it in general.
+        keys = tuple(note.partition(" ")[0] for note in approximations)
+        notes = [note for note in of_engine if not note.startswith(keys)]
+        notes += [*approximations, *measurement.approximations]
+        notes += _unused_barrier(request, measurement)
+        notes += _unused_settings(request.point)
+        notes += _done_without(request, self._runner.plan.engine)
+        context = self._context(request, run).model_dump(mode="json")
+        # The keys that tell records apart come first, and the bulky ones last.
+        head = {
+            key: context[key] for key in ("format", "command", "engine", "machine", "mitigation")
+        }
+        record = head | measurement.model_dump(mode="json") | context
+        record["approximations"] = [portable(note) for note in dict.fromkeys(notes)]
+        failure = f"{request.name}, {request.point.label} failed; see {run.folder}"
+        if failed(record) and failure not in self._failures and not self._is_dry:
+            self._failures.add(failure)
+            progress.note(failure)
+        self._records.append(record)
+
+    def finish(self) -> list[Record]:
+        """The records, which are also saved if the experiment names a folder."""
+        out = self._runner.plan.experiment.out
+        if out is not None:
+            folders = {run.key: run.folder for run in self._runner.runs if run.folder.is_dir()}
+            record_store.save(self._records, folders, Path(out))
+            progress.note(f"records: {Path(out) / record_store.RECORDS_FILE}")
+        return self._records
+
+    def _context(self, request: Request, run: Run) -> Context:
+        runner, point, kernel = self._runner, request.point, self._runner.kernel(request.point)
+        result = None if isinstance(run.outcome, str) else run.outcome
+        return Context(
+            command=self._command,
+            engine=runner.plan.engine.name,
+            machine=point.machine.name,
+            isa=point.machine.isa,
+            mitigation=point.mitigation.name,
+            knock_out=point.knock_out,
+            barrier=point.barrier,
+            seed=point.seed,
+            settings=point.settings,
+            gem5_params=list(runner.plan.experiment.gem5_params),
+            mitigation_settings=point.mitigation.set,
+            mitigation_gem5_params=list(point.mitigation.gem5_assignments),
+            kernel_patches=list(runner.plan.patches),
+            sampling=runner.sampling,
+            resolved_machine=point.machine.model_dump(),
+            boot_args=point.boot_args,
+            versions={
+                "wrongpath": self._version,
+                "engine": runner.engine_version,
+                "kernel": kernel.base_version,
+            },
+            hashes={
+                "engine": runner.engine_digest,
+                "kernel": kernel.digest,
+                "kernel_base": kernel.base_digest,
+                "job": "" if self._is_dry else cache.digest(request.job),
+            },
+            run=run.key,
+            host_seconds=result.host_seconds if result else None,
+            host_detailed_seconds=result.host_detailed_seconds if result else None,
+            detailed_instructions=result.detailed_instructions if result else None,
+        )
+
+
+def _check_policy(request: Request, measurement: Measurement) -> None:
+    """A record is labelled with what was asked for, so the kernel must have booted with that."""
+    policy = measurement.guest["policy"] if measurement.guest else None
+    asked = (request.point.mitigation.name, request.point.knock_out)
+    if policy is not None and (policy["mitigation"], policy["knock_out"]) != asked:
+        raise RunFailed(
+            f"the kernel booted with {policy['mitigation']} (knock-out: {policy['knock_out']}), "
+            f"not with {asked[0]} (knock-out: {asked[1]})"
+        )
+
+
+def _done_without(request: Request, engine: Engine) -> list[str]:
+    mitigation = request.point.mitigation
+    return [
+        f"{mitigation.name} runs without {feature.upper()}, which {engine.name} lacks: {effect}"
+        for feature, effect in mitigation.does_without.items()
+        if feature in engine.missing_features
+    ]
+
+
+def _unused_settings(point: Point) -> list[str]:
+    name, own = point.mitigation.name, point.mitigation.set
+    if own and point.machine == point.undefended().machine:
+        return [f"{', '.join(own)}: {name} changes nothing, since the machine is set so already"]
+    return [
+        f"{key}: {name} sets it too, so the value in settings holds only for the run without it"
+        for key, value in own.items()
+        if point.settings.get(key, value) != value
+    ]
+
+
+def _unused_barrier(request: Request, measurement: Measurement) -> list[str]:
+    point = request.point
+    policy = measurement.guest["policy"] if measurement.guest else None
+    if point.barrier is None or policy is None:
+        return []
+    if point.barrier in (policy["v1_barrier"], policy["v4_barrier"]):
+        return []
+    return [f"--barrier: no effect, since {point.mitigation.name} emits no barriers here"]

@@ -1,0 +1,139 @@
+"""--set and --vary: changing a machine's keys, and resolving the machine that results."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from wrongpath.model.machine import (
+    MIN_QUEUE_ENTRIES,
+    MIN_REGISTERS,
+    Machine,
+    machine_keys,
+    validate_machine,
+)
+from wrongpath.support import quantities
+from wrongpath.support.errors import BadInput, unknown
+
+Value = bool | int | str
+
+_QUEUES = ("iq_entries", "lq_entries", "sq_entries")
+_ARCHITECTURAL = {"int_registers": 32, "vector_registers": 32, "flag_registers": 1}
+
+
+def parse_value(key: str, value: Value) -> Value:
+    """Check the key, and turn text into the type that it takes. The machine checks ranges."""
+    keys = machine_keys()
+    if key not in keys:
+        same_name = [known for known in keys if known.endswith(f".{key}")]
+        if same_name:
+            raise BadInput(
+                f"unknown key {key!r}; did you mean {' or '.join(map(repr, same_name))}?"
+            )
+        raise unknown("key", key, keys)
+    if not isinstance(value, str):
+        # NumPy's integers are whole numbers, but no instances of int.
+        return int(value) if isinstance(value, Integral) and type(value) is not bool else value
+    text, kind = value.strip(), keys[key].annotation
+    if kind is bool:
+        if text.lower() not in ("true", "false"):
+            raise BadInput(f"{key} takes true or false, not {value!r}")
+        return text.lower() == "true"
+    if kind is int:
+        return quantities.number(key, text)
+    return text.strip("\"'").lower()
+
+
+def parse_values(key: str, values: Sequence[Value]) -> list[Value]:
+    """The distinct values of a list that may hold ranges."""
+    found: dict[tuple[type, str], Value] = {}
+    for value in values:
+        spread = quantities.numbers(key, str(value)) if quantities.is_range(value) else [value]
+        parsed = [parse_value(key, each) for each in spread]
+        found |= {(type(each), str(each)): each for each in parsed}
+        if len(found) > quantities.MAX_RANGE_VALUES:
+            raise BadInput(f"{key} has over {quantities.MAX_RANGE_VALUES:,} values")
+    return list(found.values())
+
+
+def combinations(
+    fixed: Mapping[str, Value], varied: Mapping[str, Sequence[Value]]
+) -> Iterator[dict[str, Value]]:
+    """The fixed settings with each combination of the varied ones. The last key varies fastest."""
+    base = {key: parse_value(key, value) for key, value in fixed.items()}
+    axes = []
+    for key, values in varied.items():
+        if key in fixed:
+            raise BadInput(f"{key} is both set and varied")
+        if len(values) == 0:
+            raise BadInput(f"{key} is varied over no values")
+        axes.append(parse_values(key, values))
+    for values in itertools.product(*axes):
+        yield base | dict(zip(varied, values, strict=True))
+
+
+def describe(settings: Mapping[str, Value]) -> str:
+    """The settings as they are typed."""
+    return " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
+
+
+def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
+    """Apply the settings, and then scale what follows the ROB and was not set by name."""
+    try:
+        return resolve_here(machine, settings)
+    except BadInput as error:
+        raise BadInput(f"{error} (in {machine.name} with {describe(settings)})") from error
+
+
+def resolve_here(machine: Machine, settings: Mapping[str, Value]) -> Machine:
+    """The same, for a caller whose errors say where the settings come from."""
+    data = machine.model_dump()
+    for key, value in settings.items():
+        section, name = key.split(".")
+        if data[section] is None:
+            raise BadInput(f"{key} needs an arm64 machine with the table [{section}]")
+        data[section][name] = value
+    if machine.isa == "x86_64" and "timer.counter_mhz" not in settings:
+        data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
+    changed = validate_machine(data)
+    _check_l3(changed, settings)
+    _check_mte(changed, settings)
+    if "arm64.pac_latency_cycles" in settings and not changed.has_pac:
+        raise BadInput("arm64.pac_latency_cycles has no effect while features.pac is false")
+    if not changed.core.scale_queues:
+        return changed
+    scaled = _scaled(machine.core.model_dump(), changed.core.rob_entries)
+    data["core"] |= {key: size for key, size in scaled.items() if f"core.{key}" not in settings}
+    try:
+        return validate_machine(data)
+    except BadInput as error:
+        raise BadInput(f"once scaled, {error}") from error
+
+
+def _check_l3(machine: Machine, settings: Mapping[str, Value]) -> None:
+    for key in settings:
+        if key.startswith("l3.") and key != "l3.size_kib" and not machine.l3.size_kib:
+            raise BadInput(f"{key} has no effect while l3.size_kib is 0; give it a size")
+
+
+def _check_mte(machine: Machine, settings: Mapping[str, Value]) -> None:
+    for key in (key for key in settings if key.startswith("mte.")):
+        if machine.mte is None or not machine.has_mte:
+            raise BadInput(f"{key} has no effect while features.mte is false")
+        apart = machine.mte.tag_cache_size_kib != 0
+        if key.startswith("mte.tag_cache_") and key != "mte.tag_cache_size_kib" and not apart:
+            raise BadInput(f"{key} has no effect while mte.tag_cache_size_kib is 0; give it a size")
+        hit = machine.mte.tag_cache_latency_cycles if apart else machine.l1d.latency_cycles
+        if key == "mte.ldg_latency_cycles" and machine.mte.ldg_latency_cycles < hit:
+            raise BadInput(f"{key} has no effect below the {hit} cycles of a tag's hit")
+
+
+def _scaled(core: Mapping[str, Any], rob_entries: int) -> dict[str, int]:
+    def scale(entries: int) -> int:
+        return int((entries * rob_entries + core["rob_entries"] // 2) // core["rob_entries"])
+
+    queues = {key: max(MIN_QUEUE_ENTRIES, scale(core[key])) for key in _QUEUES}
+    return queues | {
+        key: max(MIN_REGISTERS[key], fixed + scale(core[key] - fixed))
+        for key, fixed in _ARCHITECTURAL.items()
+    }

@@ -1,0 +1,1 @@
+"""Work that takes several commands: sweeps, the demo, and the papers' claims."""

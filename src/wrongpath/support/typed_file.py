@@ -1,0 +1,165 @@
+"""TOML as people type it: keys in any letter case, and errors that name the line."""
+
+import contextlib
+import functools
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wrongpath.support import files
+from wrongpath.support.errors import BadInput
+
+Location = tuple[str | int, ...]
+"""Keys, and places in arrays of tables."""
+
+_MAX_DEPTH = 8
+_MAX_REPARSED_CHARACTERS = 1 << 22
+
+
+@dataclass(frozen=True)
+class TypedFile:
+    """`data` has its keys in lower case, with `_` for `-`, and `"a.b"` as a table `a`."""
+
+    path: Path
+    text: str
+    data: dict[str, Any]
+
+    def line(self, location: Location) -> int | None:
+        """That of the key, or of the nearest table round it."""
+        starts = (location[:length] for length in range(len(location), 0, -1))
+        return next((self._lines[start] for start in starts if start in self._lines), None)
+
+    def error(self, location: Location, cause: str) -> BadInput:
+        line = self.line(location)
+        return BadInput(f"{self.path}{f', line {line}' if line else ''}: {cause}")
+
+    @contextlib.contextmanager
+    def blaming(self, *tables: Location) -> Iterator[None]:
+        """Give an error the line, in one of these tables, of the key or the name that it cites."""
+        try:
+            yield
+        except BadInput as error:
+            raise self.error(self._cited(str(error), tables), str(error)) from error
+
+    def _cited(self, message: str, tables: tuple[Location, ...]) -> Location:
+        # A hint names other keys than the faulty one.
+        words = re.split(r"; (?:did you mean|choose from)", message)[0].lower()
+        words = words.replace(f"{self.path.parent}/".lower(), "")
+        found = []
+        for rank, table in enumerate(tables):
+            for location, value in _leaves(self.data, ()):
+                if location[: len(table)] == table:
+                    found += [
+                        (weight, rank, match.start(), location)
+                        for weight, name in _names(location[len(table) :], value)
+                        if (match := re.search(rf"(?<![\w.]){re.escape(name)}(?![\w-])", words))
+                    ]
+        return min(found, key=lambda each: each[:3])[3] if found else tables[0]
+
+    @functools.cached_property
+    def _lines(self) -> dict[Location, int]:
+        return dict(reversed(list(_statements(self.text))))
+
+
+def read(path: Path, what: str) -> TypedFile:
+    text = files.read_text(path, what, files.MAX_TOML_BYTES)
+    typed = TypedFile(path, text, {})
+    _fold(files.parse_toml(text, path, what), typed.data, (), typed)
+    return typed
+
+
+def flat(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested tables as one, with dotted keys."""
+    return {".".join(map(str, location)): value for location, value in _leaves(table, ())}
+
+
+def _parts(key: str) -> list[str]:
+    return key.strip().lower().replace("-", "_").split(".")
+
+
+def _fold(table: dict[str, Any], into: dict[str, Any], at: Location, file: TypedFile) -> None:
+    for key, value in table.items():
+        *outer, last = _parts(key)
+        location, target = (*at, *outer, last), into
+        if len(location) > _MAX_DEPTH:
+            raise file.error(location, f"tables nest more than {_MAX_DEPTH} deep")
+        for name in (*outer, *([last] if isinstance(value, dict) else [])):
+            target = target.setdefault(name, {})
+            if not isinstance(target, dict):
+                raise file.error(location, f"{name} is both a value and a table")
+        if isinstance(value, dict):
+            _fold(value, target, location, file)
+        elif last in target and not (_is_tables(value) and _is_tables(target[last])):
+            raise file.error(location, f"{key} is given twice, in two spellings")
+        elif _is_tables(value):
+            for each in value:
+                target.setdefault(last, []).append({})
+                _fold(each, target[last][-1], (*location, len(target[last]) - 1), file)
+        else:
+            target[last] = value
+
+
+def _is_tables(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
+
+
+def _leaves(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            yield from _leaves(each, (*at, *_parts(key)))
+    elif _is_tables(value):
+        for number, each in enumerate(value):
+            yield from _leaves(each, (*at, number))
+    else:
+        yield at, value
+
+
+def _names(location: Location, value: Any) -> Iterator[tuple[int, str]]:
+    """How a message may cite an entry. The lower the weight, the surer the sign."""
+    keys = [key for key in location if isinstance(key, str)]
+    texts = [v.lower() for v in (value if isinstance(value, list) else [value]) if type(v) is str]
+    yield from ((0, repr(text)) for text in texts)
+    yield from ((1, ".".join(keys[start:])) for start in range(len(keys) - 1))
+    yield from ((2, text.removeprefix("./")) for text in texts[:100] if text)
+    for key in keys[-1:]:
+        yield 3, key
+        yield 3, "--" + key.replace("_", "-")
+        yield 4, key.removesuffix("s")
+
+
+def _statements(text: str) -> Iterator[tuple[Location, int]]:
+    """tomllib keeps no positions, so this parses one statement at a time."""
+    table: Location = ()
+    counts: dict[Location, int] = {}
+    statement, start, work = "", 1, 0
+    for number, line in enumerate(text.split("\n"), 1):
+        statement += line + "\n"
+        work += len(statement)
+        if work > _MAX_REPARSED_CHARACTERS:
+            return
+        try:
+            parsed = tomllib.loads(statement)
+        except (ValueError, RecursionError):
+            continue
+        if statement.lstrip().startswith("["):
+            table = _header(parsed, counts)
+            yield from ((table[:length], start) for length in range(1, len(table) + 1))
+        else:
+            for location, _ in _leaves(parsed, table):
+                yield from ((location[:n], start) for n in range(len(table) + 1, len(location) + 1))
+        statement, start = "", number + 1
+
+
+def _header(parsed: Any, counts: dict[Location, int]) -> Location:
+    table: Location = ()
+    while isinstance(parsed, dict) and parsed:
+        ((key, parsed),) = parsed.items()
+        table += tuple(_parts(key))
+        if isinstance(parsed, list):
+            counts[table] = counts.get(table, -1) + 1
+        if table in counts:
+            table += (counts[table],)
+    return table

@@ -1,0 +1,1 @@
+"""Cross-building the guest's programs, and fetching its files from Debian."""

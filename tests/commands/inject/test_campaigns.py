@@ -1,0 +1,107 @@
+"""What is made of a campaign's tallies, without a guest."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from wrongpath import api
+from wrongpath.commands.inject.analysis import measure
+from wrongpath.commands.inject.job import TARGETS, Campaign, Tally, Target
+from wrongpath.commands.inject.record import Inject
+from wrongpath.commands.inject.summary import summarise
+from wrongpath.formats.observed.refusal import Refusal
+from wrongpath.formats.observed.report import System
+from wrongpath.report import write_report
+from wrongpath.report.points import by_command
+from wrongpath.support.errors import BadInput, RunFailed
+
+SYSTEM = System("6.12", "", (), {}, None)
+ESCAPED = Tally(injected=2, escaped=2, escaped_with_tag=0, faulted=0, redirected=0)
+WITH_TAG = replace(ESCAPED, escaped_with_tag=2)
+CONTAINED = Tally(injected=2, escaped=0, escaped_with_tag=0, faulted=1, redirected=1)
+COUNT = 4 * len(TARGETS)
+
+
+def campaign(loads, stores):
+    targets = (Target(region, aim, region == "slab", loads, stores) for region, aim in TARGETS)
+    return Campaign(SYSTEM, targets=tuple(targets))
+
+
+CONTROL = campaign(ESCAPED, ESCAPED)
+
+
+def measured(seen, region="slab", aim="offset", control=CONTROL):
+    return measure(Inject(region=region, aim=aim, count=COUNT), seen, control)
+
+
+def test_loads_and_stores_are_counted_apart():
+    found = measured(campaign(ESCAPED, CONTAINED))
+    assert (found.injected, found.contained, found.faulted, found.redirected) == (4, 2, 1, 1)
+    assert (found.loads_contained, found.stores_contained) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("control", "words"),
+    [
+        (campaign(ESCAPED, CONTAINED), "only 2 of 4 injections reached"),
+        (Campaign(SYSTEM, Refusal("verifier", "EINVAL", "no")), "refused a carrier"),
+        (campaign(ESCAPED, replace(ESCAPED, injected=1, escaped=1)), "27 injections, not 36"),
+        (replace(CONTROL, targets=CONTROL.targets[1:]), "each target once"),
+    ],
+)
+def test_a_control_that_falls_short_is_an_error(control, words):
+    with pytest.raises(RunFailed, match=words):
+        measured(campaign(CONTAINED, CONTAINED), control=control)
+
+
+@pytest.mark.parametrize(
+    ("loads", "region", "aim", "words"),
+    [
+        (WITH_TAG, "vmalloc", "offset", "mapped without tags"),
+        (WITH_TAG, "stack", "forged", "mapped without tags"),
+        (WITH_TAG, "slab", "forged", "match-all"),
+        (WITH_TAG, "slab", "edge", "16 bytes"),
+        (WITH_TAG, "slab", "offset", "no check failed"),
+        (ESCAPED, "slab", "forged", "nothing confined"),
+        (replace(WITH_TAG, escaped_with_tag=1), "slab", "edge", "1 started from a pointer without"),
+    ],
+)
+def test_an_escape_has_its_cause(loads, region, aim, words):
+    assert words in measured(campaign(loads, CONTAINED), region, aim).reason
+
+
+def test_the_summary_adds_up_seeds_and_hides_no_failure():
+    def record(mitigation, seed, found):
+        return found.model_dump() | {"command": "inject", "mitigation": mitigation, "seed": seed}
+
+    half = measured(campaign(WITH_TAG, CONTAINED), aim="forged")
+    broken = Inject(region="slab", aim="forged", count=COUNT, status="error", error="hung")
+    records = [record("a", 1, half), record("a", 2, half)]
+    records += [record("b", 1, measured(campaign(CONTAINED, CONTAINED), aim="forged"))]
+    summary = summarise(by_command([*records, record("b", 2, broken)])["inject"])
+    assert summary.rows == [["a", "4/8"], ["b", "error"]]
+    assert summary.escapes == [
+        f"Under a, some injections got through to slab (forged): {half.reason}."
+    ]
+
+
+def test_the_report_keeps_the_targets_apart(tmp_path):
+    held, open_to_all = campaign(CONTAINED, CONTAINED), campaign(WITH_TAG, WITH_TAG)
+    found = [measured(held), measured(held, "stack"), measured(open_to_all, aim="forged")]
+    records = [each.model_dump() | {"command": "inject", "mitigation": "a"} for each in found]
+    summary = summarise(by_command(records)["inject"])
+    assert summary.headings == ["Mitigation", "slab (offset)", "stack (offset)", "slab (forged)"]
+    assert summary.rows == [["a", "4/4", "4/4", "0/4"]]
+    assert summary.escapes == [
+        f"Under a, all injections got through to slab (forged): {found[2].reason}."
+    ]
+    write_report(records, tmp_path)
+    figure = (tmp_path / "containment.svg").read_text()
+    assert re.findall(r">(\d+/\d+)<", figure) == summary.rows[0][1:]
+
+
+@pytest.mark.parametrize("count", [0, -1, 100_001, 1.5, "9"])
+def test_a_bad_count_is_refused(count):
+    with pytest.raises(BadInput, match="--count must be a whole number from 1 to 100,000"):
+        api.inject(count=count)

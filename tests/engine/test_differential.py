@@ -1,0 +1,300 @@
+"""The built-in engine's two cores against a reference, and so against each other, through `exec`.
+
+The reference is QEMU for arm64, and the host's own processor for x86-64.
+WRONGPATH_TEST_SEED gives the random instructions another seed.
+"""
+
+import os
+import platform
+import random
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from places import TESTS
+from wrongpath.commands.execute import study as execute
+from wrongpath.commands.execute.job import MAX_OUTPUT_BYTES
+from wrongpath.kernel.build import build_kernel
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.isa import ISAS
+from wrongpath.support import tools
+from wrongpath.toolchain.build import debian_file
+
+pytestmark = pytest.mark.guest
+
+PROGRAMS = TESTS / "programs"
+SEED = int(os.environ.get("WRONGPATH_TEST_SEED", "1"))
+
+# Every queue and register file is as small as it may be, or nearly, so every stall happens.
+CRAMPED = {
+    "core.width": 2,
+    "core.rob_entries": 16,
+    "core.iq_entries": 8,
+    "core.lq_entries": 4,
+    "core.sq_entries": 4,
+    "core.int_registers": 56,
+    "core.vector_registers": 48,
+    "core.flag_registers": 8,
+}
+# Each core's experiment, and whether it skips timing.
+CORES = {
+    "qemu": ({"engine": "qemu"}, True),
+    "functional": ({}, True),
+    "out-of-order": ({}, False),
+    "cramped": ({"set": CRAMPED}, False),
+}
+BOTH_CORES = ["functional", "out-of-order"]
+# The cases in each group of tests/programs/ISA/random/encodings.c.
+GROUPS = {
+    "armv85": {
+        "integer": 4000,
+        "control": 500,
+        "memory": 3000,
+        "atomic": 1500,
+        "structure": 3000,
+        "scalar_float": 4000,
+        "simd_float": 6000,
+        "simd_integer": 24000,
+        "simd_move": 3000,
+    },
+    "skylake": {
+        "integer": 5000,
+        "bits": 5000,
+        "memory": 2000,
+        "atomic": 1500,
+        "string": 1000,
+        "control": 300,
+        "sse_integer": 2500,
+        "sse_move": 2000,
+        "sse_float": 6000,
+        "mmx": 2500,
+        "x87": 8000,
+        "float_state": 500,
+    },
+}
+OBJDUMP_MACHINES = {"arm64": "aarch64", "x86_64": "i386:x86-64"}
+# glibc picks among versions of a function by CPUID, and those of libm round differently.
+BASELINE_GLIBC = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX,-AVX2,-FMA,-FMA4,-SSE4_1"}
+
+
+def run_on_host(program, arguments, files):
+    if platform.machine() != "x86_64":
+        pytest.skip("needs an x86-64 host: QEMU's NaNs and floating-point flags are not exact")
+    with tempfile.TemporaryDirectory() as folder:
+        for file in files:
+            shutil.copy(file, folder)
+        return tools.run([program, *arguments], cwd=Path(folder), env=BASELINE_GLIBC)
+
+
+class Target:
+    """Builds programs for one machine, and runs them."""
+
+    def __init__(self, machine, isa):
+        self.machine, self.isa = machine, isa
+
+    def tool(self, name):
+        return tools.require(ISAS[self.isa].CROSS_COMPILE + name, ISAS[self.isa].COMPILER_PACKAGE)
+
+    def compile(self, program, *words):
+        if not program.exists():
+            tools.run(
+                [self.tool("gcc"), "-static", "-s", "-Wall", "-Werror", "-o", program, *words]
+            )
+        return program
+
+    def disassemble(self, pieces, folder):
+        """Each piece is in hexadecimal: an arm64 word, or x86-64's bytes in order."""
+        order = -1 if self.isa == "arm64" else 1
+        code = folder / "code.bin"
+        code.write_bytes(b"".join(bytes.fromhex(piece)[::order] for piece in pieces))
+        options = ["-D", "-b", "binary", "-m", OBJDUMP_MACHINES[self.isa]]
+        return tools.run([self.tool("objdump"), *options, code]).partition(">:\n")[2]
+
+    def run(self, core, program, *arguments, files=()):
+        settings, fast = CORES[core]
+        experiment = Experiment(machine=self.machine, **settings)
+        (record,) = execute.prepare(experiment, program, list(arguments), files, fast).run()
+        assert record["status"] != "error", record["error"]
+        assert record["exit_status"] == 0, f"{core}: {record['stdout'][-500:]}{record['stderr']}"
+        assert record["stdout_bytes"] <= MAX_OUTPUT_BYTES
+        assert (record["cycles"] is None) == fast
+        return record
+
+    def lines(self, core, program, *arguments, files=()):
+        return self.run(core, program, *arguments, files=files)["stdout"].splitlines()
+
+    def expected(self, program, *arguments, files=()):
+        if self.isa == "x86_64":
+            return run_on_host(program, arguments, files).splitlines()
+        return self.lines("qemu", program, *arguments, files=files)
+
+
+@pytest.fixture
+def target(machine, isa):
+    return Target(machine, isa)
+
+
+@pytest.fixture
+def built(isa, tmp_path_factory):
+    """A folder for the ISA's programs, which the tests share."""
+    folder = tmp_path_factory.getbasetemp() / f"differential-{isa}"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture
+def compare_random(target, built, tmp_path):
+    """Runs a group's cases on the reference and a core. Fails with the first step that differs."""
+    folders = [PROGRAMS / "random", PROGRAMS / target.isa / "random"]
+    sources = sorted(source for folder in folders for source in folder.glob("*.[cS]"))
+    program = target.compile(built / "random", "-O2", *sources)
+
+    def explain(core, arguments, case):
+        expected = target.expected(program, *arguments, "explain", case)
+        found = target.lines(core, program, *arguments, "explain", case)
+        for number, (right, wrong) in enumerate(zip(expected, found, strict=True)):
+            if right != wrong:
+                start = max(n for n in range(number + 1) if expected[n].startswith("start"))
+                pieces = re.findall(r"\b[0-9a-f]+\b", right.partition(":")[0])
+                code = target.disassemble(pieces, tmp_path)
+                return "\n".join(
+                    [*expected[start:number], code, f"reference: {right}", f"{core}: {wrong}"]
+                )
+        return "It agrees when run alone, so the fault depends on timing or on earlier cases."
+
+    def compare(core, group, trials, cases):
+        arguments = (group, str(SEED), str(trials))
+        expected = target.expected(program, *arguments, "digest", str(cases))
+        record = target.run(core, program, *arguments, "digest", str(cases))
+        assert len({line.split()[2] for line in expected}) > 0.99 * cases
+        found = record["stdout"].splitlines()
+        differing = [
+            right.split() for right, wrong in zip(expected, found, strict=True) if right != wrong
+        ]
+        if differing:
+            endings = target.disassemble([piece for _, piece, _ in differing[:20]], tmp_path)
+            first = differing[0][0]
+            pytest.fail(
+                f"{len(differing)} of {cases} cases differ. They end in:\n{endings}\n"
+                f"Case {first}:\n{explain(core, arguments, first)}",
+                pytrace=False,
+            )
+        return record
+
+    return compare
+
+
+@pytest.mark.parametrize(
+    ("machine", "group"), [(machine, group) for machine in GROUPS for group in GROUPS[machine]]
+)
+def test_single_instructions_on_the_functional_core(compare_random, machine, group):
+    compare_random("functional", group, trials=16, cases=GROUPS[machine][group])
+
+
+def test_sequences_on_the_functional_core(compare_random):
+    compare_random("functional", "sequence", trials=4, cases=1000)
+
+
+@pytest.mark.parametrize("core", ["out-of-order", "cramped"])
+def test_sequences_on_the_out_of_order_core(compare_random, core):
+    counters = compare_random(core, "sequence", trials=6, cases=250)["counters"]
+    for stress in ("branch_mispredictions", "memory_order_violations", "forwarded_loads"):
+        assert counters[stress] > 10, stress
+
+
+@pytest.mark.parametrize("core", [*BOTH_CORES, "cramped"])
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_rewritten_code_faults_and_page_edges(target, built, core):
+    program = target.compile(built / "edges", "-O2", PROGRAMS / "x86_64/edges.c", "-lm")
+    expected = target.expected(program)
+    assert {"0", "3", "6", "13", "14"} == set(re.findall(r"trap (\d+)", "\n".join(expected)))
+    assert expected[-1].endswith("approximations are close")
+    assert target.lines(core, program) == expected
+
+
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_rounding_at_the_boundaries(target, built):
+    program = target.compile(built / "boundaries", "-O2", PROGRAMS / "x86_64/boundaries.c", "-lm")
+    expected = target.expected(program)
+    assert len({line.split()[0] for line in expected}) == 15
+    assert target.lines("functional", program) == expected
+
+
+@pytest.mark.parametrize("machine", ["skylake"])
+@pytest.mark.parametrize(
+    ("instruction", "named"),
+    [
+        ("fld1; fsin", "fsin"),
+        ("fld1; fisttpl -8(%rsp)", "fisttp"),
+        ("pshufb %xmm0, %xmm1", "pshufb"),
+        ("pextrw $1, %xmm0, -8(%rsp)", "pextrw"),
+        ("push $0x1f00; ldmxcsr (%rsp); pop %rax", "unmasked exception in MXCSR"),
+        ("push $0x37b; fldcw (%rsp); pop %rax; fldz; fld1; fdiv %st(1)", "unmasked x87 exception"),
+    ],
+)
+def test_what_the_engine_lacks_stops_the_run(target, instruction, named, tmp_path):
+    source = tmp_path / "lacking.c"
+    source.write_text(f'int main(void) {{ asm("{instruction}"); }}')
+    program = target.compile(tmp_path / "lacking", source)
+    (record,) = execute.prepare(Experiment(machine=target.machine), program, fast=True).run()
+    assert record["status"] == "error"
+    assert named in record["error"]
+
+
+@pytest.mark.parametrize("core", BOTH_CORES)
+@pytest.mark.parametrize(("name", "checks"), [("numeric", 112), ("loops", 26)])
+def test_compiled_c(target, built, core, name, checks):
+    flags = [
+        "-O3",
+        "-fno-math-errno",
+        "-frounding-math" if name == "numeric" else "-fno-trapping-math",
+    ]
+    program = target.compile(built / name, *flags, PROGRAMS / f"{name}.c", "-lm")
+    expected = target.expected(program)
+    assert len(expected) == checks
+    assert target.lines(core, program) == expected
+
+
+@pytest.fixture
+def busybox(isa):
+    return debian_file(isa, "busybox-static", "bin/busybox")
+
+
+APPLETS = [
+    "md5sum table",
+    "sha256sum table",
+    "sha512sum table",
+    "sha3sum table",
+    "sort -k2,2g -k1 table | md5sum",
+    "gzip -9 <table | tee table.gz | md5sum",
+    "gunzip <table.gz | cmp - table && echo same",
+    "bzip2 <table | bunzip2 | wc",
+    "sed -E 's/([a-f]+)([0-9])/\\2\\1/g' table | base64 | md5sum",
+    "grep -cE '^[a-h].*[05]$' table",
+    "awk '{ s += $2 * $2 / (NR + 0.1) } END { printf \"%.17g\\n\", s }' table",
+    "echo '2 200 ^ 7 / p' | dc",
+    "factor 600851475143",
+]
+
+
+@pytest.mark.parametrize("core", BOTH_CORES)
+def test_busybox(target, core, busybox, tmp_path):
+    rng = random.Random(1)
+    rows = (f"{rng.getrandbits(48):x} {rng.uniform(-1e3, 1e3):.6f}\n" for _ in range(400))
+    (tmp_path / "table").write_text("".join(rows))
+    arguments = ("sh", "-e", "-o", "pipefail", "-c", "\n".join(APPLETS))
+    expected = target.expected(busybox, *arguments, files=[tmp_path / "table"])
+    assert len(expected) == len(APPLETS)
+    assert target.lines(core, busybox, *arguments, files=[tmp_path / "table"]) == expected
+
+
+def test_linuxs_test_bpf_passes(target, busybox):
+    module = build_kernel(target.isa).modules["test_bpf"]
+    script = "insmod test_bpf.ko && dmesg | grep Summary"
+    summaries = target.lines("functional", busybox, "sh", "-c", script, files=[module])
+    counts = [re.search(r"(\d+) PASSED, (\d+) FAILED", line).groups() for line in summaries]
+    assert int(counts[0][0]) > 1000
+    assert [failed for _, failed in counts] == ["0", "0", "0"]

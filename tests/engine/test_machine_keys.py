@@ -1,0 +1,148 @@
+"""No machine key is accepted and then ignored: each moves what it should on the built-in engine."""
+
+import functools
+import json
+
+import pytest
+
+from wrongpath import api
+from wrongpath.model.machine import machine_keys
+
+pytestmark = pytest.mark.guest
+
+# Small enough that the program's data passes through every level.
+BASE = {"l2.size_kib": 128, "l3.size_kib": 2048}
+
+# For each key: a value, and what must rise with it.
+RISES = {
+    "core.clock_mhz": (5000, "cycles"),
+    "core.fetch_width": (1, "cycles"),
+    "core.width": (1, "cycles"),
+    "core.frontend_cycles": (40, "cycles"),
+    "core.issue_cycles": (20, "cycles"),
+    "core.rob_entries": (16, "rob_full_cycles"),
+    "core.iq_entries": (4, "iq_full_cycles"),
+    "core.lq_entries": (4, "lq_full_cycles"),
+    "core.sq_entries": (4, "sq_full_cycles"),
+    "core.int_registers": (56, "registers_full_cycles"),
+    "core.vector_registers": (48, "registers_full_cycles"),
+    "core.flag_registers": (8, "registers_full_cycles"),
+    "core.move_elimination": (False, "cycles"),
+    "core.fence_latency_cycles": (60, "cycles"),
+    "core.memory_fence_cycles": (60, "cycles"),
+    "core.store_set_clear_stores": (1, "memory_order_violations"),
+    "units.alu_count": (1, "cycles"),
+    "units.alu_latency_cycles": (4, "cycles"),
+    "units.multiply_count": (1, "cycles"),
+    "units.multiply_latency_cycles": (10, "cycles"),
+    "units.divide_latency_cycles": (30, "cycles"),
+    "units.vector_count": (1, "cycles"),
+    "units.vector_latency_cycles": (10, "cycles"),
+    "units.vector_multiply_latency_cycles": (20, "cycles"),
+    "units.vector_divide_latency_cycles": (30, "cycles"),
+    "units.load_count": (1, "cycles"),
+    "units.store_count": (1, "cycles"),
+    "branch.btb_entries": (2, "cycles"),
+    "branch.ras_entries": (1, "branch_mispredictions"),
+    "branch.call_cycles": (8, "cycles"),
+    "l1i.size_kib": (2, "l1i_misses"),
+    "l1i.ways": (1, "l1i_misses"),
+    "l1d.size_kib": (2, "l1d_misses"),
+    "l1d.ways": (1, "l1d_misses"),
+    "l1d.mshrs": (1, "cycles"),
+    "l1d.latency_cycles": (10, "cycles"),
+    "l1d.prefetcher": ("stride", "prefetches"),
+    "l2.size_kib": (16, "l2_misses"),
+    "l2.mshrs": (1, "cycles"),
+    "l2.latency_cycles": (50, "cycles"),
+    "l3.size_kib": (128, "l3_misses"),
+    "l3.mshrs": (1, "cycles"),
+    "l3.latency_cycles": (150, "cycles"),
+    "tlb.l1i_entries": (1, "itlb_misses"),
+    "tlb.l1d_entries": (1, "dtlb_misses"),
+    "tlb.l2_entries": (16, "page_walks"),
+    "tlb.l2_latency_cycles": (200, "cycles"),
+    "memory.latency_ns": (200, "cycles"),
+    "arm64.serial_system_registers": (True, "cycles"),
+}
+
+# These may help or harm, so they only have to make a difference.
+MOVES = {
+    "core.store_bypass": (False, "memory_order_violations"),
+    "core.store_set_entries": (1, "cycles"),
+    "branch.global_history_bits": (1, "branch_mispredictions"),
+    "branch.local_history_bits": (1, "branch_mispredictions"),
+    "branch.local_entries": (1, "branch_mispredictions"),
+    "l1i.mshrs": (1, "cycles"),
+    "l2.ways": (1, "l2_misses"),
+    "l3.ways": (1, "l3_misses"),
+}
+
+SEEN_BY_THE_GUEST = {
+    "memory.size_mib": (512, "ram_mib", pytest.approx(512, rel=0.1)),
+    "timer.counter_mhz": (50, "counter_mhz", 50),
+    "features.sb": (False, "sb", 0),
+    "features.ssbs": (False, "ssbs", 0),
+    "features.pac": (False, "pac", 0),
+}
+
+# Mapped for the kernel alone: the start of RAM on arm64, the table of interrupts on x86-64.
+KERNEL_ADDRESSES = {"arm64": "0xffff000000000000", "x86_64": "0xfffffe0000000000"}
+
+
+@pytest.fixture(scope="module")
+def stress(guest_program):
+    @functools.cache
+    def run(*settings):
+        experiment = api.Experiment(set=BASE | dict(settings))
+        (row,) = api.execute(experiment, guest_program("arm64/stress")).to_dicts()
+        assert (row["error"], row["exit_status"]) == (None, 0)
+        counters = {name.removeprefix("counters."): value for name, value in row.items()}
+        return counters | json.loads(row["stdout"])
+
+    return run
+
+
+def test_every_key_is_tried():
+    resolved_before_any_engine = {"core.scale_queues"}
+    in_test_mte = {key for key in machine_keys() if "mte" in key.split(".")}
+    costs = ("pac_latency_cycles", "tcr_write_cycles", "ttbr_write_cycles")
+    in_test_el1 = {"features.e0pd", *(f"arm64.{name}" for name in costs)}
+    here = {*RISES, *MOVES, *SEEN_BY_THE_GUEST, "core.forward_on_fault"}
+    in_test_barriers = {key for key in machine_keys("arm64") if key.startswith("barriers.")}
+    elsewhere = resolved_before_any_engine | in_test_mte | in_test_el1 | in_test_barriers
+    assert here | elsewhere == set(machine_keys("arm64"))
+
+
+@pytest.mark.parametrize("key", RISES)
+def test_a_key_raises_its_counter(stress, key):
+    value, counter = RISES[key]
+    assert stress((key, value))[counter] > stress()[counter]
+
+
+@pytest.mark.parametrize("key", MOVES)
+def test_a_key_moves_its_counter(stress, key):
+    value, counter = MOVES[key]
+    assert stress((key, value))[counter] != stress()[counter]
+
+
+@pytest.mark.parametrize("key", SEEN_BY_THE_GUEST)
+def test_the_guest_sees_the_key(stress, key):
+    value, field, seen = SEEN_BY_THE_GUEST[key]
+    assert stress((key, value))[field] == seen != stress()[field]
+
+
+def test_a_forbidden_load_feeds_others_only_if_it_forwards_on_a_fault(guest_program, machine, isa):
+    """Each of the program's 100 faulting loads has 16 that depend on it."""
+    experiment = api.Experiment(machine=machine, vary={"core.forward_on_fault": [False, True]})
+    program = guest_program("forbidden", isa)
+    blocked, forwarded = api.execute(experiment, program, [KERNEL_ADDRESSES[isa]]).to_dicts()
+    assert blocked["stdout"] == forwarded["stdout"] == "100 faults\n"
+    extra = forwarded["counters.l1d_accesses"] - blocked["counters.l1d_accesses"]
+    assert 100 * 16 <= extra <= 100 * 22
+
+
+def test_a_wide_core_with_a_large_rob_finishes_a_loop_of_misses(stress):
+    widths = (("core.width", 12), ("core.fetch_width", 12))
+    large = stress(*widths, ("core.rob_entries", 512), ("core.scale_queues", True))
+    assert large["instructions"] == pytest.approx(stress()["instructions"], rel=0.02)

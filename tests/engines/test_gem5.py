@@ -1,0 +1,385 @@
+"""The gem5 back end and its scripts, on a small stand-in for the kernel."""
+
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from unittest.mock import Mock
+
+import pytest
+
+from places import TESTS
+from sandbox_guest import MACHINES
+from wrongpath import api
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.engines import gem5
+from wrongpath.engines.base import Guest, Limits
+from wrongpath.engines.gem5 import Gem5Engine, abort_cause
+from wrongpath.lab.plan import make_plan
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.machine import machine_keys, validate_machine
+from wrongpath.model.run_result import read_result
+from wrongpath.support.errors import BadInput, RunFailed
+from wrongpath.support.paths import data_dir, data_root
+
+needs_gem5 = pytest.mark.gem5
+LIMITS = Limits(timeout_seconds=300)
+SMALL_CACHES = {"l1d.size_kib": 2, "l2.size_kib": 16, "l3.size_kib": 0, "l3.ways": 16}
+COMPILERS = {"arm64": "aarch64-linux-gnu-gcc", "x86_64": "x86_64-linux-gnu-gcc"}
+LOAD_ADDRESSES = {"arm64": 0x8000_0000, "x86_64": 0x10_0000}
+only_x86_64 = pytest.mark.parametrize("isa", ["x86_64"], indirect=True)
+
+
+def machine(settings=None, isa="arm64"):
+    data = load_machine(MACHINES[isa]).model_dump()
+    for key, value in ({"memory.size_mib": 64} | (settings or {})).items():
+        section, name = key.split(".")
+        data[section][name] = value
+    if isa == "x86_64":
+        data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
+    return validate_machine(data)
+
+
+def stand_in(path, version, isas):
+    """A program that answers `describe` as a gem5 binary would."""
+    path.write_text(f"#!/bin/sh\necho '{json.dumps({'version': version, 'isas': isas})}'\n")
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize(
+    "asking",
+    [
+        {"mitigations": ["safebpf-mte"]},
+        {"set": {"features.mte": True}},
+        {"vary": {"mte.check_latency_cycles": [1, 2]}},
+    ],
+)
+def test_what_asks_for_mte_is_refused_with_the_ways_out(tmp_path, asking):
+    experiment = Experiment(
+        engine="gem5", gem5=[stand_in(tmp_path / "gem5", "1", ["arm64"])], **asking
+    )
+    with pytest.raises(BadInput, match=r"needs MTE, which gem5 lacks.*builtin.*safebpf-analog"):
+        make_plan(experiment, every_mitigation=False)
+
+
+def test_the_binary_with_the_isa_is_taken(tmp_path, monkeypatch):
+    other = stand_in(tmp_path / "other", "1", [])
+    named = stand_in(tmp_path / "named", "2", ["arm64"])
+    from_variable = stand_in(tmp_path / "variable", "3", ["arm64"])
+    stand_in(tmp_path / "gem5.opt", "4", ["arm64"])
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("WRONGPATH_GEM5", f"{other}{os.pathsep}{from_variable}")
+    assert Gem5Engine("arm64", [other, named]).version() == "gem5 2"
+    assert Gem5Engine("arm64").version() == "gem5 3"
+    monkeypatch.delenv("WRONGPATH_GEM5")
+    assert Gem5Engine("arm64").version() == "gem5 4"
+    with pytest.raises(BadInput, match="no gem5 binary was built with arm64"):
+        Gem5Engine("arm64", [other])
+
+
+def test_a_missing_or_wrong_binary_is_refused(tmp_path, monkeypatch):
+    for binary, message in (
+        (tmp_path / "absent", "does not exist"),
+        (tmp_path, "not an executable file"),
+        ("/bin/true", "is not a gem5 binary"),
+        ("/bin/false", "cannot run wrongpath's scripts"),
+    ):
+        with pytest.raises(BadInput, match=message):
+            Gem5Engine("arm64", [binary])
+    monkeypatch.delenv("WRONGPATH_GEM5", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BadInput, match="WRONGPATH_GEM5"):
+        Gem5Engine("arm64")
+
+
+def test_cache_keys_follow_the_binary_and_its_parameters(tmp_path):
+    first, second = (stand_in(tmp_path / name, name, ["arm64"]) for name in "ab")
+    plain = Gem5Engine("arm64", [first])
+    tuned = Gem5Engine("arm64", [first], ["system.cpu.trapLatency=1"])
+    assert len({each.digest() for each in (plain, tuned, Gem5Engine("arm64", [second]))}) == 3
+    key = plain.checkpoint_key(machine())
+    assert plain.checkpoint_key(machine({"core.rob_entries": 64})) == key
+    assert plain.checkpoint_key(machine({"core.clock_mhz": 2000})) != key
+    assert plain.checkpoint_key(machine({"features.pac": False})) != key
+
+
+def test_cache_keys_follow_the_shared_scripts_and_the_isas_own(tmp_path, monkeypatch):
+    configs = shutil.copytree(data_dir("gem5-configs"), tmp_path / "configs")
+    monkeypatch.setattr(gem5, "data_dir", lambda _: configs)
+    binary = stand_in(tmp_path / "both", "1", list(MACHINES))
+    engines = {isa: Gem5Engine(isa, [binary]) for isa in MACHINES}
+
+    def changed_by(script):
+        before = {isa: engine.digest() for isa, engine in engines.items()}
+        with (configs / script).open("a") as file:
+            file.write("\n")
+        return [isa for isa, engine in engines.items() if engine.digest() != before[isa]]
+
+    assert changed_by("arm64/system.py") == ["arm64"]
+    assert changed_by("x86_64/cpuid.py") == ["x86_64"]
+    assert changed_by("core.py") == ["arm64", "x86_64"]
+
+
+def test_an_abort_is_shown_without_its_backtrace():
+    log = "info: fine\nsrc/mem/xbar.cc:1: panic: no route\n" + "gem5.opt(+0x1)\n" * 40
+    assert abort_cause(log).endswith("panic: no route")
+    assert "1,500" in abort_cause("gem5.opt: dyn_inst.cc:81: Assertion `cpu->instcount <= 1500'")
+    assert abort_cause("warn: Could not add Kernel Panic event handler") is None
+
+
+@pytest.fixture(scope="module", params=MACHINES)
+def isa(request):
+    try:
+        Gem5Engine(request.param)
+    except BadInput as error:
+        if "no gem5 binary was built with" not in str(error):
+            raise
+        pytest.skip(str(error))
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def booted(isa, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gem5")
+    program = folder / "vmlinux"
+    flags = "-O1 -ffreestanding -nostdlib -static -fno-pie -mgeneral-regs-only"
+    link = f"-Wl,-N,-Ttext={LOAD_ADDRESSES[isa]:#x},--build-id=none"
+    sources = TESTS / "gem5_guest"
+    inputs = ["-I", sources / isa, sources / "main.c"]
+    subprocess.run([COMPILERS[isa], *flags.split(), link, *inputs, "-o", program], check=True)
+    guest = Guest(machine(isa=isa), program, program, "quiet")
+    Gem5Engine(isa).boot(guest, folder, LIMITS)
+    assert read_result(folder).stop == "checkpoint"
+    return guest, folder / "checkpoint"
+
+
+@pytest.fixture
+def run(isa, booted, tmp_path_factory):
+    def run(scenario, settings=None, params=(), limits=LIMITS, fast=False):
+        out = tmp_path_factory.mktemp("run")
+        (out / "job").write_text(scenario)
+        guest = replace(booted[0], machine=machine(settings, isa))
+        Gem5Engine(isa, [], params).run(guest, booted[1], out / "job", out, limits, fast=fast)
+        return read_result(out)
+
+    return run
+
+
+@needs_gem5
+def test_regions_hold_their_own_counts_across_switches(run, isa):
+    result = run("r")
+    short, long, fast, again = result.regions
+    assert (result.stop, result.console) == ("exit", "restored\n")
+    assert [region.id for region in result.regions] == [7, 8, 7, 7]
+    assert short.instructions == fast.instructions == again.instructions == long.instructions - 3000
+    assert (short.counters["branches"], long.counters["branches"]) == (1000, 2000)
+    # On x86-64 a turn is six micro-ops, and rename takes four a cycle.
+    turn = {"arm64": 1, "x86_64": 1.5}[isa]
+    assert long.cycles - short.cycles == pytest.approx(1000 * turn, rel=0.1)
+    assert fast.cycles is None
+    assert (result.folder / "guest-file").read_text() == "done"
+    assert (result.folder / "stats.txt").read_text().count("Begin Simulation Statistics") == 5
+    assert "--job=" in (result.folder / "command.txt").read_text()
+    assert any(note.startswith("core.fence_latency_cycles") for note in result.approximations)
+    assert run("r").regions == result.regions
+    assert [region.cycles for region in run("r", fast=True).regions] == [None] * 4
+
+
+@needs_gem5
+@pytest.mark.parametrize(("l1", "l2", "l3", "memory_ns"), [(4, 11, None, 90), (2, 6, 33, 50)])
+def test_a_pointer_chase_sees_the_machines_latencies(run, l1, l2, l3, memory_ns):
+    settings = {"l1d.latency_cycles": l1, "l2.latency_cycles": l2, "memory.latency_ns": memory_ns}
+    settings |= {"l3.size_kib": 256, "l3.latency_cycles": l3} if l3 else {}
+    regions = [region for region in run("l", SMALL_CACHES | settings).regions if region.id]
+    per_load = [
+        (b.cycles - a.cycles) / 500 for a, b in zip(regions[::2], regions[1::2], strict=True)
+    ]
+    memory = memory_ns * 2.5
+    # The last two: flushed lines, and a load that follows a store of one cycle.
+    assert per_load == pytest.approx([l1, l2, l3 or memory, memory, l1 + 1], abs=0.3)
+
+
+@needs_gem5
+@pytest.mark.parametrize(
+    ("settings", "limit", "least", "most"),
+    [
+        ({"core.rob_entries": 32}, "rob", 26, 32),
+        ({"core.int_registers": 142}, "registers", 96, 104),
+        (
+            {"core.rob_entries": 1024, "core.int_registers": 1024, "core.width": 1},
+            "resolution",
+            170,
+            230,
+        ),
+    ],
+)
+def test_a_window_names_what_limits_it(run, settings, limit, least, most):
+    (window,) = run("w", settings).regions[0].windows
+    assert (window.trigger, window.limited_by) == ("pht", limit)
+    assert least <= window.instructions <= most
+
+
+@needs_gem5
+@only_x86_64
+def test_x86_64_has_the_quirks_that_its_records_list(run):
+    cycles = {region.id: region.cycles / 100 for region in run("q").regions}
+    miss = 90 * 2.5
+    for plain, quirk in ((1, 2), (3, 4), (5, 6)):
+        assert cycles[plain] < miss / 4
+        assert cycles[quirk] > miss
+    # The manual's figures: LFENCE alone, and after a store that hits.
+    assert (cycles[7], cycles[1]) == pytest.approx((11.4, 14.6), abs=0.5)
+
+
+@needs_gem5
+@only_x86_64
+def test_x86_64_tlbs_reach_as_far_as_the_larger_level(run):
+    def walks(l1d, l2):
+        result = run("t", {"tlb.l1d_entries": l1d, "tlb.l2_entries": l2})
+        return result.regions[1].counters["page_walks"]
+
+    assert walks(4, 16) >= 24
+    assert walks(4, 32) == walks(32, 16) == 0
+
+
+@needs_gem5
+@only_x86_64
+def test_x86_64_flag_registers_limit_the_core(run):
+    few, many = (run("r", {"core.flag_registers": n}).regions[1].cycles for n in (8, 360))
+    assert few > 1.5 * many
+
+
+@needs_gem5
+@only_x86_64
+def test_a_long_string_instruction_is_no_fault_loop(run):
+    assert run("m").stop == "exit"
+
+
+@needs_gem5
+@only_x86_64
+def test_an_instruction_that_gem5_skips_is_recorded(run):
+    assert "instructions: gem5 lacks f2xm1, and ran each as a NOP" in run("n").approximations
+
+
+@needs_gem5
+@only_x86_64
+def test_what_the_pc_board_cannot_hold_is_refused(isa, booted, tmp_path):
+    with pytest.raises(BadInput, match=r"memory.size_mib to be at most 3072"):
+        Gem5Engine(isa).check(machine({"memory.size_mib": 4096}, isa))
+    with pytest.raises(RunFailed, match="at most 511 bytes"):
+        Gem5Engine(isa).boot(replace(booted[0], boot_args="x" * 500), tmp_path, LIMITS)
+
+
+@needs_gem5
+def test_a_guest_that_goes_wrong_says_how(run):
+    failed = run("f")
+    assert (failed.stop, failed.detail) == ("fail", "the guest failed with code 3")
+    stuck = run("s", limits=Limits(300, 50_000))
+    assert stuck.stop == "limit"
+    assert 50_000 <= stuck.instructions < 65_000
+    with pytest.raises(RunFailed, match="did not finish within"):
+        run("s", limits=Limits(timeout_seconds=1))
+    try:
+        said = run("p").detail
+    except RunFailed as error:  # On a slow host the supervisor sees the panic before gem5 does.
+        said = str(error)
+    assert "not syncing: on purpose" in said
+
+
+@needs_gem5
+def test_a_foreign_checkpoint_is_refused(run):
+    with pytest.raises(RunFailed, match=r"checkpoint's core.clock_mhz is 2500"):
+        run("r", {"core.clock_mhz": 2000})
+
+
+@needs_gem5
+@pytest.mark.parametrize("field", ["gem5 version", "kernel"])
+def test_a_checkpoint_of_another_gem5_or_kernel_is_refused(isa, booted, tmp_path, field):
+    guest, checkpoint = booted
+    stamp = shutil.copytree(checkpoint, tmp_path / "other") / "wrongpath.json"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {field: "another"}))
+    (job := tmp_path / "job").write_text("r")
+    with pytest.raises(RunFailed, match=f"checkpoint's {field} is another"):
+        Gem5Engine(isa).run(guest, stamp.parent, job, tmp_path, LIMITS, fast=False)
+
+
+def test_a_parameter_that_gem5_did_not_take_is_found(monkeypatch):
+    for name in ("m5", "m5.objects", "m5.SimObject", "machine"):
+        monkeypatch.setitem(sys.modules, name, Mock())
+    parameters = runpy.run_path(data_dir("gem5-configs") / "parameters.py")["Parameters"]()
+    cpu = Mock(_params={"numROBEntries": Mock()}, path=lambda: "system.cpu")
+    parameters.set(cpu, numROBEntries=64)
+
+    def built(entries):
+        return {"system": {"cpu": [{"path": "system.cpu", "numROBEntries": entries}]}}
+
+    assert parameters.mismatches(built(64)) == []
+    assert parameters.mismatches(built(192)) == ["system.cpu.numROBEntries is 192, not 64"]
+
+
+@needs_gem5
+@pytest.mark.parametrize("isa", ["arm64"], indirect=True)
+def test_what_gem5_lacks_of_e0pd_and_its_costs_is_recorded(run):
+    keys = {"features.e0pd": True, "arm64.tcr_write_cycles": 5, "arm64.ttbr_write_cycles": 5}
+    keys |= {"barriers.csdb_cycles": 5, "barriers.isb_stops_speculation": True}
+    keys |= {"core.memory_fence_cycles": -5}
+    assert set(keys) <= {note.partition(":")[0] for note in run("w", keys).approximations}
+    with pytest.raises(RunFailed, match=r"checkpoint's features.pac is True"):
+        run("w", {"features.pac": False})
+
+
+@needs_gem5
+def test_a_parameter_passes_through_and_is_recorded(run):
+    result = run("w", params=["system.cpu.numROBEntries=20"])
+    assert result.regions[0].windows[0].instructions <= 20
+    assert (
+        "gem5 parameter system.cpu.numROBEntries=20 overrides the machine" in result.approximations
+    )
+
+
+@needs_gem5
+@pytest.mark.parametrize(
+    ("settings", "params", "message"),
+    [
+        ({"core.store_bypass": False}, [], "store_bypass"),
+        ({"core.forward_on_fault": True}, [], "forward_on_fault"),
+        ({"core.width": 13}, [], "core.width to be at most 12"),
+        ({"core.rob_entries": 2048}, [], "core.rob_entries to be at most 1024"),
+        ({"l2.latency_cycles": 5}, [], "l2.latency_cycles to be at least 8"),
+        ({}, ["system.cpu.numROB=3"], "no parameter 'numROB'"),
+        ({}, ["system.core.numROBEntries=3"], "no object 'core'"),
+        ({}, ["system.cpu.numROBEntries=many"], "numROBEntries=many"),
+    ],
+)
+def test_what_gem5_cannot_model_is_refused(isa, settings, params, message):
+    with pytest.raises(BadInput, match=message):
+        Gem5Engine(isa, [], params).check(machine(settings, isa))
+
+
+def test_the_manual_says_what_becomes_of_every_key():
+    manual = (TESTS.parent / "docs" / "gem5.md").read_text()
+    assert [key for key in machine_keys() if f"`{key}`" not in manual] == []
+
+
+@needs_gem5
+@pytest.mark.parametrize("name", MACHINES.values())
+def test_a_machine_that_is_cut_down_to_gem5_is_the_same_there(name):
+    cycles = [
+        api.bench(
+            Experiment(engine="gem5", machine=machine, mitigations=["none"]), ["stack"], split=False
+        )["cycles_per_run"].item()
+        for machine in (name, data_root() / f"examples/as_gem5/{name}.toml")
+    ]
+    assert cycles[0] == cycles[1]
+
+
+@needs_gem5
+def test_a_fetch_that_is_wider_than_rename_costs_nothing():
+    widths = {"core.fetch_width": [4, 6]}
+    experiment = Experiment(engine="gem5", machine="skylake", mitigations=["none"], vary=widths)
+    narrow, wide = api.bench(experiment, ["hash"], split=False)["cycles_per_run"]
+    assert wide <= narrow
