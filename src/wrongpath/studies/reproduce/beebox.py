@@ -1,19 +1,23 @@
 """BeeBox's claims."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from wrongpath.model.record import Record
 from wrongpath.studies.reproduce import costs
 from wrongpath.studies.reproduce.cause import Cause
 from wrongpath.studies.reproduce.claim import Claim, Figure, Incomparable, Outcome
-from wrongpath.studies.reproduce.estimate import Estimate, Figures, mean, peak, throughput_lost
-from wrongpath.studies.reproduce.expected import Expected, about, between, over, under
+from wrongpath.studies.reproduce.estimate import Figures, mean, peak, throughput_lost
+from wrongpath.studies.reproduce.published import paper
 from wrongpath.studies.reproduce.runs import Runs
 
 MACHINE = "skylake"
+PAPER = paper("beebox")
 
-_IN_CODE, _IN_HELPERS = ("pht", "pht-type", "stl"), ("pht-helper", "stl-helper")
+GADGETS = {
+    "code": {"pht_in_code": ("pht", "pht-type"), "stl_in_code": ("stl",)},
+    "helpers": {"pht_in_helpers": ("pht-helper",), "stl_in_helpers": ("stl-helper",)},
+}
+"""By where they lie, the rows of table 1 and the PoCs of each."""
 _AWKWARD = ("conditional_pointer", "jump_chain")
 _HASHES = ("hash", "lru_hash", "lru_hash_update")
 _PLAIN = ("tiny", "alu", "context", "branch", "packet", "array", "percpu_array")
@@ -21,8 +25,22 @@ _FILTERS = tuple(f"bpf{number}" for number in range(1, 7))
 _LARGE_L1I = {"l1i.size_kib": 512}
 
 
-def _leaks(says: str, mitigation: str, pocs: tuple[str, ...], verdict: str, *also: str) -> Claim:
+def _covers(mitigation: str, rows: Iterable[str]) -> bool:
+    """What table 1 says, in rows that it answers alike."""
+    (answer,) = {PAPER["coverage"][row][mitigation].words for row in rows}
+    return answer == "yes"
+
+
+def _leaks(says: str, mitigation: str, place: str, *also: str) -> Claim:
+    pocs = tuple(poc for row in GADGETS[place].values() for poc in row)
+    verdict = "blocked" if _covers(mitigation, GADGETS[place]) else "leaked"
     return Outcome("table 1", says, verdict, lambda runs: runs.leaks(mitigation, pocs), also)
+
+
+def _awkward(mitigation: str) -> Claim:
+    status = "ok" if _covers(mitigation, _AWKWARD) else "rejected"
+    says = "conditional pointers and a chain of jumps"
+    return _loads("table 1", says, mitigation, _AWKWARD, status)
 
 
 def _loads(source: str, says: str, mitigation: str, names: tuple[str, ...], status: str) -> Claim:
@@ -37,14 +55,13 @@ def _loads(source: str, says: str, mitigation: str, names: tuple[str, ...], stat
 
 
 def _micro(
-    says: str, paper: Expected, mitigation: str, names: tuple[str, ...], *causes: Cause
+    says: str, figure: str, mitigation: str, names: tuple[str, ...], *causes: Cause
 ) -> Claim:
-    return Figure(
-        "figure 4",
+    return Figure.of(
+        PAPER["micro"][figure],
         says,
-        paper,
         lambda runs: costs.overheads(runs, workload=names, mitigation=mitigation),
-        causes,
+        *causes,
     )
 
 
@@ -68,14 +85,18 @@ def _katran(runs: Runs, mitigation: str) -> Figures:
     return costs.overheads(runs, workload="katran", case=every, mitigation=mitigation)
 
 
-def _katran_mean(mitigation: str, figure: str) -> Claim:
+def _katran_mean(mitigation: str) -> Claim:
     says = f"the mean cost of {mitigation} to Katran"
-    return Figure("figure 5", says, about(figure), lambda runs: mean(_katran(runs, mitigation)))
+    return Figure.of(
+        PAPER["katran"]["mean"][mitigation], says, lambda runs: mean(_katran(runs, mitigation))
+    )
 
 
-def _katran_peak(mitigation: str, figure: str) -> Claim:
+def _katran_peak(mitigation: str) -> Claim:
     says = f"the cost of {mitigation} to Katran's worst case"
-    return Figure("figure 5", says, about(figure), lambda runs: peak(_katran(runs, mitigation)))
+    return Figure.of(
+        PAPER["katran"]["peak"][mitigation], says, lambda runs: peak(_katran(runs, mitigation))
+    )
 
 
 def _filtering(runs: Runs, names: tuple[str, ...] | frozenset[str] = _FILTERS) -> Figures:
@@ -103,40 +124,31 @@ def _seccomp(runs: Runs, quantity: costs.Quantity, servers: Sequence[str]) -> Fi
     )
 
 
-def _over_no_filter(record: Record) -> Estimate:
-    bare = costs.field(record, "unattached_cycles_per_run")
-    scale = costs.field(record, "baseline_cycles_per_run") / bare
-    return costs.with_margin(record, record["cycles_per_run"] / bare - 1, scale)
-
-
-def _filtered(server: str, paper: Expected) -> Claim:
-    return Figure(
-        "table 2b",
+def _filtered(server: str) -> Claim:
+    return Figure.of(
+        PAPER["seccomp"][server]["beebox"],
         f"the throughput that {server} loses to a seccomp filter under BeeBox",
-        paper,
-        lambda runs: _seccomp(runs, _over_no_filter, [server]),
-        [
-            Cause(
-                "the cost of our filter itself, which `none` pays too",
-                "above",
-                without=lambda runs: _seccomp(runs, costs.overhead, [server]),
-                is_experiment=False,
-            )
-        ],
+        lambda runs: _seccomp(runs, costs.over_unattached, [server]),
+        Cause(
+            "the cost of our filter itself, which `none` pays too",
+            "above",
+            without=lambda runs: _seccomp(runs, costs.overhead, [server]),
+            is_experiment=False,
+        ),
     )
 
 
 CLAIMS: list[Claim] = [
-    _leaks("gadgets in BPF code under BeeBox", "beebox", _IN_CODE, "blocked"),
-    _leaks("gadgets in helpers under BeeBox", "beebox", _IN_HELPERS, "blocked"),
-    _leaks("gadgets in BPF code under Linux's defences", "lpm", _IN_CODE, "blocked", "rejected"),
-    _leaks("gadgets in helpers under Linux's defences", "lpm", _IN_HELPERS, "leaked"),
-    _loads("table 1", "conditional pointers and a chain of jumps", "lpm", _AWKWARD, "rejected"),
-    _loads("table 1", "conditional pointers and a chain of jumps", "beebox", _AWKWARD, "ok"),
+    _leaks("gadgets in BPF code under BeeBox", "beebox", "code"),
+    _leaks("gadgets in helpers under BeeBox", "beebox", "helpers"),
+    _leaks("gadgets in BPF code under Linux's defences", "lpm", "code", "rejected"),
+    _leaks("gadgets in helpers under Linux's defences", "lpm", "helpers"),
+    _awkward("lpm"),
+    _awkward("beebox"),
     _loads("section 7.1.3", "Katran", "lpm", ("katran",), "rejected"),
     _micro(
         "the cost of Linux's barriers to stack",
-        about("270%"),
+        "barriers_on_stack",
         "lpm",
         ("stack",),
         Cause(
@@ -145,8 +157,7 @@ CLAIMS: list[Claim] = [
     ),
     _micro(
         "the cost of Linux's barriers to the other programs",
-        # The least overhead that the paper finds worth giving for this figure.
-        under("7%", "no significant slowdown, taken as under 7%"),
+        "barriers_on_others",
         "lpm",
         _PLAIN + _HASHES,
         Cause(
@@ -159,7 +170,7 @@ CLAIMS: list[Claim] = [
     ),
     _micro(
         "the cost of copying to the shortest programs",
-        about("110%"),
+        "copying_on_shortest",
         "beebox-rc",
         ("tiny", "context"),
         Cause(
@@ -168,10 +179,10 @@ CLAIMS: list[Claim] = [
             _dearer_than_tiny,
         ),
     ),
-    _micro("the cost of beebox-cp to hash maps", between("7%", "23%"), "beebox-cp", _HASHES),
+    _micro("the cost of beebox-cp to hash maps", "hash_maps", "beebox-cp", _HASHES),
     _micro(
         "the cost of beebox-rc to hash maps",
-        between("7%", "23%"),
+        "hash_maps",
         "beebox-rc",
         _HASHES,
         Cause(
@@ -182,53 +193,46 @@ CLAIMS: list[Claim] = [
     ),
     _micro(
         "the cost of beebox-cp to the other programs",
-        between("0%", "23%"),
+        "others",
         "beebox-cp",
         (*_PLAIN, "stack"),
     ),
-    _katran_mean("lpm-stl", "112%"),
-    Figure(
-        "figure 5",
+    _katran_mean("lpm-stl"),
+    Figure.of(
+        PAPER["katran"]["each"]["lpm-stl"],
         "the cost of lpm-stl to each of Katran's cases",
-        over("70%"),
         lambda runs: _katran(runs, "lpm-stl"),
     ),
-    _katran_mean("beebox-rc", "71%"),
-    _katran_peak("beebox-rc", "200%"),
-    _katran_mean("beebox-rb", "20%"),
-    _katran_peak("beebox-rb", "39%"),
-    Incomparable(
-        "figure 5",
+    _katran_mean("beebox-rc"),
+    _katran_peak("beebox-rc"),
+    _katran_mean("beebox-rb"),
+    _katran_peak("beebox-rb"),
+    Incomparable.of(
+        PAPER["katran"]["helpers_only"],
         "the cost to Katran of hardening only the helpers",
-        "about 17%",
         "The lab has no such variant.",
     ),
-    Figure(
-        "table 2a",
+    Figure.of(
+        PAPER["filters"]["throughput_lost"],
         "the throughput that each packet filter loses",
-        under("1%"),
         _filtering,
-        [
-            Cause(
-                "a send overflows the instruction cache, and BeeBox's code adds misses",
-                "above",
-                _misses_more,
-                lambda runs: _filtering(runs.under(_LARGE_L1I), frozenset(_FILTERS)),
-            )
-        ],
+        Cause(
+            "a send overflows the instruction cache, and BeeBox's code adds misses",
+            "above",
+            _misses_more,
+            lambda runs: _filtering(runs.under(_LARGE_L1I), frozenset(_FILTERS)),
+        ),
     ),
-    Figure(
-        "table 2b",
+    Figure.of(
+        PAPER["seccomp"]["throughput_lost"],
         "the throughput that BeeBox takes from servers that have a seccomp filter",
-        under("1%"),
         lambda runs: _seccomp(runs, costs.overhead, ["nginx", "redis"]),
     ),
-    _filtered("nginx", about("0.32%", "1.47%")),
-    _filtered("redis", about("0.84%", "0.74%")),
-    Incomparable(
-        "table 3",
+    _filtered("nginx"),
+    _filtered("redis"),
+    Incomparable.of(
+        PAPER["memory"]["overhead"],
         "the cost in memory",
-        "2% to 3.5%",
         "Those are shares of a whole distribution on four CPUs. Our guest has neither.",
     ),
 ]

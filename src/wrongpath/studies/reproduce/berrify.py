@@ -1,6 +1,6 @@
 """Berrify's claims."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from statistics import fmean
 
 from wrongpath.model.record import Record
@@ -8,10 +8,12 @@ from wrongpath.studies.reproduce import costs
 from wrongpath.studies.reproduce.cause import Cause
 from wrongpath.studies.reproduce.claim import Claim, Figure, Incomparable, Outcome
 from wrongpath.studies.reproduce.estimate import Estimate, Figures, throughput_lost
-from wrongpath.studies.reproduce.expected import Expected, about, between, under
+from wrongpath.studies.reproduce.published import paper
 from wrongpath.studies.reproduce.runs import NotMeasured, Runs
+from wrongpath.support.grouping import group
 
 MACHINE = "skylake"
+PAPER = paper("berrify")
 
 _SUITES = ("libbpf-tools", "xdp-tools", "samples", "selftests")
 _TRACERS = ("offcputime", "syscount", "klockstat")
@@ -33,31 +35,39 @@ def _studied(runs: Runs, mitigation: str, applications: bool) -> list[Record]:
     return [records[key] for key in wanted]
 
 
+def first_rejections(programs: Iterable[Record]) -> dict[str, Record | None]:
+    """An object counts by the first of its programs that is rejected, if one is."""
+    return {
+        name: next((each for each in own if each["cause"]), None)
+        for name, own in group(programs, lambda each: str(each["object"])).items()
+    }
+
+
+def is_unmaskable(record: Record) -> bool:
+    return record["cause"] == "breakout" and _UNMASKABLE in (record["reason"] or "")
+
+
 def _rejected(
     runs: Runs,
     mitigation: str,
     counts: Callable[[Record], bool] = lambda _: True,
     applications: bool = False,
 ) -> Figures:
-    """An object counts by the first of its programs that is rejected."""
-    first: dict[str, Record | None] = {}
-    for each in _studied(runs, mitigation, applications):
-        first[each["object"]] = first.get(each["object"]) or (each if each["cause"] else None)
+    first = first_rejections(_studied(runs, mitigation, applications))
     return {"": Estimate.within(fmean(bool(each and counts(each)) for each in first.values()))}
 
 
-def _by_class(name: str, figure: str, *causes: Cause) -> Claim:
-    return Figure(
-        "figure 1",
+def _by_class(name: str, *causes: Cause) -> Claim:
+    return Figure.of(
+        PAPER["lpm_rejects"]["cause"][name],
         f"objects that Linux rejects as {name}",
-        about(figure),
         lambda runs: _rejected(runs, "lpm", lambda each: each["cause"] == name),
-        causes,
+        *causes,
     )
 
 
 def _is_other_breakout(record: Record) -> bool:
-    return record["cause"] == "breakout" and _UNMASKABLE not in (record["reason"] or "")
+    return record["cause"] == "breakout" and not is_unmaskable(record)
 
 
 def _lost(runs: Runs, load: str, attachment: str | tuple[str, ...], mitigation: str) -> Figures:
@@ -67,20 +77,19 @@ def _lost(runs: Runs, load: str, attachment: str | tuple[str, ...], mitigation: 
 
 def _seeds(runs: Runs, load: str, attachment: str, mitigation: str) -> list[Record]:
     wanted = {"workload": load, "attachment": attachment, "mitigation": mitigation}
-    return [each for group in costs.points(runs, "server", **wanted).values() for each in group]
+    return [each for seeds in costs.points(runs, "server", **wanted).values() for each in seeds]
 
 
-def _balancer(load: str, paper: Expected) -> Claim:
-    return Figure(
-        "figure 8",
+def _balancer(load: str) -> Claim:
+    return Figure.of(
+        PAPER["balancer"][load],
         f"the throughput that Berrify takes from a load balancer, {load}",
-        paper,
         lambda runs: _lost(runs, load, "balancer", "berrify"),
-        [Cause("our balancer is a far smaller program than Loxilb", "below")],
+        Cause("our balancer is a far smaller program than Loxilb", "below"),
     )
 
 
-def _checksum(mitigation: str, figure: str) -> Claim:
+def _checksum(mitigation: str) -> Claim:
     point = ("udp-stream", "balancer+checksum", mitigation)
 
     def has_barrier_in_loop(runs: Runs, _: str) -> bool:
@@ -90,20 +99,18 @@ def _checksum(mitigation: str, figure: str) -> Claim:
             for each in _seeds(runs, *point)
         )
 
-    return Figure(
-        "figure 8",
+    return Figure.of(
+        PAPER["balancer"]["checksum"][mitigation],
         f"the throughput that {mitigation} takes with a checksum loop in BPF",
-        about(figure),
         lambda runs: _lost(runs, *point),
-        [Cause("our loop has a barrier in every round", "above", has_barrier_in_loop)],
+        Cause("our loop has a barrier in every round", "above", has_barrier_in_loop),
     )
 
 
-def _profiler(mitigation: str, figure: str) -> Claim:
-    return Figure(
-        "section 8.2.2",
+def _profiler(mitigation: str) -> Claim:
+    return Figure.of(
+        PAPER["profiler"][mitigation],
         f"how much {mitigation} lengthens a profiler's programs",
-        about(figure),
         lambda runs: costs.measure(
             runs,
             costs.bpf_overhead,
@@ -112,7 +119,7 @@ def _profiler(mitigation: str, figure: str) -> Claim:
             attachment="profiler",
             mitigation=mitigation,
         ),
-        [Cause("our profiler lacks Parca's unwinder", "below")],
+        Cause("our profiler lacks Parca's unwinder", "below"),
     )
 
 
@@ -123,63 +130,57 @@ CLAIMS: list[Claim] = [
         "blocked",
         lambda runs: runs.leaks("berrify", ("pht", "pht-type", "stl")),
     ),
-    Figure(
-        "figure 1", "objects that Linux rejects", about("24%"), lambda runs: _rejected(runs, "lpm")
+    Figure.of(
+        PAPER["lpm_rejects"]["all"],
+        "objects that Linux rejects",
+        lambda runs: _rejected(runs, "lpm"),
     ),
-    Figure(
-        "figure 1",
+    Figure.of(
+        PAPER["lpm_rejects"]["applications"],
         "applications' objects that Linux rejects",
-        about("54%"),
         lambda runs: _rejected(runs, "lpm", applications=True),
     ),
-    _by_class("types", "12%"),
-    _by_class("variable-stack", "5%"),
+    _by_class("types"),
+    _by_class("variable-stack"),
     _by_class(
         "breakout",
-        "4%",
         Cause(
             "we count arithmetic that Linux cannot mask, for which the paper names no class",
             "above",
             without=lambda runs: _rejected(runs, "lpm", _is_other_breakout),
         ),
     ),
-    _by_class("too-complex", "3%"),
-    Incomparable(
-        "figure 2",
+    _by_class("too-complex"),
+    Incomparable.of(
+        PAPER["barriers"]["density"],
         "store-bypass barriers for each machine instruction",
-        "1.0%, and 2.2% in applications",
         "Our records count BPF instructions, and not machine instructions.",
     ),
-    Figure(
-        "figure 5",
+    Figure.of(
+        PAPER["berrify_rejects"]["all"],
         "objects that Berrify rejects",
-        about("3%"),
         lambda runs: _rejected(runs, "berrify"),
     ),
-    Figure(
-        "figure 5",
+    Figure.of(
+        PAPER["berrify_rejects"]["applications"],
         "applications' objects that Berrify rejects",
-        under("0%", "none"),
         lambda runs: _rejected(runs, "berrify", applications=True),
     ),
-    Figure(
-        "figure 7",
+    Figure.of(
+        PAPER["tracers"]["throughput_lost"],
         "the throughput that Berrify takes from memcached under BCC's tracers",
-        # The least loss that the paper reports as measurable on memcached.
-        under("0.8%", "none measurable, taken as under 0.8%"),
         lambda runs: _lost(runs, "memcached", _TRACERS, "berrify"),
     ),
-    _profiler("lpm-stl", "16%"),
-    _profiler("berrify", "62%"),
-    _balancer("tcp-stream", between("1.1%", "1.2%")),
-    _balancer("tcp-rr", about("2.1%")),
-    _balancer("tcp-crr", about("1.8%")),
-    _checksum("lpm-stl", "2.7%"),
-    _checksum("berrify", "14%"),
-    Incomparable(
-        "section 8.2.3",
+    _profiler("lpm-stl"),
+    _profiler("berrify"),
+    _balancer("tcp-stream"),
+    _balancer("tcp-rr"),
+    _balancer("tcp-crr"),
+    _checksum("lpm-stl"),
+    _checksum("berrify"),
+    Incomparable.of(
+        PAPER["latency"]["nginx"],
         "nginx's tail latency behind Loxilb",
-        "no higher",
         "The lab's client waits for each reply, and measures no latency at a given rate.",
     ),
 ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from wrongpath.studies.reproduce.cause import Cause, Explanation, Support
 from wrongpath.studies.reproduce.estimate import Estimate, Figures
 from wrongpath.studies.reproduce.expected import Expected
+from wrongpath.studies.reproduce.published import Published
 from wrongpath.studies.reproduce.runs import NotMeasured, Runs
 
 NOT_MEASURED = "not measured"
@@ -40,6 +41,12 @@ class Figure(Claim):
     paper: Expected
     measure: Callable[[Runs], Figures]
     causes: Sequence[Cause] = ()
+
+    @classmethod
+    def of(
+        cls, paper: Published, says: str, measure: Callable[[Runs], Figures], *causes: Cause
+    ) -> "Figure":
+        return cls(paper.source, says, paper.expected, measure, causes)
 
     def judge(self, runs: Runs) -> Finding:
         paper = self.paper
@@ -143,6 +150,10 @@ class Incomparable(Claim):
 
     paper: str
     reason: str
+
+    @classmethod
+    def of(cls, paper: Published, says: str, reason: str) -> "Incomparable":
+        return cls(paper.source, says, paper.words, reason)
 
     def judge(self, runs: Runs) -> Finding:
         return Finding(self.source, self.says, self.paper, None, "not comparable", self.reason)

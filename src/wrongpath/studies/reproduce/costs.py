@@ -73,8 +73,14 @@ def overhead(record: Record) -> Estimate:
 
 
 def bpf_overhead(record: Record) -> Estimate:
-    value, margin = field(record, "bpf_overhead"), record.get("bpf_overhead_margin")
-    return without_margin(value) if margin is None else Estimate.within(value, margin)
+    return with_margin(record, field(record, "bpf_overhead"), of="bpf_overhead")
+
+
+def over_unattached(record: Record) -> Estimate:
+    """A server's overhead beside the same server with no program attached."""
+    bare = field(record, "unattached_cycles_per_run")
+    scale = field(record, "baseline_cycles_per_run") / bare
+    return with_margin(record, record["cycles_per_run"] / bare - 1, scale)
 
 
 def alternative(record: Record) -> Estimate:
@@ -88,9 +94,9 @@ def cycles(name: str) -> Quantity:
     )
 
 
-def with_margin(record: Record, value: float, scale: float = 1) -> Estimate:
-    """`scale` is how far the value moves when the overhead moves by 1."""
-    margin = record.get("overhead_margin")
+def with_margin(record: Record, value: float, scale: float = 1, of: str = "overhead") -> Estimate:
+    """`scale` is how far the value moves when the overhead in the field `of` moves by 1."""
+    margin = record.get(f"{of}_margin")
     return without_margin(value) if margin is None else Estimate.within(value, margin * scale)
 
 

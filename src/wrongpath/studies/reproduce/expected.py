@@ -17,6 +17,8 @@ class Expected:
     words: str
     unit: str
     """`%`, or what is counted."""
+    value: float
+    """The number that the paper prints, or the larger of a range."""
     low: float
     high: float
 
@@ -59,29 +61,38 @@ def about(figure: str, error: str | None = None) -> Expected:
     """A figure as the paper prints it, such as "4.18%" or "11.03 cycles", with its 95% interval."""
     value, unit, rounding = _read(figure)
     slack = max(TOLERANCE * value, rounding, _read(error)[0] if error else 0)
-    return Expected(figure + (f" ± {error}" if error else ""), unit, value - slack, value + slack)
+    words = figure + (f" ± {error}" if error else "")
+    return Expected(words, unit, value, value - slack, value + slack)
 
 
 def between(low: str, high: str) -> Expected:
     least, most = about(low), about(high)
-    return Expected(f"{low} to {high}", most.unit, least.low, most.high)
+    return Expected(f"{low} to {high}", most.unit, most.value, least.low, most.high)
 
 
 def up_to(figure: str) -> Expected:
     """The largest of the costs that the paper measured."""
     most = about(figure)
-    return Expected(f"up to {figure}", most.unit, -math.inf, most.high)
+    return Expected(f"up to {figure}", most.unit, most.value, -math.inf, most.high)
 
 
-def under(limit: str, words: str | None = None) -> Expected:
+def under(limit: str) -> Expected:
     """A limit that the paper promises. Its authors chose the slack, so it gets no more."""
     value, unit, _ = _read(limit)
-    return Expected(words or f"under {limit}", unit, -math.inf, value)
+    return Expected(f"under {limit}", unit, value, -math.inf, value)
 
 
-def over(limit: str, words: str | None = None) -> Expected:
+def over(limit: str) -> Expected:
     value, unit, _ = _read(limit)
-    return Expected(words or f"over {limit}", unit, value, math.inf)
+    return Expected(f"over {limit}", unit, value, value, math.inf)
+
+
+def parse(words: str) -> Expected:
+    """Any of the forms above, from its words."""
+    for start, form in (("up to ", up_to), ("under ", under), ("over ", over)):
+        if words.startswith(start):
+            return form(words.removeprefix(start))
+    return between(*words.split(" to ")) if " to " in words else about(*words.split(" ± "))
 
 
 def _read(figure: str) -> tuple[float, str, float]:

@@ -1,7 +1,7 @@
 """HIVE's claims."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from wrongpath.model.record import Record
@@ -10,10 +10,12 @@ from wrongpath.studies.reproduce.cause import Cause
 from wrongpath.studies.reproduce.claim import Claim, Figure, Incomparable, Outcome
 from wrongpath.studies.reproduce.containment import Containment
 from wrongpath.studies.reproduce.estimate import Estimate, Figures, mean, throughput_lost
-from wrongpath.studies.reproduce.expected import Expected, about, between, over, under, up_to
+from wrongpath.studies.reproduce.expected import between, up_to
+from wrongpath.studies.reproduce.published import Published, paper
 from wrongpath.studies.reproduce.runs import NotMeasured, Runs
 
 MACHINE = "m1"
+PAPER = paper("hive")
 
 _SERVERS = {
     **dict.fromkeys(("apache", "nginx"), frozenset(kib << 10 for kib in (32, 64, 128, 256))),
@@ -22,8 +24,37 @@ _SERVERS = {
 """With the sizes of table 7."""
 _PROGRAMS = ("tiny", "alu", "context", "stack", "hash", "length")
 _HELPER_CALLS = ("1-in", "1-ex", "1-in & 1-ex", "2-in & 2-ex")
-_PAPERS_NULL_CALL_CYCLES = 0.13 * 3200
-"""Table 6 has 0.13 microseconds, and section 7.1 a clock of 3.2 GHz."""
+_OPERATIONS = PAPER["operations"]
+_PAPERS_NULL_CALL_CYCLES = (
+    1000 * PAPER["null_call"]["native"].value * PAPER["machine"]["clock"].value
+)
+"""From microseconds and GHz."""
+
+
+def _in_order(figures: Iterable[Published]) -> list[str]:
+    return [each.words for each in sorted(figures, key=lambda each: each.value)]
+
+
+def _inputs() -> Claim:
+    names = ("pacda", "E0PD", "PT", "ldtr")
+    *others, last = (_OPERATIONS[name].words.removesuffix(" cycles") for name in names)
+    return Incomparable(
+        _OPERATIONS.source,
+        "the cycles of PAC, E0PD, a switch of page tables and an unprivileged load",
+        f"{', '.join(others)} and {last}",
+        "These are inputs of the machine file, so a run is no evidence.",
+    )
+
+
+def _helper_calls() -> Claim:
+    least, *_, most = _in_order(_OPERATIONS[name] for name in _HELPER_CALLS)
+    return Figure(
+        _OPERATIONS.source,
+        "what HIVE adds to a helper's call",
+        between(least, most),
+        _added_to_calls,
+        [Cause("the paper's kernel saves six registers round each call, and ours none", "below")],
+    )
 
 
 def _timed(runs: Runs, program: str, name: str, mitigation: str = "hive") -> Figures:
@@ -69,7 +100,7 @@ def _best_gain(runs: Runs, more_cycles_a_call: float = 0) -> Figures:
     return {"": costs.without_margin(max(gains))}
 
 
-def _servers(tracer: str, says: str, figure: str) -> Claim:
+def _servers(tracer: str, says: str) -> Claim:
     def lost(runs: Runs, quantity: costs.Quantity) -> Figures:
         found = {}
         for server, sizes in _SERVERS.items():
@@ -85,10 +116,11 @@ def _servers(tracer: str, says: str, figure: str) -> Claim:
             found[server] = mean(throughput_lost(by_size))[""]
         return found
 
+    *_, most = _in_order(PAPER["servers"][server][tracer]["hive"] for server in _SERVERS)
     return Figure(
-        "table 7",
+        PAPER["servers"].source,
         f"the throughput that each server loses under {says}, as a mean over sizes",
-        up_to(figure),
+        up_to(most),
         lambda runs: lost(runs, costs.overhead),
         [Cause("each run pays for two switches of E0PD, and our tracers are short", "above")],
     )
@@ -109,15 +141,24 @@ def _programs(runs: Runs, quantity: costs.Quantity) -> Figures:
     return costs.measure(runs, quantity, workload=_PROGRAMS, mitigation="hive")
 
 
-def _by_length(says: str, paper: Expected, fits: Callable[[float], bool], *causes: Cause) -> Claim:
+def _by_length(kind: str, *causes: Cause) -> Claim:
+    length, overhead = (
+        PAPER["programs"][kind]["length"].expected,
+        PAPER["programs"][kind]["overhead"],
+    )
+
     def measure(runs: Runs) -> Figures:
         lengths = _programs(runs, costs.cycles("baseline_cycles_per_run"))
         every = _programs(runs, _with_switches)
-        if found := {name: each for name, each in every.items() if fits(lengths[name].value)}:
+        if found := {
+            name: each
+            for name, each in every.items()
+            if length.low < lengths[name].value < length.high
+        }:
             return found
         raise NotMeasured("No workload is of that length.")
 
-    return Figure("figure 7", f"the cost to programs of {says}", paper, measure, causes)
+    return Figure.of(overhead, f"the cost to programs of {length.words}", measure, *causes)
 
 
 def _without_helpers(runs: Runs) -> Figures:
@@ -133,7 +174,7 @@ def _routines(mitigation: str, status: str, says: str, *causes: Cause) -> Claim:
         )
         return {"": Estimate.within(sum(each == {status} for each in found.values()))}
 
-    return Figure("section 8.2.1", says, over("10 routines", "all 10"), count, causes)
+    return Figure.of(PAPER["library"]["routines"], says, count, *causes)
 
 
 CLAIMS: list[Claim] = [
@@ -144,71 +185,50 @@ CLAIMS: list[Claim] = [
         lambda runs: runs.leaks("hive", ("pht", "pht-type", "stl")),
     ),
     Containment("table 3", "out-of-bounds accesses that are contained", "hive"),
-    Incomparable(
-        "table 4",
+    Incomparable.of(
+        PAPER["exploits"]["stopped"],
         "exploits of eight CVEs are stopped",
-        "all",
         "They are not replayed. The injections above cover those that end in an out-of-bounds "
         "access, and not those that loop or leak a pointer.",
     ),
-    Incomparable(
-        "table 5",
-        "the cycles of PAC, E0PD, a switch of page tables and an unprivileged load",
-        "7.01, 48.12, 30.06 and 0.34",
-        "These are inputs of the machine file, so a run is no evidence.",
-    ),
-    Figure(
-        "table 5",
+    _inputs(),
+    Figure.of(
+        _OPERATIONS["probing"],
         "a probe",
-        about("59,900 cycles"),
         lambda runs: _timed(runs, "operations", "probing"),
-        [Cause("ours patches one instruction, and has no other core to stop", "below")],
+        Cause("ours patches one instruction, and has no other core to stop", "below"),
     ),
-    Figure(
-        "table 5",
-        "what HIVE adds to a helper's call",
-        between("8.60 cycles", "8.82 cycles"),
-        _added_to_calls,
-        [Cause("the paper's kernel saves six registers round each call, and ours none", "below")],
-    ),
-    Figure(
-        "table 5",
+    _helper_calls(),
+    Figure.of(
+        _OPERATIONS["REG_INIT"],
         "setting up the registers",
-        about("11.03 cycles"),
         lambda runs: _timed(runs, "operations", "REG_INIT"),
     ),
-    Figure(
-        "section 8.1.1",
+    Figure.of(
+        PAPER["system_call"]["svc"],
         "an SVC",
-        about("145.37 cycles"),
         lambda runs: _timed(runs, "null_call", "svc", "none"),
     ),
-    Figure(
-        "table 6",
+    Figure.of(
+        PAPER["null_call"]["overhead"],
         "the cost to a null system call",
-        about("23.2%"),
         _null_call,
-        [
-            Cause(
-                "our undefended call is shorter than the paper's, so each added cycle counts more",
-                "above",
-                without=_null_call_of_papers_length,
-                is_experiment=False,
-            )
-        ],
+        Cause(
+            "our undefended call is shorter than the paper's, so each added cycle counts more",
+            "above",
+            without=_null_call_of_papers_length,
+            is_experiment=False,
+        ),
     ),
-    _servers("syscount", "Tracee, for which syscount stands", "4.18%"),
-    _servers("bcc", "BCC's tracers", "2.00%"),
-    Figure(
-        "section 8.1.2",
+    _servers("syscount", "Tracee, for which syscount stands"),
+    _servers("bcc", "BCC's tracers"),
+    Figure.of(
+        PAPER["probes"]["each_program"],
         "the probes of each program",
-        under("2 probes", "fewer than 3"),
         lambda runs: _programs(runs, lambda each: Estimate.within(costs.field(each, "probes"))),
     ),
     _by_length(
-        "under 2,000 cycles",
-        up_to("165%"),
-        lambda cycles: cycles < 2000,
+        "short",
         Cause(
             "each run pays for two switches of E0PD, and the program is short beside them",
             "above",
@@ -216,9 +236,7 @@ CLAIMS: list[Claim] = [
         ),
     ),
     _by_length(
-        "over 6,000 cycles",
-        under("5%"),
-        lambda cycles: cycles > 6000,
+        "long",
         Cause(
             "it calls a helper in each round, a cost that does not average out",
             "above",
@@ -237,18 +255,15 @@ CLAIMS: list[Claim] = [
         ),
     ),
     _routines("hive", "ok", "library routines that HIVE runs"),
-    Figure(
-        "figure 8",
+    Figure.of(
+        PAPER["pread"]["gain"],
         "the most that BPF gains over pread, in reads a second",
-        about("181%"),
         _best_gain,
-        [
-            Cause(
-                "BPF saves a system call, and ours is shorter than the paper's",
-                "below",
-                without=lambda runs: _best_gain(runs, _PAPERS_NULL_CALL_CYCLES - _our_call(runs)),
-                is_experiment=False,
-            )
-        ],
+        Cause(
+            "BPF saves a system call, and ours is shorter than the paper's",
+            "below",
+            without=lambda runs: _best_gain(runs, _PAPERS_NULL_CALL_CYCLES - _our_call(runs)),
+            is_experiment=False,
+        ),
     ),
 ]

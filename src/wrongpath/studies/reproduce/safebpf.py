@@ -15,12 +15,14 @@ from wrongpath.studies.reproduce.estimate import (
     mean,
     throughput_lost,
 )
-from wrongpath.studies.reproduce.expected import Expected, about, between, under, up_to
+from wrongpath.studies.reproduce.published import Published, paper
 from wrongpath.studies.reproduce.runs import Runs
 
 MACHINE = "armv85"
+PAPER = paper("safebpf")
 
 _PROGRAMS = ("sockfilter", "sockex1", "sockex2", "dddos", "vfs_read_lat")
+_EIGHTY = PAPER["sockets"]["throughput_lost"]
 _SMALL_MESSAGES = ("udp-stream", "tcp-rr", "udp-rr")
 _NETPERF = ("tcp-sendfile", "tcp-stream", "tcp-download", *_SMALL_MESSAGES)
 
@@ -79,29 +81,25 @@ def _beyond_stand_ins(runs: Runs, quantity: costs.Quantity) -> Figures:
 
 
 def _served(
-    source: str,
+    figure: Published,
     says: str,
-    paper: Expected,
     variant: str,
     servers: tuple[str, ...],
     attachments: tuple[str, ...],
     *causes: Cause,
 ) -> Claim:
     wanted = {"workload": servers, "attachment": attachments, "mitigation": (f"safebpf-{variant}",)}
-    return Figure(
-        source,
+    return Figure.of(
+        figure,
         f"the throughput that safebpf-{variant} takes from {says}",
-        paper,
         lambda runs: throughput_lost(costs.overheads(runs, "server", **wanted)),
-        causes,
+        *causes,
     )
 
 
-def _sockets(variant: str, paper: Expected) -> Claim:
+def _sockets(variant: str, figure: Published) -> Claim:
     cause = Cause("a request over our loopback is cheap beside the fixed cost of each run", "above")
-    return _served(
-        "figure 9", "Apache with 80 programs", paper, variant, ("apache",), ("sockex2:80",), cause
-    )
+    return _served(figure, "Apache with 80 programs", variant, ("apache",), ("sockex2:80",), cause)
 
 
 CLAIMS: list[Claim] = [
@@ -120,64 +118,52 @@ CLAIMS: list[Claim] = [
         ("forged",),
         by_tags=True,
     ),
-    Incomparable(
-        "table 4",
+    Incomparable.of(
+        PAPER["exploits"]["stopped"],
         "exploits of seven CVEs are stopped",
-        "all",
         "They are not replayed. Each ends in an out-of-bounds access, as is injected above.",
     ),
-    Figure(
-        "section 6.1",
+    Figure.of(
+        PAPER["stand_ins"]["mte_adds"],
         "what MTE costs a run beyond its stand-ins",
-        under("0 cycles", "nothing: they overestimate it"),
         lambda runs: _beyond_stand_ins(runs, _added_cycles),
-        [
-            Cause(
-                "the stand-ins leave out switching the checks on and off",
-                "above",
-                without=lambda runs: _beyond_stand_ins(runs, _added_but_for_switches),
-            )
-        ],
+        Cause(
+            "the stand-ins leave out switching the checks on and off",
+            "above",
+            without=lambda runs: _beyond_stand_ins(runs, _added_but_for_switches),
+        ),
     ),
-    Figure(
-        "figure 6",
+    Figure.of(
+        PAPER["parts"]["beyond_context"],
         "what each other part of the masks' cost takes beyond context synchronisation",
-        under("0 cycles", "nothing: synchronisation dominates"),
         _beyond_context,
-        [
-            Cause(
-                "we count the zeroing of the sandbox before each run as management",
-                "above",
-                lambda _, part: part == "management",
-            )
-        ],
+        Cause(
+            "we count the zeroing of the sandbox before each run as management",
+            "above",
+            lambda _, part: part == "management",
+        ),
     ),
-    Figure(
-        "figure 7",
+    Figure.of(
+        PAPER["checks"]["saved_over_masks"],
         "how much less the stand-ins' checks cost than masks",
-        between("45%", "73%"),
         _saved_on_checks,
-        [
-            Cause(
-                "in sockfilter, the stand-ins' loads miss the cache",
-                "below",
-                without=lambda runs: _saved_on_checks(runs, but_for="sockfilter"),
-                is_experiment=False,
-            )
-        ],
+        Cause(
+            "in sockfilter, the stand-ins' loads miss the cache",
+            "below",
+            without=lambda runs: _saved_on_checks(runs, but_for="sockfilter"),
+            is_experiment=False,
+        ),
     ),
-    Figure(
-        "figure 8",
+    Figure.of(
+        PAPER["context"]["partial_beyond_full"],
         "what a partial context costs to copy beyond a full one",
-        under("0 cycles", "nothing: it is cheaper"),
         lambda runs: {
             "": difference(_part(runs, "context", "sfi"), _part(runs, "context", "sfi-full"))
         },
     ),
     _served(
-        "table 2",
+        PAPER["netperf"]["throughput_lost"],
         "netperf's loads",
-        up_to("7%"),
         "mte",
         _NETPERF,
         _PROGRAMS,
@@ -187,7 +173,8 @@ CLAIMS: list[Claim] = [
             lambda _, name: name.startswith(_SMALL_MESSAGES),
         ),
     ),
-    _served("table 3", "web servers", up_to("4%"), "mte", ("apache", "nginx"), _PROGRAMS),
-    _sockets("analog", about("12%")),
-    _sockets("mte", up_to("12%")),
+    _served(PAPER["web"]["throughput_lost"], "web servers", "mte", ("apache", "nginx"), _PROGRAMS),
+    _sockets("analog", _EIGHTY),
+    # The paper holds that its stand-ins overestimate MTE, so their figure is a limit for MTE.
+    _sockets("mte", Published(_EIGHTY.source, f"up to {_EIGHTY.words}")),
 ]

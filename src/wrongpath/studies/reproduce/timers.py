@@ -43,14 +43,20 @@ def run(machine: str, how: How) -> list[Record]:
     return records
 
 
+def printed(record: Record) -> dict[str, float]:
+    """The times that one run printed, by name, in cycles."""
+    mhz = record["resolved_machine"]["core"]["clock_mhz"]
+    lines = re.findall(r"^(.+): (-?\d+\.\d+) ns$", record["stdout"] or "", re.MULTILINE)
+    return {name: float(nanoseconds) * mhz / 1000 for name, nanoseconds in lines}
+
+
 def cycles(runs: Runs, program: str, mitigation: str, name: str) -> float:
     """The time that the program printed under that name."""
     arguments = list(_RUNS[program][mitigation])
     for each in runs.of_one_build("exec", program=program, mitigation=("none", "hive"), fast=False):
         if (each["mitigation"], each["arguments"]) != (mitigation, arguments):
             continue
-        line = re.search(rf"^{re.escape(name)}: (\d+\.\d+) ns$", each["stdout"] or "", re.MULTILINE)
-        if each["exit_status"] != 0 or not line:
+        if each["exit_status"] != 0 or name not in (times := printed(each)):
             raise NotMeasured(f"{program} printed no time for {name} under {mitigation}.")
-        return float(float(line[1]) * each["resolved_machine"]["core"]["clock_mhz"] / 1000)
+        return times[name]
     raise NotMeasured(f"It needs a record of exec with {' '.join([program, *arguments])}.")
