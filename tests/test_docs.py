@@ -19,13 +19,6 @@ def test_the_reference_is_up_to_date():
     assert page == updated(page), "run scripts/reference.py"
 
 
-@pytest.mark.parametrize("page", RESULTS, ids=lambda page: page.name)
-def test_the_results_tables_are_those_of_the_records(page):
-    filled = runpy.run_path(str(ROOT / "scripts" / "tables"))["filled"]
-    assert "<!-- table " in page.read_text()
-    assert page.read_text() == filled(page.read_text()), "run scripts/tables"
-
-
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

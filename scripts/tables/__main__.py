@@ -1,28 +1,26 @@
-"""Fills the marked tables of results/*.md from the records."""
+"""Fills the marked tables of the pages in results/ from the stored records.
 
+`<!-- table beebox.micro builtin skylake -->` stands for `micro("builtin", "skylake")` of beebox.py.
+"""
+
+import argparse
+import importlib
 import re
+from pathlib import Path
 
-import accuracy
-import agreement
-import auditing
-import beebox
-import corpus
-import hive
-import hive_safety
-import overview
-import safebpf
-import serving
 from cells import RESULTS
 
-_TABLES = overview.TABLES | beebox.TABLES | safebpf.TABLES | hive.TABLES | hive_safety.TABLES
-_TABLES |= corpus.TABLES | serving.TABLES | auditing.TABLES | accuracy.TABLES | agreement.TABLES
-_BLOCK = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.S)
+_BLOCK = re.compile(r"(<!-- table (\w+)\.(\w+)(.*?) -->\n).*?(<!-- end -->)", re.S)
 
 
-def filled(text: str) -> str:
-    return _BLOCK.sub(lambda block: block[1] + _TABLES[block[2]]() + block[3], text)
+def _filled(block: re.Match[str]) -> str:
+    start, module, function, arguments, end = block.groups()
+    table: str = getattr(importlib.import_module(module), function)(*arguments.split())
+    return f"{start}{table}{end}"
 
 
 if __name__ == "__main__":
-    for page in sorted(RESULTS.glob("*.md")):
-        page.write_text(filled(page.read_text()))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pages", nargs="*", type=Path, default=sorted(RESULTS.glob("*.md")))
+    for page in parser.parse_args().pages:
+        page.write_text(_BLOCK.sub(_filled, page.read_text()))

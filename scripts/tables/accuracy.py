@@ -1,12 +1,10 @@
-"""The tables of results/accuracy.md on hardware, from what scripts/validate has written."""
+"""The tables of results/accuracy.md on hardware, from what `wrongpath validate` has written."""
 
-import functools
 import json
-from collections.abc import Callable
 from statistics import fmean, median
 from typing import Any
 
-from cells import ENGINES, RESULTS, table
+from cells import ENGINES, RESULTS, code, table
 
 FOLDER = RESULTS / "validation"
 HOSTS = ("skylake", "zen3", "zen5")
@@ -45,7 +43,7 @@ def loops(host: str) -> str:
     real, runs = _read(host, "hardware")["cycles"], _runs(host)
     errors = {f"{e}, {STAGES[s]}": _errors(host, run[s]) for e, run in runs.items() for s in STAGES}
     return table(
-        ["Topic", "Held-out loop", "Host, cycles", *errors],
+        ["Topic", "Held-out loop", "Hardware, cycles", *errors],
         (
             [pair["topic"], f"`{pair['held_out']}`", f"{real[pair['held_out']]:.1f}"]
             + [f"{each[pair['held_out']]:+z.0%}" for each in errors.values()]
@@ -71,14 +69,6 @@ def windows() -> str:
         if not (FOLDER / host / "hardware-windows.json").exists():
             continue
         real, ours = (_read(host, f"{each}-windows")["fillers"] for each in ("hardware", "builtin"))
-        cells = (f"{ours[name]} for {n} ({ours[name] / n - 1:+z.0%})" for name, n in real.items())
+        cells = (f"{ours[name]} / {n} ({ours[name] / n - 1:+z.0%})" for name, n in real.items())
         rows.append([f"`{host}`", *cells])
-    return table(["Machine", *(f"`{name}`" for name in real)], rows)
-
-
-TABLES: dict[str, Callable[[], str]] = {
-    "accuracy_summary": summary,
-    "accuracy_settings": settings,
-    "accuracy_windows": windows,
-    **{f"accuracy_{host}": functools.partial(loops, host) for host in HOSTS},
-}
+    return table(["Machine", *code(real)], rows)

@@ -1,10 +1,11 @@
 """The tables of results/accuracy.md that set the built-in engine, cut down, beside gem5."""
 
 import itertools
-from collections.abc import Callable
 from statistics import fmean, median
 
-from cells import MACHINES, Record, distinct, find, table
+from cells import MACHINES, distinct, find, table
+
+from wrongpath.model.record import Record
 
 Pair = tuple[Record, Record]
 TIE = 0.02
@@ -61,7 +62,13 @@ def summary() -> str:
         verdicts = [a["verdict"] == b["verdict"] for a, b in _pairs(machine, "leak", "leaks")]
         shares = [f"{sum(each)} of {len(each)}" for each in (orders, verdicts)]
         rows.append([f"`{machine}`", f"{fmean(sizes):.1%}", f"{median(sizes):.1%}", *shares])
-    head = ["Machine", "Mean difference in cycles", "Median", "Same order", "Same verdict"]
+    head = [
+        "Machine",
+        "Mean difference in cycles",
+        "Median",
+        "Pairs in the same order",
+        "Same verdict",
+    ]
     return table(head, rows)
 
 
@@ -85,6 +92,3 @@ def workloads() -> str:
             )
         ),
     )
-
-
-TABLES: dict[str, Callable[[], str]] = {"agreement": summary, "agreement_workloads": workloads}

@@ -1,39 +1,40 @@
-"""Finding the reference records, and writing them as cells and tables."""
+"""Finding the stored records, and writing them as Markdown's cells and tables."""
 
 import functools
-import gzip
-import json
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, mode
 from typing import Any
 
-Record = dict[str, Any]
+from wrongpath.lab import record_store
+from wrongpath.model.record import Record
+from wrongpath.studies.reproduce import costs, estimate
+from wrongpath.studies.reproduce.estimate import Estimate
+from wrongpath.studies.reproduce.published import Published
 
 RESULTS = Path(__file__).resolve().parents[2] / "results"
 MACHINES = ("skylake", "armv85")
 ENGINES = {"builtin": "built-in", "gem5": "gem5"}
 FENCED = {"armv85": "lpm-fence", "skylake": "lpm"}
-
-
-def _read(path: Path) -> list[Record]:
-    content = path.read_bytes()
-    return list(json.loads(gzip.decompress(content) if path.suffix == ".gz" else content))
+"""Linux's own defences, with store-bypass barriers."""
 
 
 @functools.cache
-def _records(part: str) -> list[Record]:
-    paths = sorted(RESULTS.glob(f"*/*/{part}/records.json*"))
-    records = [record for path in paths for record in _read(path)]
+def stored(part: str) -> list[Record]:
+    records = record_store.load(sorted(RESULTS.glob(f"*/*/{part}/records.json*")))
     if failed := [each["error"] for each in records if each["status"] == "error"]:
         raise SystemExit(f"a run in {part} failed: {failed[0]}")
     return records
 
 
+def having(records: Iterable[Record], **wanted: object) -> list[Record]:
+    return [each for each in records if all(each.get(key) == wanted[key] for key in wanted)]
+
+
 def find(part: str, **wanted: object) -> list[Record]:
-    """The records with these fields. Unless it is asked for, a knock-out is left out."""
-    wanted = {"knock_out": False} | wanted
-    return [each for each in _records(part) if all(each.get(key) == wanted[key] for key in wanted)]
+    """The part's records with these fields. Unless it is asked for, a knock-out is left out."""
+    return having(stored(part), **{"knock_out": False} | wanted)
 
 
 def distinct(records: Iterable[Record], field: str) -> list[Any]:
@@ -43,6 +44,15 @@ def distinct(records: Iterable[Record], field: str) -> list[Any]:
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [head, ["---"] * len(head), *rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def code(names: Iterable[object]) -> list[str]:
+    return [f"`{name}`" for name in names]
+
+
+def added(figure: Published) -> str:
+    """A paper's overhead, with the sign that ours have."""
+    return re.sub(r"[\d.]+%", r"+\g<0>", figure.words)
 
 
 def mean(records: Sequence[Record], field: str, form: str) -> str:
@@ -55,34 +65,40 @@ def cycles(records: Sequence[Record]) -> str:
     return mean(records, "cycles_per_run", ",.0f")
 
 
-def overhead(records: Sequence[Record], digits: int = 0) -> str:
-    """With its margin, unless that rounds to 0, and in brackets with its second figure."""
-    form = f"+z,.{digits}%"
-    text = mean(records, "overhead", form)
-    if not records or records[0]["status"] != "ok":
-        return text
-    share, margin = (
-        fmean(each.get(field) or 0 for each in records) for field in ("overhead", "overhead_margin")
-    )
-    text += with_margin(share, margin, digits)
-    if all(each.get("alternative") for each in records):
-        text += f" [{mean(records, 'alternative_overhead', form)}]"
-    return text
-
-
-def with_margin(share: float, margin: float, digits: int) -> str:
-    """What follows a share. A dagger says that the margin swamps it."""
+def percent(share: Estimate, digits: int) -> str:
+    """With its margin, unless that rounds to 0. A dagger says that the margin swamps it."""
+    margin = (share.high - share.low) / 2
     shown = f" ±{margin:.{digits}%}" if round(100 * margin, digits) else ""
-    return shown + "†" * (abs(share) <= margin != 0 and bool(shown or round(100 * share, digits)))
+    is_swamped = share.low <= 0 <= share.high and (shown or round(100 * share.value, digits))
+    return f"{share.value:+z,.{digits}%}{shown}" + "†" * bool(is_swamped)
+
+
+def overhead(records: Sequence[Record], digits: int = 0) -> str:
+    """The records' mean, and in brackets its second figure."""
+    if not records or records[0]["status"] != "ok":
+        return cycles(records)
+    shares = {str(n): costs.with_margin(each, each["overhead"]) for n, each in enumerate(records)}
+    text = percent(estimate.mean(shares)[""], digits)
+    if all(each["alternative"] for each in records):
+        text += f" [{mean(records, 'alternative_overhead', f'+z,.{digits}%')}]"
+    return text
 
 
 def verdict(records: Sequence[Record], field: str = "verdict") -> str:
     """The commonest outcome, and where it was another."""
-    outcomes = [record[field] for record in records]
-    usual = max(dict.fromkeys(outcomes), key=outcomes.count, default="")
+    usual = mode([record[field] for record in records] or [""])
     others = dict.fromkeys(
         f"**{each[field]}** on {ENGINES[each['engine']]} `{each['machine']}`"
         for each in records
         if each[field] != usual
     )
     return "; ".join([usual, *others])
+
+
+def leak_matrix(rows: dict[str, list[Record]]) -> str:
+    """The gadgets in BPF code come before those in helpers."""
+    pocs = sorted(distinct(find("leaks"), "poc"), key=lambda name: ("helper" in name, name))
+    return table(
+        ["Mitigation", *code(pocs)],
+        ([name, *(verdict(having(own, poc=poc)) for poc in pocs)] for name, own in rows.items()),
+    )

@@ -1,10 +1,12 @@
 """The tables of results/corpus.md."""
 
 from collections import Counter
-from collections.abc import Callable
 from statistics import fmean, median
 
-from cells import Record, distinct, find, table
+from cells import code, distinct, find, table
+
+from wrongpath.model.record import Record
+from wrongpath.studies.reproduce.berrify import PAPER, first_rejections, is_unmaskable
 
 MITIGATIONS = ("lpm-stl", "lpm", "berrify")
 CAUSES = ("types", "variable-stack", "breakout", "too-complex", "other")
@@ -24,14 +26,14 @@ def accepted(mitigation: str, group: str = "all") -> Programs:
     return {key: r for key, r in programs(mitigation, group).items() if r["accepted"]}
 
 
-def verdicts(mitigation: str, group: str = "all") -> dict[str, str | None]:
-    """For each object of which `none` accepts a program, the cause of its first rejection."""
+def objects(mitigation: str, group: str = "all") -> dict[str, Record | None]:
+    """For each object of which `none` accepts a program, its first rejection."""
     under = programs(mitigation, group)
-    causes: dict[str, str | None] = {}
-    for key in accepted("none", group):
-        record = under[key]
-        causes[key[0]] = causes.get(key[0]) or record["cause"]
-    return causes
+    return first_rejections(under[key] for key in accepted("none", group))
+
+
+def causes(mitigation: str, group: str) -> Counter[str | None]:
+    return Counter(each["cause"] if each else None for each in objects(mitigation, group).values())
 
 
 def barriers(record: Record) -> int:
@@ -40,7 +42,7 @@ def barriers(record: Record) -> int:
 
 def contents() -> str:
     rows = []
-    rejected = {name: verdicts(name) for name in ("lpm", "berrify")}
+    rejected = {name: objects(name) for name in ("lpm", "berrify")}
     for suite in distinct(find("corpus"), "suite"):
         found = find("corpus", mitigation="none", suite=suite)
         loaded = distinct((each for each in found if each["accepted"]), "object")
@@ -49,7 +51,7 @@ def contents() -> str:
         counts += [statuses[status] for status in ("ok", "rejected", "not-loaded")]
         counts += [len(loaded), *(sum(bool(by[o]) for o in loaded) for by in rejected.values())]
         rows.append([f"`{suite}`", *(f"{count:,}" for count in counts)])
-    head = ["Suite", "Objects", "Programs", "`none` accepts", "rejects", "Not loaded"]
+    head = ["Suite", "Objects", "Programs", "`none` accepts", "`none` rejects", "Not loaded"]
     return table([*head, "Objects studied", "`lpm` rejects", "`berrify` rejects"], rows)
 
 
@@ -57,22 +59,33 @@ def rejections() -> str:
     rows = []
     for group in GROUPS:
         for name in MITIGATIONS:
-            causes = Counter(verdicts(name, group).values())
-            total = causes.total()
-            counts = [total - causes[None], *(causes[cause] for cause in CAUSES)]
+            found = causes(name, group)
+            total = found.total()
+            counts = [total - found[None], *(found[cause] for cause in CAUSES)]
+            unmaskable = sum(map(is_unmaskable, filter(None, objects(name, group).values())))
             cells = (f"{count} ({count / total:.0%})" if count else "0" for count in counts)
-            rows.append([f"{group}, {total}", f"`{name}`", *cells, str(unmaskable(name, group))])
-    head = ["Objects", "Mitigation", "Rejected", *(f"`{cause}`" for cause in CAUSES)]
+            rows.append([f"{group}, {total}", f"`{name}`", *cells, str(unmaskable)])
+    head = ["Objects", "Mitigation", "Rejected", *code(CAUSES)]
     return table([*head, "Of `breakout`: arithmetic that cannot be masked"], rows)
 
 
-def unmaskable(mitigation: str, group: str) -> int:
-    under, first = programs(mitigation, group), dict[str, Record]()
-    for key in accepted("none", group):
-        if under[key]["cause"]:
-            first.setdefault(key[0], under[key])
-    broken_out = (each for each in first.values() if each["cause"] == "breakout")
-    return sum("prohibited for !root" in each["reason"] for each in broken_out)
+def papers_rejections() -> str:
+    lpm, berrify = PAPER["lpm_rejects"], PAPER["berrify_rejects"]["objects"]
+    shares = ", ".join(f"{share.words} `{cause}`" for cause, share in lpm["cause"].items())
+    counts = " and ".join(f"{count.value:.0f} `{cause}`" for cause, count in berrify.items())
+    total = sum(count.value for _, count in berrify.items())
+    size = {name: count.words for name, count in PAPER["corpus"].items()}
+    return table(
+        ["", f"The paper: {size['objects']} objects, {size['applications']} of applications"],
+        [
+            [
+                "`lpm` rejects",
+                f"{lpm['all'].words}, and {lpm['applications'].words} of the applications: "
+                + shares,
+            ],
+            ["`berrify` rejects", f"{total:.0f} objects: {counts}"],
+        ],
+    )
 
 
 def density() -> str:
@@ -102,7 +115,8 @@ def density() -> str:
                 ]
             )
     head = ["Programs", "Mitigation", "v1 barriers", "v4 barriers", "Mean density", "Median"]
-    return table([*head, "Without any", "Verifier's work over `none`: median", "most"], rows)
+    work_head = [f"Verifier's work over `none`: {each}" for each in ("median", "most")]
+    return table([*head, "With no barrier", *work_head], rows)
 
 
 def claims() -> str:
@@ -129,11 +143,3 @@ def claims() -> str:
             for claim, (keys, broken) in checks.items()
         ),
     )
-
-
-TABLES: dict[str, Callable[[], str]] = {
-    "corpus_contents": contents,
-    "corpus_rejections": rejections,
-    "corpus_density": density,
-    "corpus_claims": claims,
-}

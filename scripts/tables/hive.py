@@ -1,32 +1,24 @@
 """The tables of results/hive.md."""
 
-import re
-from collections.abc import Callable, Sequence
+import itertools
+import json
+import math
+from collections.abc import Sequence
 
-from cells import ENGINES, Record, cycles, find, overhead, table
+from cells import ENGINES, added, cycles, find, leak_matrix, overhead, table
+
+from wrongpath.model.record import Record
+from wrongpath.studies.reproduce import timers
+from wrongpath.studies.reproduce.published import paper
+from wrongpath.support.grouping import group
 
 MACHINES = ("m1", "armv85")
 SERIES = {"with its switches": "overhead", "back to back": "alternative_overhead"}
+PAPER = paper("hive")
 _REJECTED = 3
+"""The exit status of pread_loop, if the verifier rejects its program."""
+_SIGNATURE_BITS = 7
 
-# The paper's table 5, in cycles.
-_PAPER = {
-    "ldr": 0.34,
-    "ldtr": 0.34,
-    "str": 0.50,
-    "sttr": 0.50,
-    "pacda": 7.01,
-    "autda": 7.01,
-    "probing": 59_900,
-    "1-in": 8.60,
-    "1-ex": 8.62,
-    "1-in & 1-ex": 8.72,
-    "2-in & 2-ex": 8.82,
-    "E0PD": 48.12,
-    "PT": 30.06,
-    "REG_INIT": 11.03,
-    "svc": 145.37,
-}
 # What gives a figure on m1, if the model takes it as an input.
 _INPUTS = {
     "ldr": "`load_count`",
@@ -40,9 +32,34 @@ _INPUTS = {
 }
 
 
+def leaks() -> str:
+    def label(record: Record) -> str:
+        words = [f"`{record['mitigation']}`", ENGINES[record["engine"]]]
+        words += ["without CSV3"] * record["settings"].get("core.forward_on_fault", False)
+        return ", ".join(words + ["knocked out"] * record["knock_out"])
+
+    both = (find("hive-safety", command="leak", knock_out=each) for each in (False, True))
+    return leak_matrix(group(itertools.chain(*both), label))
+
+
+def forgeries() -> str:
+    [record] = find("hive-safety", command="exec")
+    seen = {key: value for _, key, value in map(json.loads, record["stdout"].splitlines())}
+    tries, passed, own = seen["tries"], seen["passed"], seen["own_context"]
+    cells = {
+        "Guesses": f"{tries:,}",
+        "Passed": f"{passed}, or 1 in {tries / passed:.0f}",
+        f"Expected to pass with {_SIGNATURE_BITS} bits": f"{tries / 2**_SIGNATURE_BITS:.0f}",
+        "Read their own context": str(own),
+        "Were unloaded": f"{seen['stopped']:,}",
+        "Did anything else": str(tries - own - seen["stopped"]),
+    }
+    return table(list(cells), [list(cells.values())])
+
+
 def _places(part: str) -> list[tuple[str, str]]:
     """The engines and machines on which a part was measured."""
-    every = [(engine, machine) for engine in ENGINES for machine in MACHINES]
+    every = itertools.product(ENGINES, MACHINES)
     return [place for place in every if find(part, engine=place[0], machine=place[1])]
 
 
@@ -53,12 +70,11 @@ def _heading(engine: str, machine: str) -> str:
 def times(program: str, mitigation: str, engine: str, machine: str) -> dict[str, float]:
     """What one of the programs of examples/hive printed, in cycles."""
     where = {"engine": engine, "machine": machine, "mitigation": mitigation}
-    found = {}
+    found: dict[str, float] = {}
     for record in find("hive-basics", program=program, fast=False, **where):
         if record["exit_status"]:
             raise SystemExit(f"{program} failed: {record['stdout']}{record['stderr']}")
-        for name, ns in re.findall(r"^(.+): (\S+) ns$", record["stdout"], re.M):
-            found[name] = float(ns) * record["resolved_machine"]["core"]["clock_mhz"] / 1000
+        found |= timers.printed(record)
     return found
 
 
@@ -78,11 +94,11 @@ def operations() -> str:
         (
             [
                 f"`{name}`",
-                _latency(paper),
+                _latency(theirs.value),
                 *(_latency(each[name]) for each in columns.values()),
                 f"**an input**: {_INPUTS[name]}" if name in _INPUTS else "measured",
             ]
-            for name, paper in _PAPER.items()
+            for name, theirs in PAPER["operations"].items() + PAPER["system_call"].items()
         ),
     )
 
@@ -95,8 +111,10 @@ def null_call() -> str:
         figures = (plain["no program"], hive["no program"], before, after)
         slowdowns = (f"{after / base - 1:+.0%}" for base in (before, plain["no program"]))
         rows.append([_heading(*place), *(f"{each:.0f}" for each in figures), *slowdowns])
-    head = ["No program, `none`", "`hive`", "Empty program, `none`", "`hive`"]
-    return table(["", *head, "Slowdown", "Against no program"], rows)
+    head = [
+        f"{what}, `{name}`" for what in ("No program", "Empty program") for name in ("none", "hive")
+    ]
+    return table(["Machine", *head, "Slowdown", "Slowdown against no program"], rows)
 
 
 def reads(machine: str) -> dict[int, tuple[float, float]]:
@@ -163,18 +181,12 @@ def _cost(records: Sequence[Record]) -> list[str]:
 
 
 def costs(mode: str) -> str:
-    places = [
-        (engine, machine)
-        for engine, machine in _places("hive-costs")
-        if find("hive-costs", engine=engine, machine=machine, mode=mode)
-    ]
     rows = []
-    for each in find("hive-costs", engine="builtin", machine="m1", mode=mode):
+    for each in find("hive-costs", machine="m1", mode=mode):
         same = {key: each[key] for key in ("workload", "case", "mode")}
-        found = [find("hive-costs", engine=e, machine=m, **same) for e, m in places]
-        cells = [cell for records in found for cell in _cost(records)]
+        cells = [cell for m in MACHINES for cell in _cost(find("hive-costs", machine=m, **same))]
         rows.append([f"`{_label(each)}`", str(each["probes"]), *cells])
-    head = [word for place in places for word in (f"{_heading(*place)}: `none`", "`hive` adds")]
+    head = [word for name in MACHINES for word in (f"`{name}`: `none`", "`hive` adds")]
     return table(["Workload", "Probes", *head], rows)
 
 
@@ -192,27 +204,15 @@ def bands() -> str:
         found = [share for own, share in overheads(machine, series) if low <= own < high]
         return f"{min(found):+z,.0%} to {max(found):+z,.0%} ({len(found)})" if found else ""
 
-    columns = [(machine, series) for machine in MACHINES for series in SERIES]
+    short, long = (PAPER["programs"][kind] for kind in ("short", "long"))
+    low, high = short["length"].value, long["length"].value
+    rows = (
+        (f"under {low:,.0f}", added(short["overhead"]), 0, low),
+        (f"{low:,.0f} to {high:,.0f}", "", low, high),
+        (f"over {high:,.0f}", added(long["overhead"]), high, math.inf),
+    )
+    columns = list(itertools.product(MACHINES, SERIES))
     return table(
         ["Cycles under `none`", "The paper", *(f"`{name}`, {each}" for name, each in columns)],
-        (
-            [words, paper, *(span(*column, low, high) for column in columns)]
-            for words, paper, low, high in (
-                ("under 2,000", "up to +165%", 0, 2000),
-                ("2,000 to 6,000", "", 2000, 6000),
-                ("over 6,000", "under +5%", 6000, float("inf")),
-            )
-        ),
+        ([*row[:2], *(span(*column, *row[2:]) for column in columns)] for row in rows),
     )
-
-
-TABLES: dict[str, Callable[[], str]] = {
-    "hive_operations": operations,
-    "hive_null_call": null_call,
-    "hive_bands": bands,
-    "hive_warm": lambda: costs("warm"),
-    "hive_syscall": lambda: costs("syscall"),
-    "hive_library": library,
-    "hive_pread": pread,
-    "hive_pread_refusal": pread_refusal,
-}

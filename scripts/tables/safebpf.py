@@ -1,10 +1,23 @@
 """The tables of results/safebpf.md."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from statistics import fmean
 
-from cells import ENGINES, Record, cycles, distinct, find, mean, overhead, table
-from overview import leak_table
+from cells import (
+    ENGINES,
+    code,
+    cycles,
+    distinct,
+    find,
+    having,
+    mean,
+    overhead,
+    table,
+)
+
+from wrongpath.model.record import Record
+from wrongpath.support.grouping import group
 
 VARIANTS = ("safebpf-sfi", "safebpf-mte", "safebpf-mte-min", "safebpf-analog")
 _PARTS = {
@@ -31,12 +44,7 @@ def _name(record: Record) -> str:
 
 def _programs(engine: str = "builtin", machine: str = "armv85") -> dict[str, list[Record]]:
     """Each program's warm records."""
-    records = find("safebpf", engine=engine, machine=machine, mode="warm")
-    return {n: [r for r in records if _name(r) == n] for n in dict.fromkeys(map(_name, records))}
-
-
-def _under(records: Sequence[Record], mitigation: str) -> list[Record]:
-    return [record for record in records if record["mitigation"] == mitigation]
+    return group(find("safebpf", engine=engine, machine=machine, mode="warm"), _name)
 
 
 def _short(mitigation: str) -> str:
@@ -54,21 +62,21 @@ def _part(records: Sequence[Record], part: str) -> str:
 
 def parts(engine: str, machine: str) -> str:
     return table(
-        ["Program", "`none`", "Variant", *_PARTS, "Sum", "Overhead"],
+        ["Workload", "`none`, cycles", "Variant", *_PARTS, "Sum", "Overhead"],
         (
-            [f"`{name}`", cycles(_under(records, "none")), _short(variant)]
+            [f"`{name}`", cycles(having(records, mitigation="none")), _short(variant)]
             + [_part(found, part) for part in _PARTS.values()]
             + [cycles(found), overhead(found)]
             for name, records in _programs(engine, machine).items()
             for variant in VARIANTS
-            if (found := _under(records, variant))
+            if (found := having(records, mitigation=variant))
         ),
     )
 
 
 def checks() -> str:
     def cell(name: str, engine: str, machine: str, mitigation: str) -> str:
-        found = _under(_programs(engine, machine).get(name, []), mitigation)
+        found = having(_programs(engine, machine).get(name, []), mitigation=mitigation)
         if mitigation != "safebpf-mte":
             return _part(found, "checks")
         switches = fmean(each["check_switches_cycles_per_run"] for each in found)
@@ -76,7 +84,7 @@ def checks() -> str:
         return f"{whole - switches:z.0f} + {switches:z.0f}"
 
     def checked(records: Sequence[Record]) -> str:
-        tagged = _under(records, "safebpf-mte")[0]
+        tagged = having(records, mitigation="safebpf-mte")[0]
         return f"{tagged['counters']['tag_checks'] / tagged['runs']:.0f}"
 
     return table(
@@ -91,7 +99,9 @@ def checks() -> str:
 def contexts() -> str:
     def cell(name: str, engine: str, machine: str, mitigation: str) -> str:
         records = [r for r in _programs(engine, machine).get(name, []) if r["seed"] == 1]
-        both = [_part(_under(records, mitigation + end), "context") for end in ("", "-full")]
+        both = [
+            _part(having(records, mitigation=mitigation + end), "context") for end in ("", "-full")
+        ]
         return " / ".join(both) if all(both) else ""
 
     places = [place for place in _PLACES if any(cell(name, *place) for name in _programs())]
@@ -101,76 +111,53 @@ def contexts() -> str:
     )
 
 
-def _overheads(records: Sequence[Record], rows: str) -> str:
+def _overheads(records: Sequence[Record], row: Callable[[Record], str]) -> str:
     shown = [name for name in distinct(records, "mitigation") if name != "none"]
-    lines = []
-    for name in distinct(records, rows):
-        same = [record for record in records if record[rows] == name]
-        base = mean(same, "baseline_cycles_per_run", ",.0f")
-        lines.append([f"`{name}`", base, *(overhead(_under(same, each)) for each in shown)])
-    return table(["Workload", "`none`, cycles", *(f"`{name}`" for name in shown)], lines)
+    return table(
+        ["Workload", "`none`, cycles", *code(shown)],
+        (
+            [f"`{name}`", mean(own, "baseline_cycles_per_run", ",.0f")]
+            + [overhead(having(own, mitigation=each)) for each in shown]
+            for name, own in group(records, row).items()
+        ),
+    )
 
 
 def attached() -> str:
-    return _overheads(find("safebpf", machine="armv85", mode="syscall"), "workload")
+    return _overheads(find("safebpf", machine="armv85", mode="syscall"), itemgetter("workload"))
 
 
 def stacked() -> str:
     records = [
-        record | {"name": _name(record)}
+        record
         for record in find("safebpf", engine="builtin", machine="armv85", mode="warm", seed=1)
         if record["mitigation"] in ("safebpf-mte", "berrify", "lpm-fence")
         or "+" in record["mitigation"]
     ]
-    return _overheads(records, "name")
+    return _overheads(records, _name)
 
 
 def others() -> str:
     records = find("micro", engine="builtin", machine="armv85", seed=1)
     records += find("safebpf-others", machine="armv85")
-    return _overheads([r for r in records if r["mitigation"] in VARIANTS], "workload")
-
-
-def injections() -> str:
-    def label(record: Record) -> str:
-        machine = "" if record["machine"] == "armv85" else f", `{record['machine']}`"
-        return f"`{record['mitigation']}`{machine}" + (
-            ", knocked out" if record["knock_out"] else ""
-        )
-
-    def target(record: Record) -> str:
-        return f"{record['region']}, {record['aim']}"
-
-    def cell(record: Record) -> str:
-        whole: dict[int, str] = {0: "none", record["injected"]: "**all**"}
-        return whole.get(record["contained"], f"{record['contained']} of {record['injected']}")
-
-    records = find("injections") + find("injections", knock_out=True)
-    return table(
-        ["Mitigation", *dict.fromkeys(map(target, records))],
-        (
-            [name, *(cell(record) for record in records if label(record) == name)]
-            for name in dict.fromkeys(map(label, records))
-        ),
-    )
+    return _overheads([r for r in records if r["mitigation"] in VARIANTS], itemgetter("workload"))
 
 
 def tagged_heap() -> str:
     def design(record: Record) -> tuple[str, str]:
         return record["arguments"][1], str(record["settings"]["mte.tag_cache_size_kib"])
 
-    records = find("tags", command="exec")
     modes = ("sync", "asymm", "async")
     rows = []
-    for each in dict.fromkeys(map(design, records)):
-        runs = {record["arguments"][0]: record for record in records if design(record) == each}
+    for each, own in group(find("tags", command="exec"), design).items():
+        runs = {record["arguments"][0]: record for record in own}
         plain, counters = runs["none"]["cycles"], runs["sync"]["counters"]
         rows.append(
             [*each, f"{plain:,}"]
             + [f"{runs[mode]['cycles'] / plain - 1:+z.1%}" for mode in modes]
             + [f"{counters[name]:,}" for name in ("tag_misses", "tag_memory_reads")]
         )
-    head = ["Heap, MiB", "Tag cache, KiB", "`none`, cycles", *(f"`{mode}`" for mode in modes)]
+    head = ["Heap, MiB", "Tag cache, KiB", "`none`, cycles", *code(modes)]
     return table([*head, "Tag misses", "From memory"], rows)
 
 
@@ -184,26 +171,9 @@ def tag_designs() -> str:
     records = find("tags", command="bench")
     names = list(dict.fromkeys(map(_name, records)))
     return table(
-        ["Keys under `mte`", *(f"`{name}`" for name in names)],
+        ["Keys under `mte`", *code(names)],
         (
-            [each]
-            + [bounds([r for r in records if (design(r), _name(r)) == (each, n)]) for n in names]
-            for each in dict.fromkeys(map(design, records))
+            [each, *(bounds(group(own, _name)[name]) for name in names)]
+            for each, own in group(records, design).items()
         ),
     )
-
-
-TABLES: dict[str, Callable[[], str]] = {
-    "parts": lambda: parts("builtin", "armv85"),
-    "parts_gem5": lambda: parts("gem5", "armv85"),
-    "parts_skylake": lambda: parts("builtin", "skylake"),
-    "checks": checks,
-    "contexts": contexts,
-    "attached": attached,
-    "stacked": stacked,
-    "others": others,
-    "injections": injections,
-    "leaks_gem5": lambda: leak_table(find("safebpf", command="leak")),
-    "tagged_heap": tagged_heap,
-    "tag_designs": tag_designs,
-}

@@ -4,6 +4,7 @@ The figures here are made up. No test asks what verdict the lab's own results ge
 """
 
 import json
+import math
 
 import pytest
 
@@ -15,7 +16,8 @@ from wrongpath.studies import reproduce
 from wrongpath.studies.reproduce import costs
 from wrongpath.studies.reproduce.claim import Figure
 from wrongpath.studies.reproduce.estimate import Estimate
-from wrongpath.studies.reproduce.expected import about, between, over, under, up_to
+from wrongpath.studies.reproduce.expected import about, between, over, parse, under, up_to
+from wrongpath.studies.reproduce.published import Published
 from wrongpath.studies.sweep.study import How
 from wrongpath.support.paths import data_root
 
@@ -113,6 +115,31 @@ def katran_mean(records):
 def test_the_whole_of_our_interval_must_lie_in_the_band_or_outside_it(paper, ours, margin, verdict):
     figures = {str(value): Estimate.within(value, margin) for value in ours}
     assert Figure("figure 1", "a cost", paper, lambda _: figures).judge(None).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("words", "value", "low", "high"),
+    [
+        ("50%", 0.5, 0.45, 0.55),
+        ("1,000 cycles", 1000, 900, 1100),
+        ("1% ± 2%", 0.01, -0.01, 0.03),
+        ("10% to 20%", 0.2, 0.09, 0.22),
+        ("up to 20%", 0.2, -math.inf, 0.22),
+        ("under 20%", 0.2, -math.inf, 0.2),
+        ("over 20%", 0.2, 0.2, math.inf),
+    ],
+)
+def test_a_published_figure_has_the_band_of_its_form(words, value, low, high):
+    found = parse(words)
+    assert found.words == words
+    assert (found.value, found.low, found.high) == pytest.approx((value, low, high))
+
+
+def test_a_claim_in_words_is_quoted_in_them_and_judged_by_its_figure():
+    topic = {"source": "table 9", "cost": {"words": "negligible", "taken_as": "under 1%"}}
+    figure = Published("", {"topic": topic})["topic"]["cost"]
+    found = Figure.of(figure, "a cost", lambda _: {"": Estimate.within(0.02)}).judge(None)
+    assert (found.source, found.paper, found.verdict) == ("table 9", "negligible", "differs")
 
 
 @pytest.mark.parametrize(

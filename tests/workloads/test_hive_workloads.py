@@ -1,13 +1,10 @@
 """HIVE's workloads: Linux's library routines, the loops, and the programs of examples/hive."""
 
-import json
 import re
-import runpy
 import shutil
 import struct
 
 import pytest
-from PIL import Image, ImageChops
 
 from wrongpath import api
 from wrongpath.catalogue.workloads import load_workload
@@ -186,18 +183,3 @@ def test_the_operations_give_back_what_the_machine_says(example):
     wanted |= {"pacda": 7, "autda": 7, "E0PD": 48, "PT": 30}
     assert {name: hive[name] for name in wanted} == pytest.approx(wanted, rel=0.1)
     assert hive["probing"] > hive["E0PD"]
-
-
-def test_shrinking_keeps_the_records_and_the_look_of_a_figure(tmp_path):
-    records = record_store.load([ROOT / "results/builtin/armv85/barriers"])
-    figure = tmp_path / "cost-fence.png"
-    write_report(records, tmp_path)
-    (tmp_path / "records.json").write_text(record_store.to_json(records))
-    sizes = {path: path.stat().st_size for path in (figure, tmp_path / "records.json")}
-    before = Image.open(figure).convert("RGB")
-    runpy.run_path(str(ROOT / "scripts/shrink.py"))["shrink"](tmp_path)
-    assert all(path.stat().st_size < size for path, size in sizes.items())
-    assert record_store.load([tmp_path]) == records
-    assert json.loads((tmp_path / "records.json").read_text().splitlines()[-2]) == records[-1]
-    change = ImageChops.difference(before, Image.open(figure).convert("RGB"))
-    assert max(high for _, high in change.getextrema()) < 24

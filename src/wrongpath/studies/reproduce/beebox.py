@@ -13,7 +13,7 @@ from wrongpath.studies.reproduce.runs import Runs
 MACHINE = "skylake"
 PAPER = paper("beebox")
 
-GADGETS = {
+GADGETS: dict[str, dict[str, tuple[str, ...]]] = {
     "code": {"pht_in_code": ("pht", "pht-type"), "stl_in_code": ("stl",)},
     "helpers": {"pht_in_helpers": ("pht-helper",), "stl_in_helpers": ("stl-helper",)},
 }

@@ -1,10 +1,23 @@
 """The tables of results/servers.md."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean, geometric_mean
 
 import cells
-from cells import ENGINES, Record, cycles, distinct, find, mean, table
+from cells import (
+    ENGINES,
+    code,
+    cycles,
+    distinct,
+    find,
+    mean,
+    percent,
+    table,
+)
+
+from wrongpath.model.record import Record
+from wrongpath.studies.reproduce import costs
+from wrongpath.studies.reproduce.published import paper
 
 DEFENCES = ("lpm-stl", "lpm", "berrify")
 
@@ -13,13 +26,8 @@ def overhead(records: Sequence[Record]) -> str:
     return cells.overhead(records, 1)
 
 
-def over_nothing(record: Record, field: str = "cycles_per_run") -> float:
-    return float(record[field] / record["unattached_cycles_per_run"] - 1)
-
-
 def added_per_run(record: Record, field: str = "cycles_per_run") -> float:
-    added = record[field] - record["baseline_cycles_per_run"]
-    return float(added / record["bpf_runs_per_run"])
+    return float((record[field] - record["baseline_cycles_per_run"]) / record["bpf_runs_per_run"])
 
 
 def answers() -> str:
@@ -31,7 +39,7 @@ def answers() -> str:
     records = find("answers")
     attachments = distinct(records, "attachment")
     return table(
-        ["Mitigation", *(f"`{name}`" for name in attachments)],
+        ["Mitigation", *code(attachments)],
         (
             [f"`{name}`"]
             + [cell(find("answers", mitigation=name, attachment=each)) for each in attachments]
@@ -59,42 +67,32 @@ def requests() -> str:
 
 
 def seccomp() -> str:
-    paper = {"nginx": ("0.81%", "0.32%"), "redis": ("0.98%", "0.84%")}
     rows = []
-    for server, theirs in paper.items():
-        plain, boxed = (
+    for server in distinct(find("servers-beebox"), "workload"):
+        (plain,), (boxed,) = (
             find("servers-beebox", workload=server, mitigation=name)
             for name in ("none", "beebox-cp")
         )
         rows.append(
             [
                 f"`{server}`",
-                mean(plain, "bpf_runs_per_run", ".1f"),
-                *(f"{over_nothing(each[0]):+z.1%}" for each in (plain, boxed)),
-                overhead(boxed),
-                *theirs,
+                f"{plain['bpf_runs_per_run']:.1f}",
+                *(f"{costs.over_unattached(each).value:+z.1%}" for each in (plain, boxed)),
+                overhead([boxed]),
+                *(f"{each.value:.2%}" for _, each in paper("beebox")["seccomp"][server].items()),
             ]
         )
-    return table(
-        [
-            "Server",
-            "Filtered calls a request",
-            "`none`",
-            "`beebox-cp`",
-            "Over `none`",
-            "Paper: none",
-            "BeeBox",
-        ],
-        rows,
-    )
+    head = ["Server", "Filtered calls a request", "`none` over no filter"]
+    head += ["`beebox-cp` over no filter", "`beebox-cp` over `none`"]
+    return table([*head, "Paper: undefended filter", "Paper: BeeBox"], rows)
 
 
-def _safebpf(first: str, rows: dict[str, dict[str, object]], cell: Callable[..., str]) -> str:
+def _safebpf(first: str, rows: dict[str, dict[str, object]]) -> str:
     programs = distinct(find("servers-safebpf", workload="tcp-rr"), "attachment")
     return table(
-        [first, *(f"`{name}`" for name in programs)],
+        [first, *code(programs)],
         (
-            [label] + [cell(find("servers-safebpf", attachment=p, **fields)) for p in programs]
+            [label] + [overhead(find("servers-safebpf", attachment=p, **fields)) for p in programs]
             for label, fields in rows.items()
         ),
     )
@@ -102,7 +100,7 @@ def _safebpf(first: str, rows: dict[str, dict[str, object]], cell: Callable[...,
 
 def netperf() -> str:
     loads = distinct(find("servers-safebpf", connections=1), "workload")
-    return _safebpf("Load", {f"`{name}`": {"workload": name} for name in loads}, overhead)
+    return _safebpf("Load", {f"`{name}`": {"workload": name} for name in loads})
 
 
 def web() -> str:
@@ -111,7 +109,7 @@ def web() -> str:
         f"`{r['workload']}`, {r['connections']}": {k: r[k] for k in ("workload", "connections")}
         for r in found
     }
-    return _safebpf("Server, connections", rows, overhead)
+    return _safebpf("Server, connections", rows)
 
 
 def by_sockets(mitigation: str) -> dict[int, Record]:
@@ -127,8 +125,8 @@ def sockets() -> str:
             "Cycles a request, `none`",
             "`safebpf-mte`",
             "`safebpf-analog`",
-            "Cycles added to a run: `-mte`",
-            "`-analog`",
+            "Cycles added to a run, `-mte`",
+            "Cycles added to a run, `-analog`",
         ],
         (
             [
@@ -143,45 +141,39 @@ def sockets() -> str:
 
 
 def hive() -> str:
-    def average(records: Sequence[Record], share: Callable[[Record], float]) -> str:
-        return f"{geometric_mean(1 + share(each) for each in records) - 1:+z.1%}"
+    def average(ratios: Iterable[float]) -> str:
+        return f"{geometric_mean(ratios) - 1:+z.1%}"
 
-    paper = {
-        "apache": {"syscount": "766, +81%, +3.3%", "bcc": "918, +231%, +1.1%"},
-        "nginx": {"syscount": "695, +107%, +4.2%", "bcc": "940, +450%, +1.9%"},
-        "memcached": {"syscount": "8,633, +68%, +3.7%", "bcc": "13,116, +238%, +2.0%"},
-        "redis": {"syscount": "1,010, +52%, +3.3%", "bcc": "1,316, +95%, +0.9%"},
-    }
     rows = []
-    for server, by_tracer in paper.items():
-        for tracer, theirs in by_tracer.items():
+    for server, tracers in paper("hive")["servers"].items():
+        for tracer, theirs in tracers.items():
             found = find("servers-hive", workload=server, attachment=tracer)
+            runs, traced, isolated = (theirs[key].value for key in ("runs", "tracer", "hive"))
             rows.append(
                 [
                     f"`{server}`, `{tracer}`",
                     mean(found, "bpf_runs_per_run", ".1f"),
-                    average(found, lambda each: over_nothing(each, "baseline_cycles_per_run")),
-                    average(found, lambda each: each["overhead"]),
+                    average(
+                        r["baseline_cycles_per_run"] / r["unattached_cycles_per_run"] for r in found
+                    ),
+                    average(1 + each["overhead"] for each in found),
                     ", ".join(overhead([each]) for each in found),
                     f"{fmean(map(added_per_run, found)):.0f}",
-                    theirs,
+                    f"{runs:,.0f}, {traced:+.0%}, {isolated:+.1%}",
                 ]
             )
     head = ["Server, tracer", "Runs a request", "`none` over no tracer", "`hive` over `none`"]
-    return table([*head, "By size", "Cycles added to a run", "Paper: the first three"], rows)
+    head += ["The same, at each size", "Cycles added to a run"]
+    return table([*head, "Paper: runs, tracer's cost, HIVE's cost"], rows)
 
 
-def _in_bpf(record: Record) -> str:
-    share = record["bpf_overhead"]
-    return f"{share:+z.0%}{cells.with_margin(share, record['bpf_overhead_margin'], 0)}"
-
-
-def _berrify(traced: bool) -> str:
+def berrify(loads: str) -> str:
+    """`tracers` are those on memcached, and `balancer` the others."""
     rows = []
     plain = [
         r
         for r in find("servers-berrify", mitigation="none", seed=1)
-        if (r["workload"] == "memcached") == traced
+        if (r["workload"] == "memcached") == (loads == "tracers")
     ]
     for first in plain:
         same = {key: first[key] for key in ("workload", "attachment")}
@@ -192,21 +184,8 @@ def _berrify(traced: bool) -> str:
                 cycles(under["none"]),
                 mean(under["none"], "bpf_share", ".1%"),
                 *(overhead(under[name]) for name in DEFENCES),
-                *(_in_bpf(*under[name]) for name in ("lpm-stl", "berrify")),
+                *(percent(costs.bpf_overhead(*under[name]), 0) for name in ("lpm-stl", "berrify")),
             ]
         )
-    head = ["Server, attachment", "Cycles a request", "In BPF", *(f"`{m}`" for m in DEFENCES)]
-    return table([*head, "The time in BPF: `lpm-stl`", "`berrify`"], rows)
-
-
-TABLES: dict[str, Callable[[], str]] = {
-    "server_answers": answers,
-    "server_requests": requests,
-    "server_seccomp": seccomp,
-    "server_netperf": netperf,
-    "server_web": web,
-    "server_sockets": sockets,
-    "server_hive": hive,
-    "server_tracers": lambda: _berrify(traced=True),
-    "server_balancer": lambda: _berrify(traced=False),
-}
+    head = ["Server, attachment", "Cycles a request", "In BPF", *code(DEFENCES)]
+    return table([*head, "BPF's time, `lpm-stl`", "BPF's time, `berrify`"], rows)

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 
-from cells import Record, distinct, find, table
+from cells import code, distinct, find, having, table
+
+from wrongpath.model.record import Record
+from wrongpath.support.grouping import group
 
 # By the finding's reach and the function of its load, which is empty in the program's own code.
 # The first that matches counts. results/audit.md explains each.
@@ -46,9 +48,8 @@ def agreement() -> str:
 
 def coverage() -> str:
     rows = []
-    for name in distinct(find("audit-workloads"), "mitigation"):
-        records = find("audit-workloads", mitigation=name)
-        ran = [each for each in records if each["status"] == "ok"]
+    for name, records in group(find("audit-workloads"), lambda each: each["mitigation"]).items():
+        ran = having(records, status="ok")
         reaches = Counter(finding["reach"] for each in ran for finding in each["findings"])
         run, total, branches, loads = (
             sum(each["coverage"][key] for each in ran)
@@ -77,20 +78,13 @@ def findings() -> str:
         for finding in record["findings"]:
             found.setdefault(kind(finding), []).append(record)
     return table(
-        ["Kind", *(f"`{name}`" for name in mitigations), "In"],
+        ["Kind", *code(mitigations), "Workloads"],
         (
             [
                 name,
-                *(str(sum(r["mitigation"] == m for r in each)) for m in mitigations),
-                ", ".join(f"`{workload}`" for workload in distinct(each, "workload")),
+                *(str(len(having(each, mitigation=m))) for m in mitigations),
+                ", ".join(code(distinct(each, "workload"))),
             ]
             for name, each in found.items()
         ),
     )
-
-
-TABLES: dict[str, Callable[[], str]] = {
-    "audit_agreement": agreement,
-    "audit_coverage": coverage,
-    "audit_findings": findings,
-}

@@ -1,0 +1,20 @@
+# The static programs that the sweep files of results/ run in the guest.
+
+ROOT := ../..
+UAPI := $(ROOT)/kernels/common/include/uapi
+HEADERS := $(shell find $(UAPI) -name '*.h')
+FORGERIES := $(sort $(wildcard $(ROOT)/kernels/selftest/sandbox/*.[ch]))
+TIMERS := null_call operations pread_loop
+GCC := aarch64-linux-gnu-gcc -static
+
+.PHONY: all
+all: $(TIMERS) forgeries tagged_heap
+
+$(TIMERS): %: $(ROOT)/examples/hive/%.c $(wildcard $(ROOT)/examples/hive/*.h) $(HEADERS) Makefile
+	$(GCC) -O2 -I $(UAPI) $< -o $@
+
+forgeries: $(FORGERIES) $(HEADERS) Makefile
+	$(GCC) -O1 -s -I $(UAPI) $(filter %.c,$^) -o $@
+
+tagged_heap: $(ROOT)/examples/tagged_heap.c Makefile
+	$(GCC) -O2 -march=armv8.5-a+memtag $< -o $@
