@@ -2,6 +2,7 @@
 figures and tables. Finished runs come from the cache. gem5 is found by WRONGPATH_GEM5 or PATH."""
 
 import argparse
+import signal
 import sys
 from pathlib import Path
 
@@ -54,10 +55,13 @@ def main() -> None:
         help="rerun a sample of the built-in results, store nothing, and fail if a figure moved",
     )
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         (compare if options.check else remake)(options.words)
     except WrongpathError as error:
         parser.exit(error.exit_status, f"error: {error}\n")
+    except OSError as error:
+        parser.exit(1, f"error: {error}\n")
     except KeyboardInterrupt:
         parser.exit(130, "interrupted\n")
 

@@ -8,7 +8,7 @@ from wrongpath.lab import record_store
 from wrongpath.model.record import Record, failed
 from wrongpath.studies.results import shrink
 from wrongpath.studies.sweep import study
-from wrongpath.support import tools
+from wrongpath.support import files, tools
 from wrongpath.support.errors import BadInput, RunFailed, unknown
 
 SWEEP_FILE = "sweep.toml"
@@ -47,7 +47,8 @@ def choose(results: Path, words: Sequence[str]) -> list[Path]:
 def build_programs(results: Path) -> None:
     """Those that the sweep files name under [[exec]]."""
     tools.require("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
-    tools.run([tools.require("make", "make"), "-C", results / "programs"])
+    with files.locked(results / "programs"):
+        tools.run([tools.require("make", "make"), "-C", results / "programs"])
 
 
 def measure(sweep: Path) -> list[Record]:
