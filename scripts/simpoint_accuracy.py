@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wrongpath.commands.simpoint import study as simpoint
+from wrongpath.commands import registry
 from wrongpath.lab.sampling.options import Sampling
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
@@ -54,13 +54,13 @@ def measure(experiment: Experiment) -> list[Record]:
         inputs = write_inputs(Path(folder), busybox)
         for words in [GEM5_PROGRAM] if on_gem5 else PROGRAMS:
             files = [path for path in inputs if path.name in words]
-            study = simpoint.prepare(
-                experiment, busybox, words, files, full=True, sampling=sampling
+            study = registry.prepare(
+                "simpoint", experiment, busybox, words, files=files, full=True, sampling=sampling
             )
-            records += study.run()
+            records += registry.measure(study)
     if not on_gem5:
         both = replace(experiment, mitigations=["none", MITIGATION])
-        records += simpoint.prepare(both, WORKLOAD, runs=RUNS, full=True).run()
+        records += registry.run("simpoint", both, WORKLOAD, runs=RUNS, full=True)
     for record in records:
         if record["status"] != "ok" or record["exit_status"]:
             cause = record["error"] or record["reason"] or f"status {record['exit_status']}"

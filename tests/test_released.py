@@ -17,9 +17,8 @@ from wrongpath.catalogue.maps import read_wishes
 from wrongpath.catalogue.mitigations import load_mitigation
 from wrongpath.catalogue.pocs import load_poc
 from wrongpath.catalogue.workloads import load_workload
-from wrongpath.lab import record_store
-from wrongpath.records import MEASUREMENTS
-from wrongpath.report import write_report
+from wrongpath.commands.registry import STORE
+from wrongpath.commands.reporting import write_report
 from wrongpath.studies.sweep import file
 from wrongpath.support.paths import data_root
 from wrongpath.support.typed_file import flat
@@ -43,21 +42,21 @@ def holds(whole, part):
 
 def test_records_keep_every_field_when_read_added_to_and_reported(tmp_path):
     shutil.copy(RELEASED / "records.json", tmp_path)
-    record_store.save([RECORDS[0] | {"seed": 99}], {}, tmp_path)
-    assert holds(record_store.load([tmp_path])[:-1], RECORDS)
+    STORE.save([RECORDS[0] | {"seed": 99}], {}, tmp_path)
+    assert holds(STORE.load([tmp_path])[:-1], RECORDS)
     assert len(api.load(tmp_path)) == len(RECORDS) + 1
     api.report(tmp_path, out=tmp_path, against=RELEASED / "records.json")
     commands = {record["command"] for record in RECORDS}
     assert len(commands) == 11
-    assert commands <= MEASUREMENTS.keys() & {path.stem for path in tmp_path.glob("*.csv")}
+    assert commands <= STORE.kinds.keys() & {path.stem for path in tmp_path.glob("*.csv")}
 
 
 def test_a_new_record_replaces_a_released_one_of_its_point(tmp_path):
     shutil.copy(RELEASED / "records.json", tmp_path)
-    old = next(each for each in record_store.load([tmp_path]) if each["command"] == "bench")
+    old = next(each for each in STORE.load([tmp_path]) if each["command"] == "bench")
     new = old | {"layouts": 5, "resolved_machine": load_machine("skylake").model_dump()}
-    record_store.save([new], {}, tmp_path)
-    kept = record_store.load([tmp_path])
+    STORE.save([new], {}, tmp_path)
+    kept = STORE.load([tmp_path])
     assert (len(kept), new in kept, old in kept) == (len(RECORDS), True, False)
 
 
@@ -65,7 +64,7 @@ def test_a_released_record_of_a_patch_does_not_read_as_a_patch_that_is_free(tmp_
     old = next(each for each in RECORDS if each["command"] == "bench")
     patched = old | {"mitigation": "none", "overhead": 0.0, "kernel_patches": ["a.patch (0)"]}
     (tmp_path / "records.json").write_text(json.dumps([patched]))
-    (record,) = record_store.load([tmp_path])
+    (record,) = STORE.load([tmp_path])
     assert record["overhead"] is None
     assert "had the patch too" in record["approximations"][-1]
 

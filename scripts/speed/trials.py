@@ -14,16 +14,12 @@ from memory import with_peak_mib
 from wrongpath.catalogue.machines import load_machine
 from wrongpath.catalogue.mitigations import load_mitigation
 from wrongpath.catalogue.servers import find_server
-from wrongpath.commands.bench.programs import study as bench
-from wrongpath.commands.bench.servers import study as serve
-from wrongpath.commands.bench.servers.study import Traffic
-from wrongpath.commands.leak import study as leak
+from wrongpath.commands import registry
 from wrongpath.engines.base import Guest, Limits
 from wrongpath.engines.choice import open_engine
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.engines.supervise import COMMAND_FILE, supervise
 from wrongpath.jobs.attachments import NOTHING
-from wrongpath.jobs.bare import Inputs
 from wrongpath.kernel.build import build_kernel
 from wrongpath.kernel.command_line import boot_args
 from wrongpath.model.experiment import Experiment
@@ -43,14 +39,14 @@ def _redis(experiment: Experiment) -> list[Record]:
     server = find_server("redis")
     assert server is not None
     # With an attachment, the run without it would be simulated too.
-    return serve.prepare(experiment, [server], Traffic(attach=[NOTHING]), 32, Inputs(), 1).run()
+    return registry.run("bench", experiment, [server.name], attach=[NOTHING], runs=32, layouts=1)
 
 
 JOBS: dict[str, Callable[[Experiment], list[Record]]] = {
-    "pht": lambda experiment: leak.prepare(experiment, ["pht"]).run(),
-    "katran": lambda experiment: bench.prepare(
-        experiment, ["katran:v4-tcp-hit"], runs=1000, layouts=1
-    ).run(),
+    "pht": lambda experiment: registry.run("leak", experiment, ["pht"]),
+    "katran": lambda experiment: registry.run(
+        "bench", experiment, ["katran:v4-tcp-hit"], runs=1000, layouts=1
+    ),
     "redis": _redis,
 }
 

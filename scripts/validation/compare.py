@@ -20,7 +20,7 @@ import overlap
 import suite
 
 from wrongpath.catalogue.machines import load_machine
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
 from wrongpath.support.errors import BadInput, RunFailed, WrongpathError
 
@@ -32,7 +32,7 @@ WINDOW_STEPS = 10 * len(overlap.FILLERS)
 
 def simulate(experiment: Experiment, program: Path, names: Sequence[str]) -> suite.Cycles:
     words = ["simulated", str(SIMULATED_RUNS), suite.CLOCK, *names]
-    (record,) = execute.prepare(experiment, program, words).run()
+    (record,) = registry.run("exec", experiment, program, words)
     if record["status"] != "ok" or record["exit_status"]:
         raise RunFailed(f"the loops on {experiment.engine}: {record['error'] or record['stderr']}")
     return suite.in_cycles(suite.read_ticks(record["stdout"]))

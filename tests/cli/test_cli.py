@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from wrongpath import api, cli
-from wrongpath.commands.leak import study as leak
+from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
 
 MANY = ",".join(map(str, range(1, 1001)))
@@ -91,7 +91,7 @@ def test_the_api_refuses_a_string_for_a_list():
 
 
 def test_a_default_list_leaves_out_what_cannot_run_and_says_so(capsys):
-    plan = leak.prepare(Experiment(set={"features.ssbs": False}, knock_out=True)).plan
+    plan = registry.prepare("leak", Experiment(set={"features.ssbs": False}, knock_out=True)).plan
     knocked_out = {point.mitigation.name: point.knock_out for point in plan.points}
     assert "ssbd" not in knocked_out
     assert (knocked_out["none"], knocked_out["berrify"]) == (False, True)

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from places import TESTS
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.commands.execute.job import MAX_OUTPUT_BYTES
 from wrongpath.kernel.build import build_kernel
 from wrongpath.model.experiment import Experiment
@@ -116,7 +116,9 @@ class Target:
     def run(self, core, program, *arguments, files=()):
         settings, fast = CORES[core]
         experiment = Experiment(machine=self.machine, **settings)
-        (record,) = execute.prepare(experiment, program, list(arguments), files, fast).run()
+        (record,) = registry.run(
+            "exec", experiment, program, list(arguments), files=files, fast=fast
+        )
         assert record["status"] != "error", record["error"]
         assert record["exit_status"] == 0, f"{core}: {record['stdout'][-500:]}{record['stderr']}"
         assert record["stdout_bytes"] <= MAX_OUTPUT_BYTES
@@ -239,7 +241,7 @@ def test_what_the_engine_lacks_stops_the_run(target, instruction, named, tmp_pat
     source = tmp_path / "lacking.c"
     source.write_text(f'int main(void) {{ asm("{instruction}"); }}')
     program = target.compile(tmp_path / "lacking", source)
-    (record,) = execute.prepare(Experiment(machine=target.machine), program, fast=True).run()
+    (record,) = registry.run("exec", Experiment(machine=target.machine), program, fast=True)
     assert record["status"] == "error"
     assert named in record["error"]
 

@@ -12,7 +12,7 @@ import shlex
 
 import pytest
 
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.machine import machine_keys
@@ -59,7 +59,7 @@ def run(core, program, *arguments, files=(), keys=()):
     engine, own, fast = CORES[core]
     chosen = {"features.mte": True} | own | dict(keys)
     experiment = Experiment(engine=engine, set=chosen, timeout=7200 if SLOW else None)
-    (record,) = execute.prepare(experiment, program, arguments, files, fast).run()
+    (record,) = registry.run("exec", experiment, program, arguments, files=files, fast=fast)
     assert record["status"] != "error", record["error"]
     return record
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
 from wrongpath.support import tools
 from wrongpath.toolchain.build import debian_file
@@ -36,6 +36,6 @@ def test_linuxs_selftests_pass(programs, engine, fast):
     busybox = debian_file("arm64", "busybox-static", "bin/busybox")
     script = ["sh", "-c", "chmod +x pac exec_target; ./pac"]
     experiment = Experiment(machine="m1", engine=engine)
-    (record,) = execute.prepare(experiment, busybox, script, programs, fast).run()
+    (record,) = registry.run("exec", experiment, busybox, script, files=programs, fast=fast)
     assert record["status"] != "error", record["error"]
     assert "Totals: pass:7 fail:0 xfail:0 xpass:0 skip:0" in record["stdout"], record["stdout"]

@@ -11,6 +11,7 @@ from wrongpath.catalogue import maps as contents
 from wrongpath.catalogue.maps import Wishes
 from wrongpath.formats.pcap import read_capture
 from wrongpath.jobs import bare, objects
+from wrongpath.jobs.inputs import Inputs
 from wrongpath.support.errors import BadInput
 
 FRAMES = [datagram([10, 0, 0, n], 53, bytes(n * 100)) for n in range(3)]
@@ -159,7 +160,7 @@ def test_a_wrong_wish_is_refused_with_its_cause(typed, text, cause):
 def test_a_file_of_maps_that_sets_nothing_is_named(typed, tmp_path, capsys, text, is_empty):
     (tmp_path / "m.toml").write_text(text)
     (tmp_path / "typed.o").write_bytes(typed.content)
-    inputs = bare.Inputs(maps=tmp_path / "m.toml")
+    inputs = Inputs(maps=tmp_path / "m.toml")
     notes = bare.open_bare(tmp_path / "typed.o", inputs, "arm64", None).contents.notes
     assert [note.startswith("--maps: m.toml is empty") for note in notes] == [True] * is_empty
     assert capsys.readouterr().err.splitlines() == list(notes)

@@ -10,7 +10,7 @@ import pytest
 
 from wrongpath.catalogue.machines import load_machine
 from wrongpath.catalogue.mitigations import load_mitigation
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.commands.execute.job import exec_job, read_exec
 from wrongpath.engines.base import Guest, Limits
 from wrongpath.engines.qemu import QemuEngine
@@ -88,7 +88,7 @@ def run(isa, mitigation, words, settings=(), engine="qemu", **options):
             out=Path(out),
             **options,
         )
-        [record] = execute.prepare(experiment, compile_program(isa), words.split(), fast=True).run()
+        [record] = registry.run("exec", experiment, compile_program(isa), words.split(), fast=True)
         assert record["status"] == "ok", record["error"]
         return _cases(read_result(Path(out) / "runs" / record["run"]))
 

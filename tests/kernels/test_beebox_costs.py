@@ -4,7 +4,7 @@ import pytest
 
 from sandbox_guest import MACHINES, both_isas
 from wrongpath import api
-from wrongpath.lab import record_store
+from wrongpath.commands.registry import STORE
 from wrongpath.support.paths import data_root
 
 pytestmark = pytest.mark.guest
@@ -100,7 +100,7 @@ def test_a_full_map_keeps_the_entries_that_linux_keeps(tmp_path, isa):
 def test_no_stored_overhead_is_below_zero_by_more_than_its_margin():
     records = [
         each
-        for each in record_store.load([data_root() / "results"])
+        for each in STORE.load([data_root() / "results"])
         if each["mitigation"].startswith("beebox") and each.get("overhead") is not None
     ]
     assert {each["mode"] for each in records} == {"warm", "syscall", "server"}

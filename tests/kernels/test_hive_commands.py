@@ -6,9 +6,8 @@ import pytest
 
 from wrongpath.catalogue.mitigations import load_mitigation
 from wrongpath.catalogue.workloads import load_workload
-from wrongpath.commands.bench.programs import study as bench
+from wrongpath.commands import registry
 from wrongpath.commands.bench.programs.job import bench_job
-from wrongpath.commands.leak import study as leak
 from wrongpath.kernel.command_line import boot_args
 from wrongpath.model.experiment import Experiment
 from wrongpath.support.errors import BadInput
@@ -20,7 +19,7 @@ NO_CSV3 = {"core.forward_on_fault": True}
 
 def leaks(pocs, keys=(), mitigation="hive", **options):
     experiment = Experiment(mitigations=[mitigation], set=dict(keys), **options)
-    return leak.prepare(experiment, pocs).run()
+    return registry.run("leak", experiment, pocs)
 
 
 def verdicts(*arguments, **options):
@@ -29,7 +28,7 @@ def verdicts(*arguments, **options):
 
 def measured(workloads, keys=(), mode="warm", machine="armv85", runs=8):
     experiment = Experiment(machine=machine, mitigations=["hive"], set=dict(keys))
-    return bench.prepare(experiment, workloads, mode, runs=runs).run()
+    return registry.run("bench", experiment, workloads, mode=mode, runs=runs)
 
 
 @guest
@@ -58,7 +57,7 @@ def test_gem5_runs_it_without_e0pd_and_says_so():
 @pytest.mark.gem5
 def test_on_gem5_a_helper_sees_what_the_program_has_just_stored():
     experiment = Experiment(engine="gem5", mitigations=["hive"])
-    for record in bench.prepare(experiment, ["length:lookups-16", "katran:v4-tcp-hit"]).run():
+    for record in registry.run("bench", experiment, ["length:lookups-16", "katran:v4-tcp-hit"]):
         assert (record["status"], record["error"]) == ("ok", None)
         assert any(note.startswith("aliases:") for note in record["approximations"])
 
@@ -127,7 +126,7 @@ def test_a_machine_without_a_feature_refuses_it(feature, engine):
     keys = {f"features.{feature}": False}
     experiment = Experiment(engine=engine, mitigations=["hive"], set=keys)
     with pytest.raises(BadInput, match=f"hive needs {feature.upper()}, but"):
-        bench.prepare(experiment, ["tiny"])
+        registry.prepare("bench", experiment, ["tiny"])
 
 
 def test_a_defence_that_needs_the_analysis_is_refused(tmp_path):

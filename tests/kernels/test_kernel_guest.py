@@ -15,7 +15,7 @@ import pytest
 from sandbox_guest import MACHINES, both_isas, compile_program
 from wrongpath.catalogue.machines import load_machine
 from wrongpath.catalogue.mitigations import load_mitigation
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.commands.execute.job import exec_job, read_exec
 from wrongpath.engines.base import Guest, Limits
 from wrongpath.engines.qemu import QemuEngine
@@ -94,7 +94,7 @@ def lab(tmp_path_factory):
             fresh=True,
             **options,
         )
-        [record] = execute.prepare(experiment, selftest(isa), words.split(), fast=True).run()
+        [record] = registry.run("exec", experiment, selftest(isa), words.split(), fast=True)
         assert record["status"] == "ok", record["error"]
         assert record["exit_status"] == 0, record["stderr"]
         folder = out / "runs" / record["run"]

@@ -18,7 +18,7 @@ from sandbox_guest import (
     run,
     run_on_two_cpus,
 )
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
 
 pytestmark = pytest.mark.guest
@@ -91,7 +91,7 @@ def test_results_with_tags_are_those_of_none(mitigation, words):
 )
 def test_all_data_has_tags_and_none_keeps_the_sandboxs(mitigation, sandbox_bytes):
     program = compile_program("arm64", "selftest/tags")
-    [record] = execute.prepare(Experiment(mitigations=[mitigation]), program, [], fast=True).run()
+    [record] = registry.run("exec", Experiment(mitigations=[mitigation]), program, [], fast=True)
     assert (record["error"], record["exit_status"], record["stderr"]) == (None, 0, "")
     lines = list(map(json.loads, record["stdout"].splitlines()))
 

@@ -3,9 +3,8 @@
 import pytest
 
 from wrongpath.catalogue.mitigations import load_mitigation
+from wrongpath.commands import registry
 from wrongpath.commands.bench import parts
-from wrongpath.commands.bench.programs import study as bench
-from wrongpath.commands.leak import study as leak
 from wrongpath.kernel.command_line import boot_args
 from wrongpath.model.experiment import Experiment
 from wrongpath.support.errors import BadInput
@@ -16,7 +15,7 @@ ADDED = ("program", "management", "context", "tagging", "checks")
 
 def measured(mitigations, workloads, *, keys=(), machine="armv85", **options):
     experiment = Experiment(machine=machine, mitigations=mitigations, set=dict(keys))
-    records = bench.prepare(experiment, workloads, runs=32, **options).run()
+    records = registry.run("bench", experiment, workloads, runs=32, **options)
     assert [record["error"] for record in records if record["status"] != "ok"] == []
     return records
 
@@ -27,7 +26,7 @@ def cost(record, part):
 
 def verdicts(mitigations, pocs, keys=(), **options):
     experiment = Experiment(mitigations=mitigations, set=dict(keys), **options)
-    return [record["verdict"] for record in leak.prepare(experiment, pocs).run()]
+    return [record["verdict"] for record in registry.run("leak", experiment, pocs)]
 
 
 def test_each_part_gets_what_it_adds():
@@ -105,7 +104,7 @@ def test_tags_stop_only_a_pointer_that_keeps_its_tag_on_a_core_that_holds_the_da
 def test_tags_need_mte():
     experiment = Experiment(mitigations=["safebpf-mte"], set={"features.mte": False})
     with pytest.raises(BadInput, match=r"needs MTE, but features\.mte is false"):
-        bench.prepare(experiment, ["tiny"])
+        registry.prepare("bench", experiment, ["tiny"])
 
 
 def test_a_users_manifest_takes_on_what_is_true_of_its_sandbox(tmp_path):
@@ -127,7 +126,7 @@ def own_workload(folder, kind, source):
         'capabilities = ["CAP_BPF", "CAP_PERFMON"]\n'
     )
     experiment = Experiment(mitigations=["safebpf-sfi", "safebpf-mte", "safebpf-mte-min"])
-    return bench.prepare(experiment, [folder], runs=4, split=False).run()
+    return registry.run("bench", experiment, [folder], runs=4, split=False)
 
 
 @guest

@@ -9,9 +9,11 @@ import pytest
 from made_up_records import leaked, record, timed, windowed
 from wrongpath.commands.bench.figures import against_fence_latency, cycles, overheads
 from wrongpath.commands.leak.figures import reload_times
+from wrongpath.commands.registry import VIEWS
+from wrongpath.commands.reporting import write_report
 from wrongpath.commands.window.figures import against_rob
-from wrongpath.report import canvas, verdicts, write_report
-from wrongpath.report.points import by_command
+from wrongpath.report import canvas, verdicts
+from wrongpath.report.view import by_command
 from wrongpath.support.errors import BadInput
 from wrongpath.support.grouping import group
 
@@ -56,7 +58,7 @@ def draw(monkeypatch):
     monkeypatch.setattr(canvas, "finish", lambda figure, *_: figure)
 
     def run(maker, records):
-        (points,) = by_command(records).values()
+        (points,) = by_command(records, VIEWS).values()
         with canvas.style():
             return maker(points)
 
@@ -68,7 +70,7 @@ def curves(axes):
 
 
 def cells(records):
-    same = group(by_command(records)["leak"], lambda p: (p.context, p.subject, p.defence))
+    same = group(by_command(records, VIEWS)["leak"], lambda p: (p.context, p.subject, p.defence))
     return [verdicts.cell(seeds) for seeds in same.values()]
 
 
@@ -115,7 +117,7 @@ def test_points_that_differ_are_never_merged(change):
 def test_two_programs_of_one_name_are_not_averaged():
     def contexts(*runs):
         records = [timed(20, 50, seed=seed, hashes={"job": job}) for seed, job in runs]
-        return {point.context for point in by_command(records)["bench"]}
+        return {point.context for point in by_command(records, VIEWS)["bench"]}
 
     assert len(contexts((1, "aa"), (2, "bb"))) == 1
     assert len(contexts((1, "aa"), (1, "bb"))) == 2

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from made_up_records import leaked, record, timed
-from wrongpath.lab import record_store
-from wrongpath.report import canvas, report_on_folder, write_report
+from wrongpath.commands.registry import STORE
+from wrongpath.commands.reporting import report_on_folder, write_report
+from wrongpath.report import canvas
 from wrongpath.support import files
 from wrongpath.support.errors import BadInput
 
@@ -66,10 +67,10 @@ def test_a_report_leaves_nothing_of_the_last_even_if_that_was_cut_short(tmp_path
 
 
 def test_a_second_study_s_page_has_all_that_the_folder_has(tmp_path, request):
-    released = record_store.load([request.path.parent / "released/records.json"])
+    released = STORE.load([request.path.parent / "released/records.json"])
     first, second = ([r for r in released if r["command"] == c] for c in ("leak", "exec"))
     for study in (first, second):
-        record_store.save(study, {}, tmp_path)
+        STORE.save(study, {}, tmp_path)
         page = report_on_folder(tmp_path, study)
     assert f"{len(first + second)} records" in page.read_text()
     assert names(tmp_path) == links(page) | {"records.json", "report.html", "reload-times.csv"}

@@ -4,9 +4,11 @@ import pytest
 
 from made_up_records import leaked, timed
 from wrongpath.commands.bench.figures import against_fence_latency, cycles, overheads
-from wrongpath.commands.leak import overview
+from wrongpath.commands.leak import protection
+from wrongpath.commands.registry import VIEWS
 from wrongpath.report import canvas, comparison, page, sensitivity
-from wrongpath.report.points import by_command, spread
+from wrongpath.report.points import spread
+from wrongpath.report.view import by_command
 
 LAZY = {"alternative": "lazily", "alternative_overhead": 0.05, "alternative_cycles_per_run": 105}
 NARROW = {
@@ -22,14 +24,14 @@ def costing(overhead, margin=None, fence=20, mitigation="a", **fields):
 
 
 def points(*records):
-    (found,) = by_command(records).values()
+    (found,) = by_command(records, VIEWS).values()
     return found
 
 
 def tables(*records):
-    sections = by_command(records)
+    sections = by_command(records, VIEWS)
     charts = {key: [] for key in (*sections, "overview")}
-    return page.render(sections, charts, None, {"bench.csv": "bench.csv"})
+    return page.render(sections, VIEWS, charts, None, {"bench.csv": "bench.csv"})
 
 
 @pytest.fixture(autouse=True)
@@ -136,7 +138,7 @@ def test_a_mitigation_of_the_hardware_shares_its_panel_with_the_others(change, n
     assert [point.hardware for point in points(*costs)] == ["", "", named]
     assert words(cycles(points(*costs))[0]) == ["100", "110, or 105", "130"]
     leaks = [leaked(mitigation="a"), leaked(mitigation="hardware", verdict="blocked", **change)]
-    ((axes, caption),) = overview.charts(points(*leaks), points(*costs))
+    ((axes, caption),) = protection.charts(points(*leaks), points(*costs))
     assert [list(line.get_xydata()[-1]) for line in axes.lines] == [
         pytest.approx(place) for place in ([5, 0], [10, 0], [30, 1])
     ]

@@ -3,9 +3,11 @@
 import pytest
 
 from made_up_records import leaked, record, timed
-from wrongpath.commands.leak import overview
-from wrongpath.report import comparison, sensitivity, write_report
-from wrongpath.report.points import by_command
+from wrongpath.commands.leak import protection
+from wrongpath.commands.registry import VIEWS
+from wrongpath.commands.reporting import write_report
+from wrongpath.report import comparison, sensitivity
+from wrongpath.report.view import by_command
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -24,7 +26,7 @@ def test_mitigations_are_compared_on_what_all_of_them_ran():
             *(("b", "x", 0.1), ("b", "y", 0.1)),
         ]
     ]
-    places, pocs, workloads = overview.standings(*by_command(leaks + costs).values())
+    places, pocs, workloads = protection.standings(*by_command(leaks + costs, VIEWS).values())
     found = {name: (place.overhead.mean, place.stopped) for name, place in places.items()}
     assert found == {"a": (pytest.approx(1.0), 1), "b": (pytest.approx(0.1), 0)}
     assert (pocs, workloads) == (["pht"], ["x", "y"])
@@ -34,7 +36,7 @@ def test_leaks_and_costs_of_two_cores_make_no_overview():
     def charts(fence):
         leaks = [leaked(mitigation=name) for name in "ab"]
         costs = [timed(fence, 1, mitigation=name, overhead=1) for name in "ab"]
-        return overview.charts(*by_command(leaks + costs).values())
+        return protection.charts(*by_command(leaks + costs, VIEWS).values())
 
     assert (len(charts(20)), charts(21)) == (1, [])
 

@@ -8,9 +8,9 @@ import json
 import pytest
 
 from wrongpath.commands.inject.job import TARGETS
+from wrongpath.commands.registry import STORE
 from wrongpath.lab import record_store
 from wrongpath.model.record import Context
-from wrongpath.records import MEASUREMENTS
 from wrongpath.studies import reproduce
 from wrongpath.studies.reproduce import costs
 from wrongpath.studies.reproduce.claim import Figure
@@ -35,7 +35,7 @@ def record(command, machine, mitigation, **fields):
         **dict.fromkeys(["host_seconds", "host_detailed_seconds", "detailed_instructions"]),
         **fields,
     }
-    return given | Context(**given).model_dump() | MEASUREMENTS[command](**given).model_dump()
+    return given | Context(**given).model_dump() | STORE.kinds[command](**given).model_dump()
 
 
 def bench(workload, mitigation, overhead, machine="skylake", baseline=100.0, **fields):
@@ -354,7 +354,7 @@ def test_a_ratio_of_parts_that_the_margin_swamps_is_undecided(masks, stand_ins, 
 
 @pytest.fixture(scope="module")
 def stored():
-    return record_store.load([RESULTS])
+    return STORE.load([RESULTS])
 
 
 @pytest.mark.parametrize("paper", reproduce.PAPERS)

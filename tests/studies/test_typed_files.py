@@ -91,8 +91,8 @@ def test_ranges_hold_both_ends():
 def test_a_part_s_keys_win_over_the_file_s(write):
     text = "set.core.width = 2\nset.l1d.size_kib = 16\n" + SWEEP
     (part,) = file.read(write(text)).parts
-    assert part.options["set"] == {"core.width": 2}
-    assert part.options["vary"] == {"l1d.size_kib": [32, 64]}
+    assert part.values["set"] == {"core.width": 2}
+    assert part.values["vary"] == {"l1d.size_kib": [32, 64]}
 
 
 def test_scaled_queues_follow_the_extended_machine():

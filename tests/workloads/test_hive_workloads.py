@@ -12,10 +12,11 @@ from PIL import Image, ImageChops
 from wrongpath import api
 from wrongpath.catalogue.workloads import load_workload
 from wrongpath.commands.bench.programs.job import check_bench
+from wrongpath.commands.registry import STORE
+from wrongpath.commands.reporting import write_report
 from wrongpath.jobs.borrowed import borrow
 from wrongpath.jobs.cases import native_runner
 from wrongpath.lab import record_store
-from wrongpath.report import write_report
 from wrongpath.support import tools
 from wrongpath.support.errors import BadInput
 from wrongpath.support.paths import data_root
@@ -101,7 +102,7 @@ def test_hive_runs_the_routines_that_linux_rejects(tmp_path):
         assert hive["checked_against"] == "reference"
         assert hive["cycles_per_run"] > 0 < hive["instructions_per_run"]
         assert any(note.startswith("baseline: ") for note in hive["approximations"])
-    page = write_report(record_store.load([tmp_path]), tmp_path / "report")
+    page = write_report(STORE.load([tmp_path]), tmp_path / "report")
     assert "Why none rejects it" in page.read_text()
 
 
@@ -189,7 +190,7 @@ def test_the_operations_give_back_what_the_machine_says(example):
 
 
 def test_shrinking_keeps_the_records_and_the_look_of_a_figure(tmp_path):
-    records = record_store.load([ROOT / "results/builtin/armv85/barriers"])
+    records = STORE.load([ROOT / "results/builtin/armv85/barriers"])
     figure = tmp_path / "cost-fence.png"
     write_report(records, tmp_path)
     (tmp_path / "records.json").write_text(record_store.to_json(records))
@@ -197,7 +198,7 @@ def test_shrinking_keeps_the_records_and_the_look_of_a_figure(tmp_path):
     before = Image.open(figure).convert("RGB")
     runpy.run_path(str(ROOT / "scripts/shrink.py"))["shrink"](tmp_path)
     assert all(path.stat().st_size < size for path, size in sizes.items())
-    assert record_store.load([tmp_path]) == records
+    assert STORE.load([tmp_path]) == records
     assert json.loads((tmp_path / "records.json").read_text().splitlines()[-2]) == records[-1]
     change = ImageChops.difference(before, Image.open(figure).convert("RGB"))
     assert max(high for _, high in change.getextrema()) < 24

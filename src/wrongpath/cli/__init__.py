@@ -1,17 +1,21 @@
 """The command line."""
 
 import errno
+import importlib
 import io
+import pkgutil
 import signal
 import sys
 
-from wrongpath.cli import commands, debugging, housekeeping, reproduce, sweep
 from wrongpath.cli.app import app as application
 from wrongpath.support import progress
 from wrongpath.support.errors import WrongpathError
 
-# Importing these modules adds their commands.
-__all__ = ["application", "commands", "debugging", "housekeeping", "main", "reproduce", "sweep"]
+__all__ = ["application", "main"]
+
+# Importing a module adds its commands. Those that measure come first in --help.
+for _name in ("measuring", "sweep", *(each.name for each in pkgutil.iter_modules(__path__))):
+    importlib.import_module(f"{__name__}.{_name}")
 
 
 def main() -> None:

@@ -8,11 +8,9 @@ from typing import Annotated
 
 import typer
 
-from wrongpath.cli import tables
-from wrongpath.cli.options import Shared
-from wrongpath.lab import record_store
+from wrongpath.commands import reporting
+from wrongpath.lab.record_store import to_json
 from wrongpath.model.record import Record, failed
-from wrongpath.report import report_on_folder
 from wrongpath.support import progress
 
 DEFAULT_OUT = Path("wrongpath-out")
@@ -25,12 +23,6 @@ app = typer.Typer(
 )
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON array, and nothing else.")]
-Files = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--file", metavar="FILE", help="Copy a file into its working folder. May be repeated."
-    ),
-]
 
 
 def _print_version(wanted: bool) -> None:
@@ -51,11 +43,17 @@ def _root(
     """Measure BPF Spectre mitigations in a simulated guest: leakage, window and cost."""
 
 
-def show(records: Sequence[Record], options: Shared) -> None:
-    if options.json:
-        sys.stdout.write(record_store.to_json(records))
+def show(records: Sequence[Record], as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(to_json(records))
     else:
-        tables.show(records)
+        reporting.show(records)
+
+
+def draw_report(records: Sequence[Record], out: Path, as_json: bool, preface: str = "") -> None:
+    with progress.step("drawing the report"):
+        page = reporting.report_on_folder(out, records)
+    print(f"{preface}report: {page}", file=sys.stderr if as_json else sys.stdout)
 
 
 def exit_on_failure(records: Sequence[Record]) -> None:
@@ -64,21 +62,3 @@ def exit_on_failure(records: Sequence[Record]) -> None:
         progress.note(f"error: {message}")
     if failures:
         raise typer.Exit(1)
-
-
-def finish(records: Sequence[Record], options: Shared) -> None:
-    show(records, options)
-    exit_on_failure(records)
-
-
-def draw_report(records: list[Record], out: Path) -> Path:
-    with progress.step("drawing the report"):
-        return report_on_folder(out, records)
-
-
-def finish_with_report(records: list[Record], options: Shared) -> None:
-    """For a command that always has a folder."""
-    show(records, options)
-    page = draw_report(records, Path(options.experiment.out or DEFAULT_OUT))
-    print(f"report: {page}", file=sys.stderr if options.json else sys.stdout)
-    exit_on_failure(records)

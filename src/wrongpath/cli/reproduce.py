@@ -2,15 +2,19 @@
 
 import sys
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from wrongpath.cli.app import Json, app
-from wrongpath.cli.options import Fresh, Jobs
+from wrongpath.cli.options import taking
+from wrongpath.commands.registry import STORE
 from wrongpath.lab import record_store
+from wrongpath.model.experiment import Fresh, Jobs
+from wrongpath.model.options import Flag
+from wrongpath.model.values import File
 from wrongpath.studies import reproduce
 from wrongpath.studies.reproduce.claim import NOT_MEASURED, Finding
 from wrongpath.studies.sweep import study
@@ -21,28 +25,28 @@ From = Annotated[
     Path | None,
     typer.Option("--from", metavar="DIR", help="Judge the records there, and run nothing."),
 ]
-Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Keep the runs' records.")]
+
+
+@dataclass(frozen=True)
+class _Running:
+    jobs: Jobs = None
+    out: Annotated[File | None, Flag("--out", "DIR", "Keep the runs' records.")] = None
+    fresh: Fresh = False
 
 
 @app.command("reproduce")
-def _reproduce(
-    paper: Paper,
-    source: From = None,
-    jobs: Jobs = None,
-    out: Out = None,
-    fresh: Fresh = False,
-    json: Json = False,
-) -> None:
+@taking(_Running)
+def _reproduce(running: _Running, paper: Paper, source: From = None, json: Json = False) -> None:
     """Run a paper's experiments, and say which of its claims hold here."""
     paper = paper.lower()
     if paper not in reproduce.PAPERS:
         raise unknown("paper", paper, reproduce.PAPERS)
     if source is None:
-        records = reproduce.run(paper, study.How(jobs=jobs, out=out, fresh=fresh))
-    elif jobs is not None or out is not None or fresh:
+        records = reproduce.run(paper, study.How(**vars(running)))
+    elif running != _Running():
         raise BadInput("--from runs nothing, so it takes no --jobs, --out or --fresh")
     else:
-        records = record_store.load([source])
+        records = STORE.load([source])
     findings = reproduce.judge(paper, records)
     if json:
         sys.stdout.write(record_store.to_json([asdict(each) for each in findings]))

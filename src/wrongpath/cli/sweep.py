@@ -2,15 +2,17 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from wrongpath.cli import tables
-from wrongpath.cli.app import DEFAULT_OUT, Json, app, draw_report, exit_on_failure
-from wrongpath.cli.options import Fresh, Gem5, Jobs
+from wrongpath.cli.app import DEFAULT_OUT, Json, app, draw_report, exit_on_failure, show
+from wrongpath.cli.options import taking
+from wrongpath.commands.search.record import Search
 from wrongpath.lab import record_store
+from wrongpath.report import terminal
 from wrongpath.studies.sweep import study
 from wrongpath.studies.sweep.forecast import Forecast, duration
 from wrongpath.studies.sweep.study import How
@@ -22,46 +24,20 @@ File = Annotated[Path, typer.Argument(metavar="FILE.toml", help="The study.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Count the points and estimate the time; simulate none.")
 ]
-Executor = Annotated[
-    str,
-    typer.Option(
-        "--executor",
-        metavar="local|slurm",
-        help="Where to simulate. Default: local.",
-        show_default=False,
-    ),
-]
-Out = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="DIR", help="For records and report. Default: ./wrongpath-out."),
-]
 
 
 @app.command("sweep")
-def _sweep(
-    file: File,
-    dry_run: DryRun = False,
-    executor: Executor = "local",
-    jobs: Jobs = None,
-    out: Out = None,
-    fresh: Fresh = False,
-    gem5: Gem5 = None,
-    json: Json = False,
-) -> None:
+@taking(How)
+def _sweep(how: How, file: File, dry_run: DryRun = False, json: Json = False) -> None:
     """Run a whole study from a file, and write its report. Run again, it does only what is left."""
-    out = out or DEFAULT_OUT
-    how = How(executor=executor, jobs=jobs, out=out, fresh=fresh, gem5=gem5 or ())
+    out = Path(how.out or DEFAULT_OUT)
     if dry_run:
         _show_forecast(study.forecast(file, how), how, json)
         return
-    records = study.run(file, how)
-    if json:
-        sys.stdout.write(record_store.to_json(records))
-    else:
-        is_short = len(records) <= MAX_PRINTED_RECORDS
-        tables.show([each for each in records if is_short or each["command"] == "search"])
-    page = draw_report(records, out)
-    print(f"{len(records):,} records; report: {page}", file=sys.stderr if json else sys.stdout)
+    records = study.run(file, replace(how, out=out))
+    is_all = json or len(records) <= MAX_PRINTED_RECORDS
+    show([each for each in records if is_all or each["command"] == Search.COMMAND], json)
+    draw_report(records, out, json, f"{len(records):,} records; ")
     exit_on_failure(records)
 
 
@@ -79,7 +55,7 @@ def _show_forecast(parts: Sequence[Forecast], how: How, as_json: bool) -> None:
         }
         for part in parts
     ]
-    tables.show_rows("The study", rows)
+    terminal.show_rows("The study", rows)
     seconds, jobs = sum(part.cpu_seconds for part in parts), how.jobs or tools.cpu_count()
     time = f"{duration(seconds / jobs)} on {jobs} core{'s' * (jobs > 1)}"
     print(

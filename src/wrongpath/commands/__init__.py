@@ -1,1 +1,1 @@
-"""The measuring commands, a folder each."""
+"""One folder for each command that measures. `registry` finds them."""

@@ -23,6 +23,7 @@ from wrongpath.formats import elf
 from wrongpath.jobs import bare, objects, seccomp
 from wrongpath.jobs.borrowed import borrow
 from wrongpath.jobs.cases import workload_case
+from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.programs import workload_object
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.paths import data_dir
@@ -70,7 +71,7 @@ class Finder:
 
     isa: str
     kernel_source: str | Path | None = None
-    inputs: bare.Inputs = bare.Inputs()  # noqa: RUF009 (frozen)
+    inputs: Inputs = Inputs()  # noqa: RUF009 (frozen)
 
     def find(self, words: str | Path) -> Attachment:
         """`A+B` is both, and `A:N` puts a socket filter on N sockets."""

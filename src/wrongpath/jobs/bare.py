@@ -1,36 +1,27 @@
 """A user's object or C file as a workload, with the inputs that the options name."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from wrongpath.catalogue.maps import Wishes, read_wishes, resolve
 from wrongpath.catalogue.workloads import Bare, Workload, bare_workload
 from wrongpath.formats import pcap
+from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.objects import open_file
 from wrongpath.support import cache, progress
-from wrongpath.support.errors import BadInput
+from wrongpath.support.errors import BadInput, about
 
 _HASH_DIGITS = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inputs:
-    """Each field is the command-line option of the same name."""
-
-    program: str | None = None
-    packets: str | Path | None = None
-    maps: str | Path | None = None
-
-    @property
-    def given(self) -> list[str]:
-        return [f"--{name}" for name, value in vars(self).items() if value is not None]
-
-
 def open_bare(path: Path, inputs: Inputs, isa: str, kernel_source: str | Path | None) -> Bare:
-    frames = () if inputs.packets is None else pcap.read_capture(Path(inputs.packets))
-    wishes = Wishes() if inputs.maps is None else read_wishes(Path(inputs.maps))
+    with about("packets"):
+        frames = () if inputs.packets is None else pcap.read_capture(Path(inputs.packets))
+    with about("maps"):
+        wishes = Wishes() if inputs.maps is None else read_wishes(Path(inputs.maps))
     parsed = open_file(path, isa, kernel_source)
-    filled = resolve(wishes, Path(inputs.maps or ""), parsed)
+    with about("maps"):
+        filled = resolve(wishes, Path(inputs.maps or ""), parsed)
     if inputs.maps is not None and wishes.is_empty:
         note = (
             f"--maps: {Path(inputs.maps).name} is empty of entries and settings, so the maps of "
@@ -49,10 +40,11 @@ def open_workload(
     return bare_workload(open_bare(path, inputs, isa, kernel_source), inputs.program)
 
 
+@about("packets", "maps", "program")
 def check_used(inputs: Inputs, workload: Workload) -> None:
-    if inputs.given and workload.bare is None:
+    if inputs.input_flags and workload.bare is None:
         raise BadInput(
-            f"{inputs.given[0]} is for object and C files; {workload.name} has its own inputs"
+            f"{inputs.input_flags[0]} is for object and C files; {workload.name} has its own inputs"
         )
     if inputs.packets is not None and workload.kind == "kprobe":
         raise BadInput(f"{workload.label} is a probe, which takes no --packets")

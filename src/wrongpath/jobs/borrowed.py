@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from wrongpath.kernel.base import extract_files
 from wrongpath.support import cache
 
 _INCLUDE = re.compile(rb"^[ \t]*#[ \t]*include\b.*", re.M)
@@ -15,9 +16,6 @@ def borrow(
     """A cached folder with these files, if there are any."""
     if not names:
         return None
-    # The kernel package imports this one, for the stub init.
-    from wrongpath.kernel.base import extract_files
-
     whole = extract_files(kernel_source, names)
     if not without_includes:
         return whole

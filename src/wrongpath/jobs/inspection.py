@@ -15,6 +15,7 @@ from wrongpath.formats.observed.refusal import Refusal
 from wrongpath.formats.observed.report import Loader, System, read_report
 from wrongpath.jobs import bare, packing
 from wrongpath.jobs.cases import workload_case
+from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.programs import Built, build_workload
 from wrongpath.jobs.workload import workload_job
 from wrongpath.support.errors import BadInput, unknown
@@ -59,7 +60,7 @@ def label(subject: Subject) -> str:
 
 def find_subjects(
     name: str | Path,
-    inputs: bare.Inputs,
+    inputs: Inputs,
     isa: str,
     kernel_source: str | Path | None,
     *,
@@ -68,8 +69,8 @@ def find_subjects(
     """A PoC, or the cases of a workload, or the programs of a file."""
     shipped = manifests.shipped(data_dir("pocs"), pocs.MANIFEST)
     if name in shipped or Path(name).name == pocs.MANIFEST or _holds_poc(Path(name)):
-        if inputs.given:
-            raise BadInput(f"{inputs.given[0]} is for object and C files; {name} is a PoC")
+        if inputs.input_flags:
+            raise BadInput(f"{inputs.input_flags[0]} is for object and C files; {name} is a PoC")
         return [pocs.load_poc(name)]
     opener = bare.open_workload if must_run else _open_any
     bound = functools.partial(opener, inputs=inputs, isa=isa, kernel_source=kernel_source)
@@ -92,9 +93,7 @@ def _holds_poc(folder: Path) -> bool:
         return False
 
 
-def _open_any(
-    path: Path, inputs: bare.Inputs, isa: str, kernel_source: str | Path | None
-) -> Workload:
+def _open_any(path: Path, inputs: Inputs, isa: str, kernel_source: str | Path | None) -> Workload:
     """With a case for each program, of whatever type."""
     file = bare.open_bare(path, inputs, isa, kernel_source)
     sections = file.object.sections

@@ -5,6 +5,7 @@ from pathlib import Path
 from wrongpath.catalogue import manifests
 from wrongpath.catalogue.workloads import read_object
 from wrongpath.formats import btf, elf
+from wrongpath.kernel.build import build_kernel
 from wrongpath.support import cache, files
 from wrongpath.support.errors import BadInput
 from wrongpath.support.files import read_limited
@@ -44,9 +45,6 @@ def compile_object(
 
 def kernel_types(isa: str, kernel_source: str | Path | None) -> Path:
     """A cached folder with KERNEL_HEADER. This builds the kernel."""
-    # The kernel package imports this one, for the stub init.
-    from wrongpath.kernel.build import build_kernel
-
     vmlinux = build_kernel(isa, source=kernel_source).vmlinux
 
     def write(folder: Path) -> None:

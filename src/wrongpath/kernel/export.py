@@ -9,8 +9,8 @@ from wrongpath.catalogue.mitigations import OFF, Mitigation, list_mitigations
 from wrongpath.kernel.command_line import boot_args
 from wrongpath.kernel.kbuild import STAMPS
 from wrongpath.kernel.overlay import MITIGATIONS_FOLDER, Overlay, read_overlay
-from wrongpath.lab import record_store
 from wrongpath.support.errors import BadInput
+from wrongpath.support.files import check_writable
 from wrongpath.support.ledger import Ledger
 
 CONFIG = "kernel/configs/wrongpath.config"
@@ -67,7 +67,7 @@ def series(mitigation: Mitigation, isa: str) -> dict[str, bytes]:
 
 def write_series(mitigation: Mitigation, isa: str, out: Path) -> list[Path]:
     patches = series(mitigation, isa)
-    record_store.check_writable(out)
+    check_writable(out)
     if others := sorted(path for path in out.glob("*.patch") if path.name not in patches):
         raise BadInput(f"{others[0]} is not of this series, and `git am` would take it too")
     out.mkdir(parents=True, exist_ok=True)

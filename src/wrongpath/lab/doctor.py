@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from wrongpath.engines.choice import ENGINES, open_engine
-from wrongpath.lab import record_store
 from wrongpath.model.isa import ISAS
 from wrongpath.support import cache
 from wrongpath.support.errors import BadInput, WrongpathError
+from wrongpath.support.files import check_writable
 
 MIN_FREE_GIB = 4
 PACKAGES_FILE = Path(__file__).parents[1] / "debian-packages.txt"
@@ -76,7 +76,7 @@ def _engine(name: str, gem5: Sequence[str]) -> list[Finding]:
 def _cache() -> Finding:
     folder = cache.cache_dir()
     try:
-        record_store.check_writable(folder)
+        check_writable(folder)
     except BadInput as error:
         return Finding("cache", "missing", f"{error}; set WRONGPATH_CACHE")
     free_gib = (

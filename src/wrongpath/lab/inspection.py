@@ -11,27 +11,27 @@ from wrongpath.formats.code.listing import Listing
 from wrongpath.formats.code.native import kernel_code
 from wrongpath.formats.observed.loaded import Program
 from wrongpath.jobs import inspection
-from wrongpath.jobs.bare import Inputs
+from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.inspection import Effort, Inspection, Subject
 from wrongpath.lab.analysis import common, refusals
-from wrongpath.lab.plan import Plan, Point, check_distinct, check_list
+from wrongpath.lab.plan import Plan, Point, check_distinct
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
-from wrongpath.support.errors import RunFailed, blaming
+from wrongpath.support.errors import RunFailed, about, blaming
 
 
 def subjects(
     experiment: Experiment, names: Sequence[str | Path], inputs: Inputs, *, must_run: bool = True
 ) -> list[Subject]:
     """This compiles the C files, to learn their programs."""
-    check_list("names", names)
     isa, source = load_machine(experiment.machine).isa, experiment.kernel_source
-    found = [
-        subject
-        for name in dict.fromkeys(names)
-        for subject in inspection.find_subjects(name, inputs, isa, source, must_run=must_run)
-    ]
-    check_distinct("program", list(map(inspection.label, found)))
+    with about("names", "name"):
+        found = [
+            subject
+            for name in dict.fromkeys(names)
+            for subject in inspection.find_subjects(name, inputs, isa, source, must_run=must_run)
+        ]
+        check_distinct("program", list(map(inspection.label, found)))
     return found
 
 

@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from wrongpath.catalogue.machines import load_machine
 from wrongpath.catalogue.mitigations import Mitigation, list_mitigations, load_mitigation
@@ -13,19 +12,16 @@ from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS, open_engine
 from wrongpath.kernel.base import find_base
 from wrongpath.kernel.command_line import BARRIERS, boot_args, required_features
 from wrongpath.kernel.patches import read_patches
-from wrongpath.lab import record_store
 from wrongpath.lab.job_store import JobStore
 from wrongpath.model import settings
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.machine import Machine
 from wrongpath.support import progress, tools
-from wrongpath.support.errors import BadInput, check_range, unknown
+from wrongpath.support.errors import BadInput, about, unknown
 
 BASELINE = "none"
 FENCE_LATENCY = "core.fence_latency_cycles"
 MAX_POINTS = 10_000
-MAX_JOBS = 1024
-MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -137,14 +133,16 @@ def make_plan(
     `times` names what the jobs measure, if that takes an engine with timing.
     """
     _check_options(experiment)
-    machine = load_machine(experiment.machine)
+    with about("machine"):
+        machine = load_machine(experiment.machine)
     named = experiment.mitigations
-    if named is None:
-        usual = [mitigation for mitigation in list_mitigations() if mitigation.by_default]
-        mitigations = usual if every_mitigation else [load_mitigation(BASELINE)]
-    else:
-        mitigations = [load_mitigation(name) for name in dict.fromkeys(named)]
-    check_distinct("mitigation", [mitigation.name for mitigation in mitigations])
+    with about("mitigations"):
+        if named is None:
+            usual = [mitigation for mitigation in list_mitigations() if mitigation.by_default]
+            mitigations = usual if every_mitigation else [load_mitigation(BASELINE)]
+        else:
+            mitigations = [load_mitigation(name) for name in dict.fromkeys(named)]
+        check_distinct("mitigation", [mitigation.name for mitigation in mitigations])
     seeds = list(dict.fromkeys(experiment.seeds))
     axes = [len(settings.parse_values(key, values)) for key, values in experiment.vary.items()]
     size = math.prod([subjects, len(mitigations), len(seeds), *axes])
@@ -154,14 +152,9 @@ def make_plan(
         (chosen, settings.resolve(machine, chosen))
         for chosen in settings.combinations(experiment.set, experiment.vary)
     ]
-    patches = read_patches(experiment.kernel_patches)
-
-    engine = open_engine(experiment.engine, machine.isa, experiment.gem5, experiment.gem5_params)
-    if times is not None and not engine.timed:
-        raise BadInput(
-            f"{engine.name} models neither speculation nor cycles, so it cannot measure {times}; "
-            "use --engine builtin or --engine gem5"
-        )
+    with about("kernel_patches"):
+        patches = read_patches(experiment.kernel_patches)
+    engine = _engine(experiment, machine.isa, times)
     unseeded = [
         _with_policy_options(
             Point(machine, chosen, mitigation, seeds[0], is_patched=bool(patches)), experiment
@@ -169,12 +162,14 @@ def make_plan(
         for mitigation in mitigations
         for chosen, _ in variants
     ]
-    runnable = _runnable(unseeded, engine, skip=named is None and every_mitigation)
+    with about("mitigations"):
+        runnable = _runnable(unseeded, engine, skip=named is None and every_mitigation)
     points = [replace(point, seed=seed) for point in runnable for seed in seeds]
     _check_policy_options(experiment, points)
     for chosen, resolved in variants:
-        _check_mte_keys(chosen, engine)
-        engine.check(resolved)
+        with about(*chosen, "machine"):
+            _check_mte_keys(chosen, engine)
+            engine.check(resolved)
 
     timeout = experiment.timeout or DEFAULT_TIMEOUT_SECONDS[engine.name]
     limits = Limits(timeout, experiment.max_instructions)
@@ -191,33 +186,26 @@ def check_distinct(what: str, names: Sequence[str]) -> None:
             raise BadInput(f"two {what}s are named {name!r}")
 
 
-def check_list(what: str, value: object) -> None:
-    """A string is a sequence too, and a caller of the API would get it read letter by letter."""
-    if isinstance(value, str | Path | int):
-        raise BadInput(f"{what} must be a list, such as [{value!r}]")
-
-
 def _check_options(experiment: Experiment) -> None:
-    for name in ("mitigations", "seeds", "gem5", "gem5_params", "kernel_patches"):
-        check_list(name, getattr(experiment, name))
-    for key, values in experiment.vary.items():
-        check_list(key, values)
     if not experiment.seeds:
         raise BadInput("the list of seeds is empty")
-    for seed in experiment.seeds:
-        check_range("a seed", seed, 0, MAX_SEED)
-    if experiment.jobs is not None:
-        check_range("--jobs", experiment.jobs, 1, MAX_JOBS)
-    if experiment.max_instructions is not None:
-        check_range("--max-instructions", experiment.max_instructions, 1, 10**18)
-    if experiment.timeout is not None and not experiment.timeout > 0:
-        raise BadInput(f"--timeout must be a positive number of seconds, not {experiment.timeout}")
     if experiment.barrier is not None and experiment.barrier not in BARRIERS:
-        raise unknown("barrier", experiment.barrier, BARRIERS)
+        with about("barrier"):
+            raise unknown("barrier", experiment.barrier, BARRIERS)
     if experiment.kernel_source is not None:
-        find_base(experiment.kernel_source)
-    if experiment.out is not None:
-        record_store.check_folder(Path(experiment.out))
+        with about("kernel_source"):
+            find_base(experiment.kernel_source)
+
+
+@about("engine", "gem5_params")
+def _engine(experiment: Experiment, isa: str, times: str | None) -> Engine:
+    engine = open_engine(experiment.engine, isa, experiment.gem5, experiment.gem5_params)
+    if times is not None and not engine.timed:
+        raise BadInput(
+            f"{engine.name} models neither speculation nor cycles, so it cannot measure {times}; "
+            "use --engine builtin or --engine gem5"
+        )
+    return engine
 
 
 def _with_policy_options(point: Point, experiment: Experiment) -> Point:
@@ -227,6 +215,7 @@ def _with_policy_options(point: Point, experiment: Experiment) -> Point:
     return replace(point, knock_out=experiment.knock_out, barrier=experiment.barrier)
 
 
+@about("knock_out", "barrier")
 def _check_policy_options(experiment: Experiment, points: Sequence[Point]) -> None:
     if all(point.mitigation.name == BASELINE for point in points):
         if experiment.knock_out:
@@ -241,7 +230,8 @@ def _check_mte_keys(chosen: Mapping[str, settings.Value], engine: Engine) -> Non
         if "mte" in engine.missing_features and (
             key.startswith("mte.") or (key == "features.mte" and value)
         ):
-            raise BadInput(f"{key} needs MTE, {_lacking(engine, 'mte')}")
+            with about(key):
+                raise BadInput(f"{key} needs MTE, {_lacking(engine, 'mte')}")
 
 
 def _lacking(engine: Engine, feature: str) -> str:

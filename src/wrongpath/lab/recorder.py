@@ -1,28 +1,28 @@
-"""Making records from runs, and saving them."""
+"""Making records from runs."""
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from pathlib import Path
 
 from wrongpath.engines.base import Engine
-from wrongpath.lab import record_store
 from wrongpath.lab.plan import Point
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner, portable
-from wrongpath.model.record import Command, Context, Measurement, Record, failed
+from wrongpath.model.record import Context, Measurement, Record, failed
 from wrongpath.support import cache, progress
 from wrongpath.support.errors import RunFailed
 
 
 class Recorder:
-    """Collects the records of one command."""
+    """Collects records of one kind."""
 
-    def __init__(self, command: Command, runner: Runner) -> None:
-        self._command = command
+    def __init__(self, kind: type[Measurement], runner: Runner) -> None:
+        self.records: list[Record] = []
+        self._command = kind.COMMAND
+        # A measurement may be of a narrower class than its kind, and its record has all fields.
+        self._blank = dict.fromkeys(kind.model_fields)
         self._runner = runner
         self._is_dry = runner.plan.experiment.is_dry
         self._version = version("wrongpath")
-        self._records: list[Record] = []
         self._failures: set[str] = set()
 
     def add(
@@ -53,22 +53,13 @@ class Recorder:
         head = {
             key: context[key] for key in ("format", "command", "engine", "machine", "mitigation")
         }
-        record = head | measurement.model_dump(mode="json") | context
+        record = head | self._blank | measurement.model_dump(mode="json") | context
         record["approximations"] = [portable(note) for note in dict.fromkeys(notes)]
         failure = f"{request.name}, {request.point.label} failed; see {run.folder}"
         if failed(record) and failure not in self._failures and not self._is_dry:
             self._failures.add(failure)
             progress.note(failure)
-        self._records.append(record)
-
-    def finish(self) -> list[Record]:
-        """The records, which are also saved if the experiment names a folder."""
-        out = self._runner.plan.experiment.out
-        if out is not None:
-            folders = {run.key: run.folder for run in self._runner.runs if run.folder.is_dir()}
-            record_store.save(self._records, folders, Path(out))
-            progress.note(f"records: {Path(out) / record_store.RECORDS_FILE}")
-        return self._records
+        self.records.append(record)
 
     def _context(self, request: Request, run: Run) -> Context:
         runner, point, kernel = self._runner, request.point, self._runner.kernel(request.point)

@@ -64,11 +64,16 @@ def portable(text: str) -> str:
     return text
 
 
-class Runner:
-    """Runs the requests of one plan. A request that comes twice runs once."""
+Executor = Callable[["Runner", Mapping[str, Request]], dict[str, Run]]
+"""Takes over the requests that are not in the cache, and gives a run for each of their keys."""
 
-    def __init__(self, plan: Plan) -> None:
+
+class Runner:
+    """Runs the requests of one plan, by default on this host. One that comes twice runs once."""
+
+    def __init__(self, plan: Plan, executor: Executor | None = None) -> None:
         self.plan = plan
+        self._executor = executor
         self.engine_version = plan.engine.version()
         self.engine_digest = plan.engine.digest()
         self.sampling: dict[str, int | str | None] | None = None
@@ -104,8 +109,7 @@ class Runner:
             self._runs |= found
             pending = {key: request for key, request in pending.items() if key not in found}
         if pending:
-            executor = self.plan.experiment.executor
-            self._runs |= executor.execute(self, pending) if executor else self.simulate(pending)
+            self._runs |= (self._executor or Runner.simulate)(self, pending)
         return [self._runs[key] for key in keys]
 
     def simulate(self, pending: Mapping[str, Request]) -> dict[str, Run]:
@@ -128,7 +132,7 @@ class Runner:
         """A copy that is small enough to send, has its kernels, and uses one core."""
         other = copy.copy(self)
         other.plan = replace(self.plan, points=(), jobs=1)
-        other._boots, other._runs = {}, {}
+        other._boots, other._runs, other._executor = {}, {}, None
         return other
 
     def kind_of_run(self, request: Request) -> str:

@@ -1,54 +1,123 @@
 """What a user asks for: the options that every measuring command shares."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Annotated
 
-from wrongpath.model.settings import Value
+from wrongpath.model.options import Flag, assignments, commas
+from wrongpath.model.values import (
+    File,
+    Fixed,
+    Many,
+    Name,
+    Numbers,
+    Seconds,
+    Switch,
+    Text,
+    Varied,
+    Word,
+    within,
+)
 
-if TYPE_CHECKING:
-    from wrongpath.lab.run_store import Run
-    from wrongpath.lab.runner import Request, Runner
+MAX_JOBS = 1024
+MAX_SEED = 2**32 - 1
+
+_what = functools.partial(Flag, panel="What to measure")
+_how = functools.partial(Flag, panel="How to run it")
+# These concern the host, so `sweep` takes them on its command line.
+_host = functools.partial(_how, in_files=False)
 
 
-class Executor(Protocol):
-    """Takes over the runs that are not in the cache."""
+def _lists(flag: Flag, given: Sequence[str]) -> dict[str, list[str]]:
+    return {key: commas(flag, [text]) for key, text in assignments(flag, given).items()}
 
-    @property
-    def simulates(self) -> bool:
-        """If not, no kernel is built either."""
 
-    def execute(self, runner: "Runner", pending: Mapping[str, "Request"]) -> dict[str, "Run"]:
-        """A run for each key."""
+Machine = Annotated[
+    Name, _what("--machine", "NAME|FILE", "The core; it fixes the ISA. Default: armv85.")
+]
+Jobs = Annotated[
+    Annotated[int, within(1, MAX_JOBS)] | None,
+    _host("--jobs", "N", "Runs at a time. Default: one for each host core."),
+]
+Fresh = Annotated[Switch, _host("--fresh", None, "Run finished points again.")]
+Gem5 = Annotated[
+    Many[Name],
+    _host("--gem5", "FILE", "A gem5 binary. May be repeated. Default: WRONGPATH_GEM5, or PATH."),
+]
+KernelSource = Annotated[
+    File | None, _how("--kernel-source", "PATH", "A Linux 6.12 tarball or tree. Default: Debian's.")
+]
+KernelPatches = Annotated[
+    Many[File],
+    _how("--kernel-patch", "FILE", "A patch to apply after the lab's own. May be repeated."),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
-    """Each field is the command-line option of the same name."""
+    """The machine, the things under test and the engine. None is the command's default."""
 
-    machine: str | Path = "armv85"
-    mitigations: Sequence[str | Path] | None = None
-    """None is the command's default."""
-    engine: str = "builtin"
-    set: Mapping[str, Value] = field(default_factory=dict)
-    vary: Mapping[str, Sequence[Value]] = field(default_factory=dict)
-    seeds: Sequence[int] = (1,)
-    knock_out: bool = False
-    barrier: str | None = None
-    jobs: int | None = None
-    out: str | Path | None = None
-    fresh: bool = False
-    gem5: Sequence[str | Path] = ()
-    gem5_params: Sequence[str] = ()
-    kernel_source: str | Path | None = None
-    kernel_patches: Sequence[str | Path] = ()
-    timeout: float | None = None
-    """Seconds for each run. None is the engine's default."""
-    max_instructions: int | None = None
-    executor: Executor | None = None
-    """None is this host."""
-
-    @property
-    def is_dry(self) -> bool:
-        return self.executor is not None and not self.executor.simulates
+    machine: Machine = "armv85"
+    mitigations: Annotated[
+        Many[Name] | None,
+        _what(
+            "--mitigation",
+            "A,B",
+            "By name or file. Default: none, unless the command says that it takes each.",
+            read=commas,
+        ),
+    ] = None
+    set: Annotated[
+        Fixed,
+        _what("--set", "KEY=VALUE", "Change a machine key. May be repeated.", read=assignments),
+    ] = field(default_factory=dict)
+    vary: Annotated[
+        Varied,
+        _what(
+            "--vary",
+            "KEY=V1,V2",
+            "Sweep a machine key, also over a range like 1..8. Several make a product.",
+            read=_lists,
+        ),
+    ] = field(default_factory=dict)
+    seeds: Annotated[
+        Numbers[Annotated[int, within(0, MAX_SEED)]],
+        _what("--seed", "N,M", "Seeds for the secret and the inputs. Default: 1.", read=commas),
+    ] = (1,)
+    knock_out: Annotated[
+        Switch, _what("--knock-out", None, "Turn off only the mitigation's enforcing step.")
+    ] = False
+    barrier: Annotated[
+        Word | None,
+        _what(
+            "--barrier",
+            "NAME",
+            "The instruction for BPF's barriers: sb, dsb-isb or ssbb on arm64, lfence on x86-64.",
+        ),
+    ] = None
+    engine: Annotated[
+        Word, _how("--engine", "builtin|gem5|qemu", "The simulator. Default: builtin.")
+    ] = "builtin"
+    jobs: Jobs = None
+    out: Annotated[
+        File | None, _host("--out", "DIR", "Add the records, and each run's files, to this folder.")
+    ] = None
+    fresh: Fresh = False
+    gem5: Gem5 = ()
+    gem5_params: Annotated[
+        Many[Text],
+        _how("--gem5-param", "PATH=VALUE", "Pass a parameter through to gem5. May be repeated."),
+    ] = ()
+    kernel_source: KernelSource = None
+    kernel_patches: KernelPatches = ()
+    timeout: Annotated[
+        Seconds | None,
+        _how("--timeout", "SECONDS", "Give up on a run. Default: 10 minutes; on gem5, 4 hours."),
+    ] = None
+    max_instructions: Annotated[
+        Annotated[int, within(1, 10**18)] | None,
+        _how("--max-instructions", "N", "Give up on a run after this many, not counting the boot."),
+    ] = None
+    is_dry: bool = field(default=False, repr=False)
+    """A sweep's forecast sets this: no kernel is built, and few jobs are packed."""

@@ -16,7 +16,7 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
-from wrongpath.support.errors import BadInput, unknown
+from wrongpath.support.errors import BadInput, about, unknown
 
 LINE_BYTES = 64
 MIN_QUEUE_ENTRIES = 4
@@ -361,7 +361,8 @@ def validate_machine(data: dict[str, Any]) -> Machine:
         messages = [_describe(dict(fault)) for fault in faults[:5]]
         if len(faults) > len(messages):
             messages.append(f"and {len(faults) - len(messages)} more")
-        raise BadInput("\n  ".join(messages)) from None
+        with about(*(".".join(map(str, fault["loc"])) for fault in faults)):
+            raise BadInput("\n  ".join(messages)) from None
 
 
 def _describe(fault: dict[str, Any]) -> str:

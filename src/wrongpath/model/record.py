@@ -1,6 +1,7 @@
 """What every record holds."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,26 +13,11 @@ FORMAT = 1
 Record = dict[str, Any]
 
 
-Command = Literal[
-    "leak",
-    "window",
-    "bench",
-    "exec",
-    "verify",
-    "inject",
-    "simpoint",
-    "search",
-    "audit",
-    "trace",
-    "disasm",
-]
-
-
 Cause = Literal["types", "variable-stack", "breakout", "too-complex", "sandbox", "other", "invalid"]
 
 
 class Fields(BaseModel):
-    # The docstrings of the fields are the reference in docs/reference.md.
+    # The docstrings of the fields are the reference in docs/reference/records.md.
     model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
 
 
@@ -40,7 +26,7 @@ class Context(Fields):
 
     format: Literal[1] = 1
     """the version of this layout"""
-    command: Command
+    command: str
     """the command that made the record; `search` for the answer of a search in a sweep"""
     engine: str
     """`builtin`, `gem5` or `qemu`"""
@@ -89,6 +75,15 @@ class Context(Fields):
 class Measurement(Fields):
     """What every kind of measurement holds."""
 
+    COMMAND: ClassVar[str]
+    """The record's `command`."""
+    NAMED: ClassVar[tuple[str, ...]] = ("command",)
+    """The fields that name what was measured. The first is its subject."""
+    ASKED: ClassVar[tuple[str, ...]] = ()
+    """The other fields that come from options. Two records that differ in one are both kept."""
+    EXTRAS: ClassVar[tuple[str, ...]] = ()
+    """Results that take runs of their own. A newer record that lacks them gets the older's."""
+
     status: Literal["ok", "rejected", "not-loaded", "error"] = "ok"
     """`ok`; `rejected` by the verifier or a sandbox; `not-loaded`, for another cause; or `error`"""
     error: str | None = None
@@ -99,6 +94,10 @@ class Measurement(Fields):
     """the core's counters over the measured region; `exceptions` leaves out system calls"""
     guest: dict[str, Any] | None = None
     """what the guest reports: its kernel, CPU features, vulnerabilities and defence policy"""
+
+
+Kinds = Mapping[str, type[Measurement]]
+"""The model of each command's records."""
 
 
 class ProgramMeasurement(Measurement):
@@ -124,7 +123,7 @@ class ProgramMeasurement(Measurement):
     """calls in it of helpers that the sandbox has hardened"""
 
 
-def failed(record: Record) -> bool:
+def failed(record: Mapping[str, Any]) -> bool:
     """Whether the record stands for a run that measured nothing."""
     # Not all of the corpus is meant to load on any one kernel.
     return record["status"] == "error" or (
@@ -134,6 +133,8 @@ def failed(record: Record) -> bool:
 
 class Inspected(ProgramMeasurement):
     """What `audit`, `trace` and `disasm` share."""
+
+    NAMED = ("workload", "case")
 
     workload: str
     """the name of the PoC, the workload or the file"""

@@ -13,7 +13,7 @@ from wrongpath.model.machine import (
     validate_machine,
 )
 from wrongpath.support import quantities
-from wrongpath.support.errors import BadInput, unknown
+from wrongpath.support.errors import BadInput, about, unknown
 
 Value = bool | int | str
 
@@ -23,6 +23,11 @@ _ARCHITECTURAL = {"int_registers": 32, "vector_registers": 32, "flag_registers":
 
 def parse_value(key: str, value: Value) -> Value:
     """Check the key, and turn text into the type that it takes. The machine checks ranges."""
+    with about(key):
+        return _parsed(key, value)
+
+
+def _parsed(key: str, value: Value) -> Value:
     keys = machine_keys()
     if key not in keys:
         same_name = [known for known in keys if known.endswith(f".{key}")]
@@ -63,11 +68,12 @@ def combinations(
     base = {key: parse_value(key, value) for key, value in fixed.items()}
     axes = []
     for key, values in varied.items():
-        if key in fixed:
-            raise BadInput(f"{key} is both set and varied")
-        if len(values) == 0:
-            raise BadInput(f"{key} is varied over no values")
-        axes.append(parse_values(key, values))
+        with about(key):
+            if key in fixed:
+                raise BadInput(f"{key} is both set and varied")
+            if len(values) == 0:
+                raise BadInput(f"{key} is varied over no values")
+            axes.append(parse_values(key, values))
     for values in itertools.product(*axes):
         yield base | dict(zip(varied, values, strict=True))
 
@@ -82,7 +88,7 @@ def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
     try:
         return resolve_here(machine, settings)
     except BadInput as error:
-        raise BadInput(f"{error} (in {machine.name} with {describe(settings)})") from error
+        raise error.reworded(f"{error} (in {machine.name} with {describe(settings)})") from error
 
 
 def resolve_here(machine: Machine, settings: Mapping[str, Value]) -> Machine:
@@ -91,15 +97,15 @@ def resolve_here(machine: Machine, settings: Mapping[str, Value]) -> Machine:
     for key, value in settings.items():
         section, name = key.split(".")
         if data[section] is None:
-            raise BadInput(f"{key} needs an arm64 machine with the table [{section}]")
+            with about(key):
+                raise BadInput(f"{key} needs an arm64 machine with the table [{section}]")
         data[section][name] = value
     if machine.isa == "x86_64" and "timer.counter_mhz" not in settings:
         data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
     changed = validate_machine(data)
-    _check_l3(changed, settings)
-    _check_mte(changed, settings)
-    if "arm64.pac_latency_cycles" in settings and not changed.has_pac:
-        raise BadInput("arm64.pac_latency_cycles has no effect while features.pac is false")
+    for key in settings:
+        with about(key):
+            _check_effect(changed, key)
     if not changed.core.scale_queues:
         return changed
     scaled = _scaled(machine.core.model_dump(), changed.core.rob_entries)
@@ -107,25 +113,25 @@ def resolve_here(machine: Machine, settings: Mapping[str, Value]) -> Machine:
     try:
         return validate_machine(data)
     except BadInput as error:
-        raise BadInput(f"once scaled, {error}") from error
+        with about("core.rob_entries", "core.scale_queues"):
+            raise BadInput(f"once scaled, {error}") from error
 
 
-def _check_l3(machine: Machine, settings: Mapping[str, Value]) -> None:
-    for key in settings:
-        if key.startswith("l3.") and key != "l3.size_kib" and not machine.l3.size_kib:
-            raise BadInput(f"{key} has no effect while l3.size_kib is 0; give it a size")
-
-
-def _check_mte(machine: Machine, settings: Mapping[str, Value]) -> None:
-    for key in (key for key in settings if key.startswith("mte.")):
-        if machine.mte is None or not machine.has_mte:
-            raise BadInput(f"{key} has no effect while features.mte is false")
-        apart = machine.mte.tag_cache_size_kib != 0
-        if key.startswith("mte.tag_cache_") and key != "mte.tag_cache_size_kib" and not apart:
-            raise BadInput(f"{key} has no effect while mte.tag_cache_size_kib is 0; give it a size")
-        hit = machine.mte.tag_cache_latency_cycles if apart else machine.l1d.latency_cycles
-        if key == "mte.ldg_latency_cycles" and machine.mte.ldg_latency_cycles < hit:
-            raise BadInput(f"{key} has no effect below the {hit} cycles of a tag's hit")
+def _check_effect(machine: Machine, key: str) -> None:
+    if key.startswith("l3.") and key != "l3.size_kib" and not machine.l3.size_kib:
+        raise BadInput(f"{key} has no effect while l3.size_kib is 0; give it a size")
+    if key == "arm64.pac_latency_cycles" and not machine.has_pac:
+        raise BadInput(f"{key} has no effect while features.pac is false")
+    if not key.startswith("mte."):
+        return
+    if machine.mte is None or not machine.has_mte:
+        raise BadInput(f"{key} has no effect while features.mte is false")
+    apart = machine.mte.tag_cache_size_kib != 0
+    if key.startswith("mte.tag_cache_") and key != "mte.tag_cache_size_kib" and not apart:
+        raise BadInput(f"{key} has no effect while mte.tag_cache_size_kib is 0; give it a size")
+    hit = machine.mte.tag_cache_latency_cycles if apart else machine.l1d.latency_cycles
+    if key == "mte.ldg_latency_cycles" and machine.mte.ldg_latency_cycles < hit:
+        raise BadInput(f"{key} has no effect below the {hit} cycles of a tag's hit")
 
 
 def _scaled(core: Mapping[str, Any], rob_entries: int) -> dict[str, int]:

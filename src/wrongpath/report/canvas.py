@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from wrongpath.report.page import Chart
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import BASELINE, Context, Spread, describe, varying
 
 # Okabe and Ito's palette, which stays distinct under each kind of colour blindness.

@@ -1,8 +1,8 @@
 """The figure of a comparison: each cost now against what it was."""
 
 from wrongpath.report import canvas
+from wrongpath.report.blocks import Chart
 from wrongpath.report.comparison import Comparison
-from wrongpath.report.page import Chart
 from wrongpath.report.points import text
 from wrongpath.support.grouping import group
 

@@ -1,122 +1,87 @@
-"""For each command, the heading of its section and the columns of its table."""
+"""Columns. Each is declared once, for the terminal and for the page."""
 
-HEADINGS = {
-    "leak": "Leakage",
-    "window": "Speculation window",
-    "bench": "Cost",
-    "exec": "Programs",
-    "verify": "Verification",
-    "inject": "Fault injection",
-    "simpoint": "Sampled simulation",
-    "search": "Searches",
-    "audit": "Audit",
-    "trace": "Traces",
-    "disasm": "Code",
-    "other": "Other records",
-}
-_OVERHEAD = {
-    "overhead": "Overhead",
-    "overhead_margin": "Its margin",
-    "overhead_swamped": "Within that",
-    "alternative": "Second figure",
-    "alternative_overhead": "Its overhead",
-}
-POOLED = {
-    "subject": "Workload",
-    "mitigation": "Mitigation",
-    "where": "Where",
-    "seeds": "Seeds",
-} | _OVERHEAD
-COLUMNS = {
-    "leak": {
-        "verdict": "Verdict",
-        "bytes_recovered": "Recovered (bytes)",
-        "bytes_total": "Secret (bytes)",
-        "evidence": "Evidence",
-        "reason": "Reason",
-        "assistance": "Help from the lab",
-    },
-    "window": {
-        "window_instructions": "Window (instructions)",
-        "window_uops": "Window (micro-ops)",
-        "window_cycles": "Window (cycles)",
-        "chain_misses": "Probe's chain (misses)",
-        "attacker_instructions": "Attacker's (instructions)",
-        "limited_by": "Limited by",
-    },
-    "bench": {
-        "cycles_per_run": "Cycles per run",
-        **_OVERHEAD,
-        "alternative_cycles_per_run": "Its cycles per run",
-        "share_run": "Share of the program that ran",
-        "server_cycles_per_run": "The server's",
-        "client_cycles_per_run": "The client's",
-        "bpf_cycles_per_run": "In BPF",
-        "sandbox": "Variant",
-        "instructions_per_run": "Instructions per run",
-        "barriers_per_run": "Barriers per run",
-        "barrier_cycles_per_run": "Barrier cycles per run",
-        "reason": "Reason",
-        "baseline_reason": "Why none rejects it",
-    },
-    "exec": {
-        "exit_status": "Exit status",
-        "instructions": "Instructions",
-        "cycles": "Cycles",
-        "reason": "Reason",
-        "stdout": "Output",
-    },
-    "simpoint": {
-        "arguments": "Arguments",
-        "cpi": "CPI",
-        "cpi_margin": "Margin",
-        "cpi_error": "Error of the samples",
-        "total_instructions": "Instructions",
-        "sampled_instructions": "In the samples",
-        "overhead": "Overhead",
-        "sampled_overhead": "From the samples",
-        "overhead_margin": "Its margin",
-        "overhead_swamped": "Within that",
-    },
-    "verify": {
-        "program": "Program",
-        "cause": "Cause",
-        "bpf_instructions": "Instructions",
-        "verified_instructions": "Verified",
-        "barriers_v1": "v1 barriers",
-        "barriers_v4": "v4 barriers",
-        "dropped_barriers_v4": "v4 barriers dropped",
-        "masks": "Masks",
-        "reason": "Reason",
-    },
-    "inject": {
-        "aim": "Aim",
-        "injected": "Injected",
-        "contained": "Contained",
-        "faulted": "By a fault",
-        "redirected": "Redirected",
-        "loads_contained": "Loads contained",
-        "stores_contained": "Stores contained",
-        "tagged_memory": "Tagged memory",
-        "reason": "Reason",
-    },
-    "search": {
-        "against": "Against",
-        "key": "Key",
-        "low": "From",
-        "high": "To",
-        "found": "Found",
-        "outcome_before": "Before it",
-        "outcome_from": "At it",
-        "reason": "Reason",
-    },
-    "audit": {"sandbox": "Variant", "reason": "Reason"},
-    "trace": {"episode": "Episode", "konata": "For Konata", "reason": "Reason"},
-    "disasm": {
-        "barriers_v1": "v1 barriers",
-        "barriers_v4": "v4 barriers",
-        "masks": "Masks",
-        "reason": "Reason",
-    },
-    "other": {},
-}
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from wrongpath.report.points import Record
+
+
+def always(_: Record) -> bool:
+    return True
+
+
+def never(_: Record) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    """For the terminal, where it may have two lines."""
+    cell: Callable[[Record], str]
+    """Its text there. `-` is nothing."""
+    field: str = ""
+    """If it stands for one field, the page writes that in its own way, with more digits."""
+    title: str = ""
+    """For the page, if that has room for a better one than the heading."""
+    in_terminal: Callable[[Record], bool] = always
+    """The terminal has the column if this holds for any row."""
+    is_number: bool = False
+    is_prose: bool = False
+
+    @property
+    def page_heading(self) -> str:
+        words = self.title or self.heading.replace("\n", " ")
+        return words[:1].upper() + words[1:]
+
+    def value(self, record: Record) -> Any:
+        """For the page."""
+        if self.field:
+            return record.get(self.field)
+        return None if (words := self.cell(record)) == "-" else words
+
+
+def plain(value: Any) -> str:
+    if value is None:
+        return "-"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def word(heading: str, field: str, **more: Any) -> Column:
+    return Column(heading, lambda record: plain(record[field]), field, **more)
+
+
+def number(heading: str, field: str, spec: str = ",", sign: str = "", **more: Any) -> Column:
+    def cell(record: Record) -> str:
+        return "-" if record[field] is None else sign + format(record[field], spec)
+
+    return Column(heading, cell, field, is_number=True, **more)
+
+
+def margin(heading: str, field: str, spec: str, **more: Any) -> Column:
+    return number(heading, field, spec, "\N{PLUS-MINUS SIGN}", **more)
+
+
+def on_page(title: str, field: str) -> Column:
+    """One for which the terminal has no room."""
+    return word(title, field, in_terminal=never)
+
+
+def setting(key: str) -> Column:
+    heading = key.removeprefix("core.").replace(".", "\n").replace("_", "\n")
+    return Column(heading, lambda record: plain(record["settings"].get(key)), is_number=True)
+
+
+def mitigation(record: Record) -> str:
+    states = ["patched"] * bool(record["kernel_patches"]) + ["knocked out"] * record["knock_out"]
+    return str(record["mitigation"]) + (f" ({', '.join(states)})" if states else "")
+
+
+def workload(record: Record) -> str:
+    return ":".join(str(name) for name in (record.get("workload"), record.get("case")) if name)
+
+
+MITIGATION = Column("mitigation", mitigation)
+WORKLOAD = Column("workload", workload)
+PROGRAM = Column("program", workload)

@@ -2,46 +2,22 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wrongpath.report.markup import escape, link, margin, plain, table
-from wrongpath.report.points import SUBJECTS, Record, as_number, flatten, text
+from wrongpath.report.blocks import Block, Chart, Grid, Link, Paragraph
+from wrongpath.report.cells import margin
+from wrongpath.report.points import Record, as_number, flatten, full_name, text
+from wrongpath.report.view import View, Views, view_of
 from wrongpath.support.grouping import group
 
 _SHOWN = ("command", "subject", "mitigation", "where", "field", "before", "after", "change")
 FIELDS = (*_SHOWN, "before_margin", "after_margin", "change_swamped")
 
-_RESULTS = {
-    "leak": ("verdict", "bytes_recovered"),
-    "window": ("window_uops", "attacker_instructions"),
-    "bench": ("cycles_per_run", "overhead", "alternative_overhead"),
-    "exec": ("exit_status", "cycles"),
-    "verify": ("cause", "barriers_v1", "barriers_v4", "verified_instructions"),
-    "inject": ("contained",),
-    "simpoint": ("cpi", "overhead"),
-    "search": ("found",),
-    "audit": ("chosen", "stale", "fixed"),
-    "trace": ("episode",),
-    "disasm": ("barriers_v1", "barriers_v4", "masks"),
-}
-_NAMES = ("case", "program", "attachment", "aim")
-_WHERE = (
-    *(
-        "knock_out",
-        "barrier",
-        "seed",
-        "padding",
-        "mode",
-        "runs",
-        "count",
-        "size_bytes",
-        "connections",
-    ),
-    *("arguments", "fast", "sampling", "full", "search", "against", "key", "low", "high"),
-    *("inputs", "generated", "nesting", "barrier_at"),
-)
+FILE = "comparison.csv"
+
+_WHERE = ("knock_out", "barrier", "seed", "sampling")
 _SET_UP = ("engine", "machine", "kernel_patches", "gem5_params")
 
 
@@ -50,6 +26,7 @@ class Pair:
     before: Record
     after: Record
     where: str
+    view: View
 
 
 @dataclass(frozen=True)
@@ -65,7 +42,7 @@ class Comparison:
         return [row for pair in self.pairs for row in _rows(pair)]
 
 
-def compare(records: Sequence[Record], earlier: Sequence[Record]) -> Comparison:
+def compare(records: Sequence[Record], earlier: Sequence[Record], views: Views) -> Comparison:
     """A part of the set-up that is the same throughout each side is no part of the question."""
     sides = [list(map(_set_up, side)) for side in (earlier, records)]
     keys = list(dict.fromkeys(key for side in sides for each in side for key in each))
@@ -78,9 +55,7 @@ def compare(records: Sequence[Record], earlier: Sequence[Record]) -> Comparison:
     ]
 
     layouts = [
-        ", ".join(
-            sorted({text(r.get("layouts") or 1) for r in side if r.get("command") == "bench"})
-        )
+        ", ".join(sorted({text(r["layouts"]) for r in side if r.get("layouts")}))
         for side in (earlier, records)
     ]
     if all(layouts) and layouts[0] != layouts[1]:
@@ -88,13 +63,15 @@ def compare(records: Sequence[Record], earlier: Sequence[Record]) -> Comparison:
 
     def where(record: Record) -> dict[str, str]:
         own = {key: value for key, value in _set_up(record).items() if key not in constant}
-        return own | {
-            key: text(record[key]) for key in _WHERE if record.get(key) not in (None, False, [])
-        }
+        asked = (*_WHERE, *view(record).kind.ASKED)
+        return own | {k: text(record[k]) for k in asked if record.get(k) not in (None, False, [])}
+
+    def view(record: Record) -> View:
+        return view_of(views, record.get("command"))
 
     def asked(record: Record) -> str:
-        what = [record.get("command"), _subject(record), record.get("mitigation")]
-        return json.dumps([*what, where(record)], sort_keys=True)
+        what = [record.get("command"), full_name(record, view(record).kind)]
+        return json.dumps([*what, record.get("mitigation"), where(record)], sort_keys=True)
 
     # The number of layouts tells records apart only where one side has several to choose from.
     repeated = {
@@ -115,6 +92,7 @@ def compare(records: Sequence[Record], earlier: Sequence[Record]) -> Comparison:
             before[key][0],
             after[key][0],
             ", ".join(f"{k}={v}" for k, v in wheres[key].items() if uses[k, v] < len(single)),
+            view(after[key][0]),
         )
         for key in single
     ]
@@ -127,7 +105,7 @@ def compare(records: Sequence[Record], earlier: Sequence[Record]) -> Comparison:
     )
 
 
-def section(compared: Comparison, figures: str, names: Mapping[str, str]) -> str:
+def section(compared: Comparison, charts: Sequence[Chart]) -> list[Block]:
     rows = compared.rows()
     changed = [row for row in rows if row["before"] != row["after"]]
     changed.sort(
@@ -140,17 +118,15 @@ def section(compared: Comparison, figures: str, names: Mapping[str, str]) -> str
         * bool(compared.ambiguous),
     ]
     differs = "; ".join(compared.differences)
-    columns = [
-        *plain("Command", "Subject", "Mitigation", "Where", "Field", "Before", "After"),
-        ("change", "Change"),
+    summary = f"{'; '.join(counts)}. {len(changed)} of their {len(rows)} results differ."
+    grid = Grid([field.capitalize() for field in _SHOWN], list(map(_cells, changed)), _SHOWN)
+    return [
+        Paragraph(summary),
+        *[Paragraph(f"From the earlier records to these: {differs}.")] * bool(differs),
+        *charts,
+        *[grid] * bool(changed),
+        Link("Every pair is in", FILE),
     ]
-    return (
-        f"<p>{'; '.join(counts)}. {len(changed)} of their {len(rows)} results differ.</p>\n"
-        + f"<p>From the earlier records to these: {escape(differs)}.</p>\n" * bool(differs)
-        + figures
-        + (table(columns, list(map(_cells, changed))) if changed else "")
-        + f"<p>Every pair is in {link('comparison.csv', names)}.</p>"
-    )
 
 
 def _cells(row: dict[str, Any]) -> list[Any]:
@@ -174,26 +150,18 @@ def _set_up(record: Record) -> dict[str, str]:
     return {key: text(value) for key, value in fields.items() if value is not None}
 
 
-def _subject(record: Record) -> str:
-    fields = dict.fromkeys((SUBJECTS.get(text(record.get("command")), "command"), *_NAMES))
-    return " ".join(filter(None, (text(record.get(field)) for field in fields)))
-
-
 def _rows(pair: Pair) -> list[dict[str, Any]]:
-    def value(record: Record, field: str) -> Any:
-        if isinstance(findings := record.get("findings"), list):
-            return sum(each["reach"] == field for each in findings) if field != "status" else "ok"
-        return record.get(field)
-
-    command, rows = text(pair.after.get("command")), []
-    is_comparable = pair.before.get("status") == pair.after.get("status")
-    for field in (
-        _RESULTS.get(command, ()) if is_comparable else ("status", *_RESULTS.get(command, ())[:1])
-    ):
-        before, after = value(pair.before, field), value(pair.after, field)
+    old, new = (
+        {"status": record.get("status"), **pair.view.results(record)}
+        for record in (pair.before, pair.after)
+    )
+    command, subject = text(pair.after.get("command")), full_name(pair.after, pair.view.kind)
+    rows = []
+    for field in list(new)[1:] if old["status"] == new["status"] else list(new)[:2]:
+        before, after = old[field], new[field]
         change = _change(field, as_number(before), as_number(after))
         if before is not None or after is not None:
-            what = (command, _subject(pair.after), pair.after.get("mitigation"), pair.where)
+            what = (command, subject, pair.after.get("mitigation"), pair.where)
             row = dict(zip(_SHOWN, (*what, field, before, after, change), strict=True))
             rows.append(row | _beside_overhead(pair, change) if field == "overhead" else row)
     return rows

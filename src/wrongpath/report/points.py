@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from wrongpath.model.record import failed
+from wrongpath.model.record import Measurement, failed
 from wrongpath.support.grouping import group
 
 Record = Mapping[str, Any]
@@ -22,27 +22,6 @@ Context = tuple[tuple[str, str], ...]
 BASELINE = "none"
 """As a point's `defence`, it has no patch."""
 
-SUBJECTS = {
-    "leak": "poc",
-    "window": "trigger",
-    "bench": "workload",
-    "exec": "program",
-    "verify": "object",
-    "inject": "region",
-    "simpoint": "workload",
-    "search": "subject",
-    "audit": "workload",
-    "trace": "workload",
-    "disasm": "workload",
-}
-"""For each command, the field that names what it measured."""
-
-_DIMENSIONS = (
-    *("engine", "machine", "isa", "padding", "mode", "runs", "layouts", "count"),
-    *("inputs", "size_bytes", "connections"),
-    *("fast", "gem5_params", "sampling", "full"),
-    *("generated", "nesting", "barrier_at"),
-)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
@@ -53,6 +32,11 @@ class Point:
     defence: str
     """The mitigation, with its barrier where that varies, its knock-out and any kernel patches."""
     context: Context
+    kind: type[Measurement]
+
+    @property
+    def full_name(self) -> str:
+        return full_name(self.record, self.kind)
 
     @property
     def hardware(self) -> str:
@@ -169,14 +153,9 @@ def describe(context: Context, dimensions: Iterable[str]) -> str:
     )
 
 
-def by_command(records: Iterable[Record]) -> dict[str, list[Point]]:
-    """The points of each command. Those of commands that the report does not know are `other`."""
-    groups = group(records, lambda r: c if (c := text(r.get("command"))) in SUBJECTS else "other")
-    return {
-        command: _points(groups[command], SUBJECTS.get(command, "command"))
-        for command in (*SUBJECTS, "other")
-        if command in groups
-    }
+def full_name(record: Record, kind: type[Measurement]) -> str:
+    """All that names what a record measured."""
+    return " ".join(filter(None, (text(record.get(field)) for field in kind.NAMED)))
 
 
 def _subject(record: Record, field: str) -> str:
@@ -216,12 +195,13 @@ def _hardware(record: Record) -> str:
     return ", ".join([*keys, *_listed(record, "mitigation_gem5_params")])
 
 
-def _contexts(records: Sequence[Record]) -> list[Context]:
+def _contexts(records: Sequence[Record], kind: type[Measurement]) -> list[Context]:
+    dimensions = ("engine", "machine", "isa", *kind.ASKED, "layouts", "gem5_params", "sampling")
     machines = [{key: text(value) for key, value in _machine(r).items()} for r in records]
     # A key that only some records set has the machine's own value in the others.
     keys = sorted({key for record in records for key in flatten(record.get("settings"))})
     tables = [
-        {name: text(record.get(name) or None) for name in _DIMENSIONS}
+        {name: text(record.get(name) or None) for name in dimensions}
         | {key: machine.get(key, "") for key in keys}
         for record, machine in zip(records, machines, strict=True)
     ]
@@ -257,7 +237,8 @@ def _contexts(records: Sequence[Record]) -> list[Context]:
     return [tuple(table.items()) for table in tables]
 
 
-def _points(records: Sequence[Record], subject_field: str) -> list[Point]:
+def points_of(records: Sequence[Record], kind: type[Measurement]) -> list[Point]:
+    """The records are all of that kind."""
     by_name = group(records, lambda record: text(record.get("mitigation"))).items()
     barriers = {name: {text(record.get("barrier")) for record in same} for name, same in by_name}
     hardware = {name: set(map(_hardware, same)) for name, same in by_name}
@@ -272,6 +253,6 @@ def _points(records: Sequence[Record], subject_field: str) -> list[Point]:
         return " + ".join([label, *_listed(record, "kernel_patches")])
 
     return [
-        Point(record, _subject(record, subject_field), defence(record), context)
-        for record, context in zip(records, _contexts(records), strict=True)
+        Point(record, _subject(record, kind.NAMED[0]), defence(record), context, kind)
+        for record, context in zip(records, _contexts(records, kind), strict=True)
     ]

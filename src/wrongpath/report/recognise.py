@@ -8,20 +8,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wrongpath.model.record import Context
-from wrongpath.records import MEASUREMENTS
 from wrongpath.report import comparison, page
+from wrongpath.report.view import Views
 
 _LINK = re.compile(rb'<a href="([a-z0-9-]+\.(?:csv|png|pdf|svg))">')
-_RELOAD_TIMES = "reload-times.csv"
-_HEADERS = {
-    _RELOAD_TIMES: ["leak_row", "kind", "time", "unit", "count"],
-    "comparison.csv": list(comparison.FIELDS),
-}
 _WRITING_SECONDS = 5
 """A report's files are written within this time. A file that is newer has been edited."""
 
 
-def files_in(folder: Path, wanted: Iterable[str]) -> list[str]:
+def files_in(folder: Path, wanted: Iterable[str], views: Views) -> list[str]:
     """Those of the folder's page, and those of the `wanted` names, that are surely the lab's."""
     html = _read(folder / page.FILE)
     has_page = (
@@ -32,8 +27,8 @@ def files_in(folder: Path, wanted: Iterable[str]) -> list[str]:
     linked = [name.decode() for name in _LINK.findall(html)] if has_page else []
     found = {
         name: (folder / name).stat().st_mtime
-        for name in {*linked, *wanted, _RELOAD_TIMES}
-        if _is_table(folder / name) or (has_page and _is_figure(folder / name))
+        for name in {*linked, *wanted, *_side_headers(views)}
+        if _is_table(folder / name, views) or (has_page and _is_figure(folder / name))
     }
     if not has_page:
         return list(found)
@@ -63,7 +58,12 @@ def _is_figure(path: Path) -> bool:
     return False
 
 
-def _is_table(path: Path) -> bool:
+def _side_headers(views: Views) -> dict[str, list[str]]:
+    sides = (side for view in views.values() for side in (view.side_tables or {}).items())
+    return {name: list(side.header) for name, side in sides}
+
+
+def _is_table(path: Path, views: Views) -> bool:
     """Whether it has the lab's columns and no others, in every row."""
     content = _read(path) if path.suffix == ".csv" else b""
     if not content or b"\r" in content:
@@ -77,9 +77,10 @@ def _is_table(path: Path) -> bool:
         csv.field_size_limit(limit)
     if any(len(row) != len(header) for row in rows):
         return False
-    if path.stem not in MEASUREMENTS:
+    if path.stem not in views:
+        headers = _side_headers(views) | {comparison.FILE: list(comparison.FIELDS)}
         # Columns are only ever added, at the end.
-        return len(header) > 4 and header == _HEADERS.get(path.name, [])[: len(header)]
+        return len(header) > 4 and header == headers.get(path.name, [])[: len(header)]
     fields = {column.partition(".")[0] for column in header}
-    known = {*Context.model_fields, *MEASUREMENTS[path.stem].model_fields}
+    known = {*Context.model_fields, *views[path.stem].kind.model_fields}
     return {"format", "command", "boot_args", "resolved_machine"} <= fields <= known

@@ -1,24 +1,13 @@
 """A result against each numeric machine key that a study varies."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from wrongpath.report import canvas, quoting
-from wrongpath.report.page import Chart
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import BASELINE, Point, Spread, along, as_number, flatten, varying
 from wrongpath.support.grouping import group
 
-QUANTITIES = {
-    "leak": [("bytes_recovered", 1, "Recovered (bytes)")],
-    "window": [("window_uops", 1, "Window (micro-ops)")],
-    "bench": [
-        ("cycles_per_run", 1, "Cost (cycles per run)"),
-        ("overhead", 100, "Overhead (% over none)"),
-    ],
-}
-_DRAWN_ELSEWHERE = {
-    ("window_uops", "core.rob_entries"),
-    ("cycles_per_run", "core.fence_latency_cycles"),
-}
 _UNITS = {
     "kib": "KiB",
     "mib": "MiB",
@@ -30,7 +19,15 @@ _UNITS = {
 _MAX_KEYS, _LEAST_VALUES, _LOGARITHMIC_RATIO = 6, 3, 16
 
 
-def charts(command: str, points: Sequence[Point]) -> list[Chart]:
+class Quantity(NamedTuple):
+    field: str
+    label: str
+    scale: float = 1
+    drawn_against: str | None = None
+    """A key for which the command has a figure of its own."""
+
+
+def charts(points: Sequence[Point], *quantities: Quantity) -> list[Chart]:
     keys = dict.fromkeys(
         key
         for point in points
@@ -41,9 +38,8 @@ def charts(command: str, points: Sequence[Point]) -> list[Chart]:
     return [
         chart
         for key in varied[:_MAX_KEYS]
-        for field, scale, label in QUANTITIES[command]
-        if (field, key) not in _DRAWN_ELSEWHERE
-        and (chart := _chart(points, key, field, scale, label))
+        for field, label, scale, drawn_against in quantities
+        if key != drawn_against and (chart := _chart(points, key, field, scale, label))
     ]
 
 

@@ -5,46 +5,37 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from wrongpath.report.points import SUBJECTS, Point, flatten, text
+from wrongpath.report.points import Point, flatten, text
+from wrongpath.report.view import Views, view_of
 
 _FIRST = ("command", "engine", "machine", "mitigation", "knock_out", "barrier", "seed", "status")
-_HISTOGRAMS = ("hit", "miss", "attack")
 _MAX_CHARACTERS = 32_000
 """Spreadsheets and CSV readers refuse much longer cells."""
 
 
-def files(sections: Mapping[str, Sequence[Point]]) -> dict[str, bytes]:
+def files(sections: Mapping[str, Sequence[Point]], views: Views) -> dict[str, bytes]:
     found = {}
     for command, points in sections.items():
-        rows = [_row(point) for point in points]
+        view = view_of(views, command)
+        sides = view.side_tables or {}
+        elsewhere = tuple(prefix for side in sides.values() for prefix in side.instead_of)
+        rows = [_row(point, elsewhere) for point in points]
         fields = dict.fromkeys(field for row in rows for field in row)
-        leading = dict.fromkeys((SUBJECTS.get(command, ""), "program", "aim", *_FIRST))
-        first = [field for field in leading if field in fields]
+        first = [field for field in dict.fromkeys((*view.kind.NAMED, *_FIRST)) if field in fields]
         rest = sorted((f for f in fields if f not in first), key=lambda f: f.count("."))
         found[f"{command}.csv"] = as_csv(first + rest, rows)
-    if bins := _reload_times(sections.get("leak", ())):
-        found["reload-times.csv"] = as_csv(list(bins[0]), bins)
+        for name, side in sides.items():
+            if lines := [dict(zip(side.header, row, strict=True)) for row in side.rows(points)]:
+                found[name] = as_csv(side.header, lines)
     return found
 
 
-def _row(point: Point) -> dict[str, Any]:
-    bins = tuple(f"reload_histogram.{kind}." for kind in _HISTOGRAMS)
-    row = {key: value for key, value in flatten(point.record).items() if not key.startswith(bins)}
+def _row(point: Point, elsewhere: tuple[str, ...]) -> dict[str, Any]:
+    row = {k: value for k, value in flatten(point.record).items() if not k.startswith(elsewhere)}
     # A log ends with its complaint.
     if len(log := text(row.get("log"))) > _MAX_CHARACTERS:
         row["log"] = "\N{HORIZONTAL ELLIPSIS}" + log[-_MAX_CHARACTERS:]
     return row
-
-
-def _reload_times(points: Sequence[Point]) -> list[dict[str, Any]]:
-    """`leak_row` counts the rows of leak.csv from 1, after its header."""
-    return [
-        {"leak_row": row, "kind": kind, "time": time, "unit": tables.get("unit"), "count": count}
-        for row, point in enumerate(points, 1)
-        if isinstance(tables := point.get("reload_histogram"), Mapping)
-        for kind in _HISTOGRAMS
-        for time, count in flatten(tables.get(kind)).items()
-    ]
 
 
 def _cell(value: Any) -> str:
@@ -54,9 +45,12 @@ def _cell(value: Any) -> str:
             return f"{len(value)} entries: see records.json"
         rest = f"({len(words) - _MAX_CHARACTERS} more characters in records.json)"
         words = f"{words[:_MAX_CHARACTERS]}\N{HORIZONTAL ELLIPSIS} {rest}"
-    # A spreadsheet would run such text as a formula.
-    is_formula = isinstance(value, str) and words.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{words}" if is_formula else words
+    return defused(words) if isinstance(value, str) else words
+
+
+def defused(words: str) -> str:
+    """A spreadsheet would run some text as a formula."""
+    return f"'{words}" if words.lstrip().startswith(("=", "+", "-", "@")) else words
 
 
 def as_csv(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> bytes:

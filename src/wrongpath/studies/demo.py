@@ -1,17 +1,13 @@
 """`demo`: leaks, window against ROB size, and cost against fence latency."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from wrongpath.catalogue.machines import load_machine
 from wrongpath.catalogue.mitigations import load_mitigation
-from wrongpath.commands.bench.programs import study as bench
-from wrongpath.commands.bench.programs.study import BenchStudy
-from wrongpath.commands.leak import study as leak
-from wrongpath.commands.leak.study import LeakStudy
-from wrongpath.commands.window import study as window
-from wrongpath.commands.window.study import WindowStudy
+from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
+from wrongpath.model.record import Record
 from wrongpath.model.settings import Value
 
 ROB_SIZES = (32, 64, 128, 256, 512)
@@ -21,24 +17,18 @@ ATTACKED = ("none", "lpm", "lpm-fence", "lpm-stl", "berrify", "beebox")
 COSTED = ("none", "lpm", "lpm-fence", "berrify", "beebox")
 
 
-@dataclass(frozen=True)
-class Demo:
-    """The demo's three commands, all checked."""
-
-    leaks: LeakStudy
-    windows: WindowStudy
-    costs: BenchStudy
-
-
-def prepare(experiment: Experiment) -> Demo:
+def run(experiment: Experiment) -> list[Record]:
     """The user's options apply to all three parts, and win over the demo's own."""
     native = replace(experiment, mitigations=None, knock_out=False, barrier=None)
+    sizes = _sweep(native, "core.rob_entries", ROB_SIZES, {"core.scale_queues": True})
     costed = _with_default(experiment, COSTED)
-    return Demo(
-        leak.prepare(_with_default(experiment, ATTACKED)),
-        window.prepare(_sweep(native, "core.rob_entries", ROB_SIZES, {"core.scale_queues": True})),
-        bench.prepare(_sweep(costed, "core.fence_latency_cycles", FENCE_LATENCIES, {}), WORKLOADS),
-    )
+    latencies = _sweep(costed, "core.fence_latency_cycles", FENCE_LATENCIES, {})
+    studies = [
+        registry.prepare("leak", _with_default(experiment, ATTACKED)),
+        registry.prepare("window", sizes),
+        registry.prepare("bench", latencies, WORKLOADS),
+    ]
+    return [record for study in studies for record in registry.measure(study)]
 
 
 def _with_default(experiment: Experiment, mitigations: Sequence[str]) -> Experiment:

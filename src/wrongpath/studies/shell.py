@@ -4,11 +4,10 @@ import os
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wrongpath.commands.execute.job import shell_job
+from wrongpath.commands.execute.job import Files, shell_job
 from wrongpath.engines.base import Guest
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.engines.supervise import tied_to_parent
@@ -21,7 +20,7 @@ from wrongpath.support.errors import BadInput, RunFailed
 _MAX_SOCKET_BYTES = 107
 
 
-def run(experiment: Experiment, files: Sequence[Path], gdb: Path | None) -> None:
+def run(experiment: Experiment, files: Files, gdb: Path | None) -> None:
     plan = make_plan(replace(experiment, engine="qemu"), every_mitigation=False)
     if len(plan.points) != 1:
         raise BadInput("a shell has one mitigation and one machine")

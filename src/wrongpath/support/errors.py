@@ -15,6 +15,14 @@ class BadInput(WrongpathError):
     """A wrong key, value, name or file."""
 
     exit_status = 2
+    keys: tuple[str, ...] = ()
+    """The options or machine keys at fault, the likeliest first. They lead to a file's line."""
+
+    def reworded(self, message: str) -> "BadInput":
+        """Another error about the same keys."""
+        other = BadInput(message)
+        other.keys = self.keys
+        return other
 
 
 class RunFailed(WrongpathError):
@@ -34,6 +42,16 @@ def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
 def check_range(what: str, value: object, low: int, high: int) -> None:
     if type(value) is not int or not low <= value <= high:
         raise BadInput(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
+
+
+@contextlib.contextmanager
+def about(*keys: str) -> Iterator[None]:
+    """Say which options or machine keys a BadInput from within comes from."""
+    try:
+        yield
+    except BadInput as error:
+        error.keys += keys
+        raise
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """Reading the files that users write, with errors that name the file and the cause."""
 
-import codecs
 import contextlib
 import fcntl
 import gzip
@@ -12,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wrongpath.support import files
+import webencodings
+
 from wrongpath.support.errors import BadInput
 
 MAX_TOML_BYTES = 1 << 20
@@ -45,11 +45,10 @@ def read_text(path: Path, what: str, max_bytes: int) -> str:
     """Read UTF-8, or UTF-16 with a byte order mark, with any line ending, and unpack a `.gz`."""
     check_file(path, what, max_bytes)
     data = _unpacked(path, what, max_bytes) if path.suffix == ".gz" else path.read_bytes()
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text, _ = webencodings.decode(data, webencodings.UTF8, errors="strict")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{what} {path} is not UTF-8 text (line {line})") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -100,6 +99,19 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that can be neither written nor made. This makes nothing."""
+    try:
+        nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+        if not nearest.is_dir():
+            raise BadInput(f"cannot write to {folder}: {nearest} is not a folder")
+        folder.exists()
+    except (OSError, ValueError) as error:
+        raise BadInput(f"cannot write to {folder}: {error}") from error
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise BadInput(f"cannot write to {folder}: no permission in {nearest}")
+
+
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Have the folder, which is made if need be, to this process alone."""
@@ -120,5 +132,5 @@ def looks_like_path(text: str) -> bool:
 
 
 def read_limited(path: Path, what: str, limit: int) -> bytes:
-    files.check_file(path, what, limit)
+    check_file(path, what, limit)
     return path.read_bytes()

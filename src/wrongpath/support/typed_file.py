@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -36,28 +35,24 @@ class TypedFile:
         line = self.line(location)
         return BadInput(f"{self.path}{f', line {line}' if line else ''}: {cause}")
 
+    def places(self, at: Location = ()) -> dict[str, Location]:
+        """Where each key in the table at `at` is, by its dotted name. A table is at its first."""
+        inside = [place for place, _ in _leaves(self.data, ()) if place[: len(at)] == at]
+        return {
+            ".".join(map(str, place[len(at) : end])): place
+            for place in reversed(inside)
+            for end in range(len(at) + 1, len(place) + 1)
+        }
+
     @contextlib.contextmanager
-    def blaming(self, *tables: Location) -> Iterator[None]:
-        """Give an error the line, in one of these tables, of the key or the name that it cites."""
+    def blaming(self, at: Location, places: Mapping[str, Location] | None = None) -> Iterator[None]:
+        """Give an error the line of the first of its keys that is in `places`, or that of `at`."""
         try:
             yield
         except BadInput as error:
-            raise self.error(self._cited(str(error), tables), str(error)) from error
-
-    def _cited(self, message: str, tables: tuple[Location, ...]) -> Location:
-        # A hint names other keys than the faulty one.
-        words = re.split(r"; (?:did you mean|choose from)", message)[0].lower()
-        words = words.replace(f"{self.path.parent}/".lower(), "")
-        found = []
-        for rank, table in enumerate(tables):
-            for location, value in _leaves(self.data, ()):
-                if location[: len(table)] == table:
-                    found += [
-                        (weight, rank, match.start(), location)
-                        for weight, name in _names(location[len(table) :], value)
-                        if (match := re.search(rf"(?<![\w.]){re.escape(name)}(?![\w-])", words))
-                    ]
-        return min(found, key=lambda each: each[:3])[3] if found else tables[0]
+            known = self.places(at) if places is None else places
+            place = next((known[key] for key in error.keys if key in known), at)
+            raise self.error(place, str(error)) from error
 
     @functools.cached_property
     def _lines(self) -> dict[Location, int]:
@@ -115,19 +110,6 @@ def _leaves(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
             yield from _leaves(each, (*at, number))
     else:
         yield at, value
-
-
-def _names(location: Location, value: Any) -> Iterator[tuple[int, str]]:
-    """How a message may cite an entry. The lower the weight, the surer the sign."""
-    keys = [key for key in location if isinstance(key, str)]
-    texts = [v.lower() for v in (value if isinstance(value, list) else [value]) if type(v) is str]
-    yield from ((0, repr(text)) for text in texts)
-    yield from ((1, ".".join(keys[start:])) for start in range(len(keys) - 1))
-    yield from ((2, text.removeprefix("./")) for text in texts[:100] if text)
-    for key in keys[-1:]:
-        yield 3, key
-        yield 3, "--" + key.replace("_", "-")
-        yield 4, key.removesuffix("s")
 
 
 def _statements(text: str) -> Iterator[tuple[Location, int]]:

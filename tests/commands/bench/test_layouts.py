@@ -7,7 +7,7 @@ import pytest
 
 from wrongpath import api
 from wrongpath.commands.bench import layouts
-from wrongpath.commands.bench.record import Bench, Site
+from wrongpath.commands.bench.record import ServerCost, Site
 from wrongpath.lab.analysis.confidence import student_t
 from wrongpath.support.errors import BadInput
 
@@ -15,7 +15,7 @@ from wrongpath.support.errors import BadInput
 def layout(cycles, baseline, **fields):
     subject = {"workload": "made-up", "origin": "", "mode": "warm", "runs": 1}
     costs = {"cycles_per_run": cycles, "baseline_cycles_per_run": baseline}
-    return Bench(**subject, **costs, overhead=cycles / baseline - 1, **fields)
+    return ServerCost(**subject, **costs, overhead=cycles / baseline - 1, **fields)
 
 
 @pytest.mark.parametrize(("freedom", "bound"), [(1, 12.706), (4, 2.776), (30, 2.042)])

@@ -10,10 +10,11 @@ from wrongpath.commands.inject.analysis import measure
 from wrongpath.commands.inject.job import TARGETS, Campaign, Tally, Target
 from wrongpath.commands.inject.record import Inject
 from wrongpath.commands.inject.summary import summarise
+from wrongpath.commands.registry import VIEWS
+from wrongpath.commands.reporting import write_report
 from wrongpath.formats.observed.refusal import Refusal
 from wrongpath.formats.observed.report import System
-from wrongpath.report import write_report
-from wrongpath.report.points import by_command
+from wrongpath.report.view import by_command
 from wrongpath.support.errors import BadInput, RunFailed
 
 SYSTEM = System("6.12", "", (), {}, None)
@@ -79,7 +80,7 @@ def test_the_summary_adds_up_seeds_and_hides_no_failure():
     broken = Inject(region="slab", aim="forged", count=COUNT, status="error", error="hung")
     records = [record("a", 1, half), record("a", 2, half)]
     records += [record("b", 1, measured(campaign(CONTAINED, CONTAINED), aim="forged"))]
-    summary = summarise(by_command([*records, record("b", 2, broken)])["inject"])
+    summary = summarise(by_command([*records, record("b", 2, broken)], VIEWS)["inject"])
     assert summary.rows == [["a", "4/8"], ["b", "error"]]
     assert summary.escapes == [
         f"Under a, some injections got through to slab (forged): {half.reason}."
@@ -90,7 +91,7 @@ def test_the_report_keeps_the_targets_apart(tmp_path):
     held, open_to_all = campaign(CONTAINED, CONTAINED), campaign(WITH_TAG, WITH_TAG)
     found = [measured(held), measured(held, "stack"), measured(open_to_all, aim="forged")]
     records = [each.model_dump() | {"command": "inject", "mitigation": "a"} for each in found]
-    summary = summarise(by_command(records)["inject"])
+    summary = summarise(by_command(records, VIEWS)["inject"])
     assert summary.headings == ["Mitigation", "slab (offset)", "stack (offset)", "slab (forged)"]
     assert summary.rows == [["a", "4/4", "4/4", "0/4"]]
     assert summary.escapes == [

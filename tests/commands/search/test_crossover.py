@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 from places import TESTS
+from wrongpath.commands.registry import STORE
 from wrongpath.commands.search.study import SearchStudy
-from wrongpath.lab import record_store
 
 KEY = "core.fence_latency_cycles"
-RELEASED = record_store.load([TESTS / "released/records.json"])
+RELEASED = STORE.load([TESTS / "released/records.json"])
 BENCH = next(record for record in RELEASED if record["command"] == "bench")
 
 
 @dataclass(frozen=True)
 class Plan:
     points: list
-    experiment = SimpleNamespace(out=None)
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Costs:
     margin: float | None
     workloads: tuple = ("made up",)
 
-    def run(self):
+    def run(self, runner):
         common = BENCH | {"overhead_margin": self.margin, "baseline_cycles_per_run": 100}
         return [
             common
@@ -44,7 +43,7 @@ def search(cycles, margin, **more):
         for value in range(0, 65, 4)
     ]
     costs = Costs(Plan(points), {"cycles_per_run": cycles} | more, margin)
-    return SearchStudy("crossover", costs, KEY).run()[-1]
+    return SearchStudy("crossover", costs, KEY).run(None)[-1]
 
 
 def test_a_clear_crossing_needs_no_remark():

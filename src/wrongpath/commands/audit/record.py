@@ -51,12 +51,15 @@ class Coverage(Fields):
     ends: dict[str, int]
     """wrong paths that filled the `window`, met a `barrier`, `returned`, or were `stuck`"""
     not_followed: dict[str, int]
-    """how often each of [the audit's limits](audit.md#what-it-does-not-see) applied"""
+    """how often each of [the audit's limits](../how-to/audit.md#what-it-does-not-see) applied"""
     fixed_maps: list[str]
     """those whose values no generated input changes"""
 
 
 class Audit(Inspected):
+    COMMAND = "audit"
+    ASKED = ("inputs", "generated", "nesting")
+
     generated: int
     """the option `--generated`"""
     nesting: int

@@ -3,11 +3,10 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from wrongpath.commands.audit import analysis as audit
+from wrongpath.commands.audit import analysis
+from wrongpath.commands.audit.options import Options
 from wrongpath.commands.audit.record import Audit
-from wrongpath.jobs.bare import Inputs
 from wrongpath.jobs.inspection import Effort, Subject
 from wrongpath.lab import inspection
 from wrongpath.lab.inspection import Look
@@ -16,11 +15,7 @@ from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.runner import Runner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
-from wrongpath.support.errors import BadInput, check_range
-
-DEFAULT_GENERATED = 128
-MAX_GENERATED = 100_000
-MAX_NESTING = 2
+from wrongpath.support.errors import BadInput, about
 
 _USED_KEYS = (
     *("core.rob_entries", "core.sq_entries", "core.scale_queues", "core.store_bypass"),
@@ -40,13 +35,13 @@ class AuditStudy:
     subjects: Sequence[Subject]
     effort: Effort
 
-    def run(self) -> list[Record]:
-        plan, runner = self.plan, Runner(self.plan)
+    def run(self, runner: Runner) -> list[Record]:
+        plan = self.plan
         looks = [
             Look.at(plan, s, point, self.effort) for s in self.subjects for point in plan.points
         ]
         inspection.run_all(runner, looks)
-        recorder = Recorder("audit", runner)
+        recorder = Recorder(Audit, runner)
         for look in looks:
             subject = Audit(**inspection.naming(look.subject), **vars(self.effort))
             notes = [
@@ -56,28 +51,21 @@ class AuditStudy:
             ]
             analyse = functools.partial(self._measure, look, runner)
             recorder.add(look.request, runner.finished(look.request), subject, analyse, notes)
-        return recorder.finish()
+        return recorder.records
 
     def _measure(self, look: Look, runner: Runner) -> Audit:
         fields, seen = look.fields(runner), look.seen(runner)
         if seen.program is not None:
             result = runner.finished(look.request).result().audit
-            fields |= audit.fields(result, seen.inputs, look.listing(runner, seen))
+            fields |= analysis.fields(result, seen.inputs, look.listing(runner, seen))
         return Audit(**fields, **vars(self.effort))
 
 
-def prepare(
-    experiment: Experiment,
-    names: Sequence[str | Path],
-    inputs: Inputs,
-    generated: int = DEFAULT_GENERATED,
-    nesting: int = 0,
-) -> AuditStudy:
-    check_range("--generated", generated, 0, MAX_GENERATED)
-    check_range("--nesting", nesting, 0, MAX_NESTING)
+def prepare(experiment: Experiment, options: Options) -> AuditStudy:
     if experiment.engine != "builtin":
-        raise BadInput(f"only the built-in engine forces wrong paths, not {experiment.engine}")
-    subjects = inspection.subjects(experiment, names, inputs)
+        with about("engine"):
+            raise BadInput(f"only the built-in engine forces wrong paths, not {experiment.engine}")
+    subjects = inspection.subjects(experiment, options.names, options)
     plan = make_plan(experiment, every_mitigation=True, subjects=len(subjects))
     for point in plan.points:
         for key in (key for key in point.mitigation.set if not key.startswith(_USED_KEYS)):
@@ -85,4 +73,4 @@ def prepare(
                 f"{point.mitigation.name} sets {key}, which an audit cannot judge, since it "
                 f"{_lacks(key)}; use leak"
             )
-    return AuditStudy(plan, subjects, Effort(generated, nesting))
+    return AuditStudy(plan, subjects, Effort(options.generated, options.nesting))

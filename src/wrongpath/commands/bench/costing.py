@@ -14,12 +14,12 @@ from typing import Any
 
 from wrongpath.catalogue.mitigations import Part
 from wrongpath.commands.bench import layouts, parts
-from wrongpath.commands.bench.record import Bench
+from wrongpath.commands.bench.record import Bench, Cost
 from wrongpath.lab.plan import Plan, Point
 from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.record import Record
-from wrongpath.support.errors import BadInput, RunFailed, blaming, check_range
+from wrongpath.support.errors import BadInput, RunFailed, about, blaming
 
 DEFAULT_LAYOUTS = {"warm": 5, "cold": 16, "syscall": 16, "server": 5}
 """Round a system call, a few layouts conflict in the L1I, and five would often miss them all."""
@@ -28,10 +28,10 @@ MAX_LAYOUTS = 100
 _ONE_LAYOUT = "--layouts 1: another layout may give another overhead, and no margin covers that"
 
 
+@about("layouts")
 def choose_layouts(asked: int | None, mode: str, plan: Plan) -> int:
     if asked is None:
         return DEFAULT_LAYOUTS[mode] if plan.engine.timed else 1
-    check_range("--layouts", asked, 1, MAX_LAYOUTS)
     if asked > 1 and not plan.engine.timed:
         raise BadInput(f"--layouts has no effect on {plan.engine.name}, which counts no cycles")
     return asked
@@ -58,14 +58,14 @@ class Trial:
 
     main: Request
     others: Sequence[Request]
-    measure: Callable[[Runner], Bench]
+    measure: Callable[[Runner], Cost]
 
 
 @dataclass(frozen=True)
 class Subject:
     """What one record is about."""
 
-    blank: Bench
+    blank: Cost
     point: Point
     trial: Callable[[Point, Variant], Trial]
     notes: Sequence[str]
@@ -80,11 +80,11 @@ def measure_all(subjects: Sequence[Subject], count: int, runner: Runner) -> list
     runner.run([r for each in costings for r in (each.first.main, *each.first.others)])
     later = [trial for each in costings if each.goes_on() for trial in each.all_trials()]
     runner.run([request for trial in later for request in (trial.main, *trial.others)])
-    recorder = Recorder("bench", runner)
+    recorder = Recorder(Bench, runner)
     for each in costings:
         blank, main = each.subject.blank.model_copy(update={"layouts": count}), each.first.main
         recorder.add(main, runner.finished(main), blank, each.measure, each.subject.notes)
-    return recorder.finish()
+    return recorder.records
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class _Costing:
         before = (trial for trials in self._before.values() for trial in trials)
         return [*self._whole, *before, *self._alternative]
 
-    def measure(self) -> Bench:
+    def measure(self) -> Cost:
         if self._first_found.status != "ok":
             return self._first_found.model_copy(update={"layouts": self.count})
         found = [self._first_found, *self._measured(self._whole[1:], start=2)]
@@ -128,7 +128,7 @@ class _Costing:
         return whole.model_copy(update=fields)
 
     @functools.cached_property
-    def _first_found(self) -> Bench:
+    def _first_found(self) -> Cost:
         return self.first.measure(self.runner)
 
     def _trials(self, point: Point, variant: Variant) -> list[Trial]:
@@ -136,7 +136,8 @@ class _Costing:
 
     @functools.cached_property
     def _whole(self) -> list[Trial]:
-        return self._trials(self.subject.point, Variant())
+        later = (self.subject.trial(self.subject.point, Variant(n)) for n in range(1, self.count))
+        return [self.first, *later]
 
     @functools.cached_property
     def _before(self) -> dict[Part, list[Trial]]:
@@ -156,7 +157,7 @@ class _Costing:
             return []
         return self._trials(changed, Variant(back_to_back=back_to_back))
 
-    def _measured(self, trials: Sequence[Trial], start: int = 1) -> list[Bench]:
+    def _measured(self, trials: Sequence[Trial], start: int = 1) -> list[Cost]:
         found = []
         for number, trial in enumerate(trials, start):
             with blaming(f"layout {number}"):
@@ -172,7 +173,7 @@ class _Costing:
                 cycles[part] = fmean(each.cycles_per_run or 0 for each in self._measured(trials))
         return cycles
 
-    def _margin(self, overhead: float, found: Sequence[Bench]) -> dict[str, Any]:
+    def _margin(self, overhead: float, found: Sequence[Cost]) -> dict[str, Any]:
         """A sampled run brings a margin of its own, which more layouts do not shrink."""
         point = self.subject.point
         margin = 0.0 if point == point.undefended() else layouts.margin(found)

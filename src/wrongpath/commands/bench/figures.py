@@ -6,13 +6,27 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from wrongpath.report import canvas, quoting
-from wrongpath.report.page import Chart
+from wrongpath.commands.bench import parts_figures
+from wrongpath.report import canvas, quoting, sensitivity
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import BASELINE, Point, along, spread, text, varying
 from wrongpath.support.grouping import group
 
 _FENCE = "core.fence_latency_cycles"
 _MAX_FAMILIES, _MAX_BAR_PANELS, _MAX_BARS = 32, 4, 210
+
+
+def charts(points: Sequence[Point]) -> list[Chart | None]:
+    cost = sensitivity.Quantity("cycles_per_run", "Cost (cycles per run)", drawn_against=_FENCE)
+    overhead = sensitivity.Quantity("overhead", "Overhead (% over none)", 100)
+    return [
+        against_fence_latency(points),
+        parts_figures.split(points),
+        parts_figures.checks(points),
+        parts_figures.context(points),
+        *for_each_workload(points),
+        *sensitivity.charts(points, cost, overhead),
+    ]
 
 
 def _sweeps(points: Sequence[Point]) -> dict[Any, list[Point]]:

@@ -1,8 +1,6 @@
 """What the record of a cost must say, where it is not measured exactly."""
 
 from wrongpath.catalogue.workloads import Workload
-from wrongpath.commands.bench.servers.traffic import Load
-from wrongpath.jobs.attachments import Attachment
 from wrongpath.lab.notes import padded
 from wrongpath.lab.plan import Plan
 
@@ -32,21 +30,6 @@ def bench(plan: Plan, mode: str, kind: str = "socket") -> list[str]:
 def unused_frames(workload: Workload, runs: int) -> list[str]:
     frames = len(workload.bare.frames) if workload.bare else 0
     return [f"--packets: only {runs} of the {frames} frames are measured"] if runs < frames else []
-
-
-def server(plan: Plan, load: Load, attachment: Attachment) -> list[str]:
-    notes = bench(plan, "server", "")
-    if load.runs != load.asked_runs:
-        notes.append(f"runs: rounded up to {load.runs}, since {load.step} requests go together")
-    if plan.engine.timed and attachment.parts:
-        notes.append(
-            "bpf_cycles_per_run: from Linux's statistics over further requests; each run of a "
-            "program includes a reading of the clock, and not the probe or hook that leads to it"
-        )
-    sampled = any(part.sample_hz for part in attachment.parts)
-    if sampled and (plan.engine.name, plan.isa) == ("gem5", "x86_64"):
-        notes.append("sample_hz: gem5's x86-64 board has no timer finer than its tick of 100 Hz")
-    return notes
 
 
 def _cold(plan: Plan) -> list[str]:

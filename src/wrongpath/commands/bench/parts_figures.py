@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from wrongpath.report import canvas
-from wrongpath.report.page import Chart
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import Point, spread, varying
 from wrongpath.support.grouping import group
 

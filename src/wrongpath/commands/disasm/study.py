@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from wrongpath.catalogue.pocs import Poc
-from wrongpath.commands.disasm import analysis as disasm
+from wrongpath.commands.disasm import analysis
+from wrongpath.commands.disasm.options import Options
 from wrongpath.commands.disasm.record import Disasm
-from wrongpath.jobs import inspection as audit
-from wrongpath.jobs.bare import Inputs
-from wrongpath.jobs.inspection import Subject
+from wrongpath.jobs.inputs import Inputs
+from wrongpath.jobs.inspection import Subject, built
 from wrongpath.lab import inspection, notes
 from wrongpath.lab.inspection import Look
 from wrongpath.lab.plan import Plan, make_plan
@@ -30,23 +29,24 @@ class DisasmStudy:
     plan: Plan
     subjects: Sequence[Subject]
 
-    def run(self) -> list[Record]:
-        plan, runner = self.plan, Runner(self.plan)
+    def run(self, runner: Runner) -> list[Record]:
+        plan = self.plan
         looks = [
             Look.at(plan, subject, point) for subject in self.subjects for point in plan.points
         ]
         inspection.run_all(runner, looks)
-        recorder = Recorder("disasm", runner)
+        recorder = Recorder(Disasm, runner)
         for look in looks:
             subject = Disasm(**inspection.naming(look.subject))
             caveats = [_UNTIMED] * bool(look.request.point.settings) + notes.padded(plan)
             analyse = functools.partial(_measure, look, runner)
             recorder.add(look.request, runner.finished(look.request), subject, analyse, caveats)
-        return recorder.finish()
+        return recorder.records
 
 
-def prepare(experiment: Experiment, names: Sequence[str | Path], inputs: Inputs) -> DisasmStudy:
-    subjects = inspection.subjects(experiment, names, inputs, must_run=False)
+def prepare(experiment: Experiment, options: Options) -> DisasmStudy:
+    inputs = Inputs(program=options.program, maps=options.maps)
+    subjects = inspection.subjects(experiment, options.names, inputs, must_run=False)
     plan = make_plan(experiment, every_mitigation=False, subjects=len(subjects))
     plan.check_padding()
 
@@ -54,7 +54,7 @@ def prepare(experiment: Experiment, names: Sequence[str | Path], inputs: Inputs)
         if isinstance(subject, Poc):
             return subject.name, ""
         seed, source = experiment.seeds[0], experiment.kernel_source
-        return subject.name, audit.built(plan.isa, subject, seed, source).function
+        return subject.name, built(plan.isa, subject, seed, source).function
 
     # Cases that differ only in their inputs have the same code.
     distinct = {program(subject): subject for subject in reversed(subjects)}
@@ -65,6 +65,6 @@ def _measure(look: Look, runner: Runner) -> Disasm:
     fields, seen, plain = look.fields(runner), look.seen(runner), look.seen_under_none(runner)
     if seen.program is not None:
         before = look.listing(runner, plain, control=True) if plain.program else None
-        fields["listing"] = disasm.groups(look.listing(runner, seen), before)
+        fields["listing"] = analysis.groups(look.listing(runner, seen), before)
         fields["approximations"] += [_UNMARKED] * (before is None)
     return Disasm(**fields)

@@ -1,1 +1,18 @@
-"""x"""
+"""Static programs."""
+
+from wrongpath.commands.command import Command
+from wrongpath.commands.execute.options import Options
+from wrongpath.commands.execute.study import prepare
+from wrongpath.commands.execute.view import VIEW
+
+COMMANDS = [
+    Command(
+        name="exec",
+        help="Run any static Linux program in the guest.",
+        options=Options,
+        prepare=prepare,
+        view=VIEW,
+        rank=4,
+        function="execute",
+    )
+]

@@ -4,6 +4,10 @@ from wrongpath.model.record import Measurement
 
 
 class Exec(Measurement):
+    COMMAND = "exec"
+    NAMED = ("program",)
+    ASKED = ("arguments", "fast")
+
     program: str
     """the file's name"""
     arguments: list[str]

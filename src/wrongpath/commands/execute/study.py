@@ -1,23 +1,23 @@
 """`exec`: any static Linux program in the guest."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath.commands.execute.analysis import measure, with_output
-from wrongpath.commands.execute.job import check_exec, exec_job, read_exec
+from wrongpath.commands.execute.job import Files, check_exec, exec_job, read_exec
+from wrongpath.commands.execute.options import Options
 from wrongpath.commands.execute.record import Exec
 from wrongpath.lab import notes
 from wrongpath.lab.job_store import store_job
-from wrongpath.lab.plan import Plan, check_list, make_plan
+from wrongpath.lab.plan import Plan, make_plan
 from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
-
-Files = Sequence[str | Path] | Mapping[str, str | Path]
+from wrongpath.support.errors import about
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,14 @@ class ExecStudy:
     plan: Plan
     program: Path
     arguments: Sequence[str]
-    files: Sequence[Path] | Mapping[str, Path]
+    files: Files
     fast: bool
 
-    def run(self) -> list[Record]:
+    def run(self, runner: Runner) -> list[Record]:
         job = store_job(exec_job(self.plan.isa, self.program, self.arguments, self.files))
         name = self.program.name
         requests = [Request(f"exec {name}", point, job, self.fast) for point in self.plan.points]
-        runner = Runner(self.plan)
-        recorder = Recorder("exec", runner)
+        recorder = Recorder(Exec, runner)
         subject = Exec(
             program=text(name), arguments=list(map(text, self.arguments)), fast=self.fast
         )
@@ -51,26 +50,14 @@ class ExecStudy:
         for request, run in zip(requests, runner.run(requests), strict=True):
             printed = with_output(subject, run.folder)
             recorder.add(request, run, printed, functools.partial(_measure, subject, run), caveats)
-        return recorder.finish()
+        return recorder.records
 
 
-def prepare(
-    experiment: Experiment,
-    program: str | Path,
-    arguments: Sequence[str] = (),
-    files: Files = (),
-    fast: bool = False,
-) -> ExecStudy:
-    check_list("arguments", arguments)
-    check_list("files", files)
-    plan = make_plan(experiment, every_mitigation=False)
-    paths = (
-        {name: Path(path) for name, path in files.items()}
-        if isinstance(files, Mapping)
-        else [Path(path) for path in files]
-    )
-    check_exec(plan.isa, Path(program), arguments, paths)
-    return ExecStudy(plan, Path(program), arguments, paths, fast)
+def prepare(experiment: Experiment, options: Options) -> ExecStudy:
+    plan, program = make_plan(experiment, every_mitigation=False), Path(options.program)
+    with about("program"):
+        check_exec(plan.isa, program, options.arguments, options.files)
+    return ExecStudy(plan, program, options.arguments, options.files, options.fast)
 
 
 def text(word: str) -> str:

@@ -6,10 +6,14 @@ from matplotlib.patches import Rectangle
 
 from wrongpath.commands.inject.summary import Cell, by_target
 from wrongpath.report import canvas, verdicts
-from wrongpath.report.page import Chart
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import Point
 
 _MAX_ROWS, _MAX_COLUMNS = 28, 12
+
+
+def charts(points: Sequence[Point]) -> list[Chart]:
+    return [matrix(points)]
 
 
 def matrix(points: Sequence[Point]) -> Chart:

@@ -11,6 +11,10 @@ Aim = Literal["offset", "forged", "edge"]
 
 
 class Inject(Measurement):
+    COMMAND = "inject"
+    NAMED = ("region", "aim")
+    ASKED = ("count",)
+
     region: MemoryRegion
     """where the canary lies: `slab`, `vmalloc`, `stack` or `data`"""
     aim: Aim

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from wrongpath.commands.inject.analysis import measure
 from wrongpath.commands.inject.job import TARGETS, Campaign, inject_job, read_campaign
+from wrongpath.commands.inject.options import Options
 from wrongpath.commands.inject.record import Inject
 from wrongpath.lab.job_store import store_job
 from wrongpath.lab.plan import Plan, make_plan
@@ -13,10 +14,7 @@ from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
-from wrongpath.support.errors import blaming, check_range
-
-DEFAULT_COUNT = 1000
-MAX_COUNT = 100_000
+from wrongpath.support.errors import blaming
 
 _UNTIMED = "inject: no timing, so the sizes and latencies of the core have no effect"
 
@@ -28,7 +26,7 @@ class InjectStudy:
     plan: Plan
     count: int
 
-    def run(self) -> list[Record]:
+    def run(self, runner: Runner) -> list[Record]:
         points = self.plan.points
         seeds = dict.fromkeys(point.seed for point in points)
         jobs = {seed: store_job(inject_job(self.plan.isa, self.count, seed)) for seed in seeds}
@@ -37,9 +35,8 @@ class InjectStudy:
             Request("control of inject", point.undefended(), jobs[point.seed], fast=True)
             for point in points
         ]
-        runner = Runner(self.plan)
         runner.run([*controls, *requests])
-        recorder = Recorder("inject", runner)
+        recorder = Recorder(Inject, runner)
         caveats = [_UNTIMED] if self.plan.engine.timed else []
         for request, control in zip(requests, controls, strict=True):
             run = runner.finished(request)
@@ -47,12 +44,11 @@ class InjectStudy:
                 subject = Inject(region=region, aim=aim, count=self.count)
                 analyse = functools.partial(_measure, subject, run, runner.finished(control))
                 recorder.add(request, run, subject, analyse, caveats)
-        return recorder.finish()
+        return recorder.records
 
 
-def prepare(experiment: Experiment, count: int = DEFAULT_COUNT) -> InjectStudy:
-    check_range("--count", count, 1, MAX_COUNT)
-    return InjectStudy(make_plan(experiment, every_mitigation=True), count)
+def prepare(experiment: Experiment, options: Options) -> InjectStudy:
+    return InjectStudy(make_plan(experiment, every_mitigation=True), options.count)
 
 
 def _campaign(run: Run) -> Campaign:

@@ -10,13 +10,23 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
 
-from wrongpath.report import canvas, verdicts
-from wrongpath.report.page import Chart
+from wrongpath.commands.leak import protection
+from wrongpath.report import canvas, sensitivity, verdicts
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import Point, as_number, text, varying
 from wrongpath.support.grouping import group
 
 _MAX_MATRICES, _MAX_ROWS, _MAX_COLUMNS = 6, 28, 8
 _MAX_HISTOGRAMS, _BINS = 24, 60
+
+
+def charts(points: Sequence[Point]) -> list[Chart | None]:
+    recovered = sensitivity.Quantity("bytes_recovered", "Recovered (bytes)")
+    return [matrix(points), reload_times(points), *sensitivity.charts(points, recovered)]
+
+
+def overview(sections: Mapping[str, Sequence[Point]]) -> list[Chart]:
+    return protection.charts(sections["leak"], sections.get("bench", ()))
 
 
 def matrix(points: Sequence[Point]) -> Chart:

@@ -20,6 +20,9 @@ class Access(Fields):
 
 
 class Leak(ProgramMeasurement):
+    COMMAND = "leak"
+    NAMED = ("poc",)
+
     poc: str
     """the PoC's name"""
     assistance: str | None = None

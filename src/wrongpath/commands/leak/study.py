@@ -11,17 +11,18 @@ from wrongpath.catalogue.pocs import Poc, list_pocs, load_poc
 from wrongpath.commands.leak import footprint
 from wrongpath.commands.leak.analysis import Attack, Changes, judge
 from wrongpath.commands.leak.job import SECRET_BYTES, leak_job, read_leak
+from wrongpath.commands.leak.options import Options
 from wrongpath.commands.leak.record import Access, Leak
 from wrongpath.lab import notes
 from wrongpath.lab.inspection import Look
-from wrongpath.lab.plan import Plan, Point, check_distinct, check_list, make_plan
+from wrongpath.lab.plan import Plan, Point, check_distinct, make_plan
 from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model import settings
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
 from wrongpath.model.run_result import Watch
-from wrongpath.support.errors import RunFailed, blaming
+from wrongpath.support.errors import RunFailed, about, blaming
 
 
 def secret_for(seed: int) -> bytes:
@@ -94,9 +95,8 @@ class LeakStudy:
     plan: Plan
     pocs: Sequence[Poc]
 
-    def run(self) -> list[Record]:
+    def run(self, runner: Runner) -> list[Record]:
         trials = [self._trial(poc, point) for poc in self.pocs for point in self.plan.points]
-        runner = Runner(self.plan)
         runs = runner.run([trial.main.request for trial in trials])
         for later in (_Trial.second_round, _Trial.third_round):
             requests: list[Request] = []
@@ -104,7 +104,7 @@ class LeakStudy:
                 with contextlib.suppress(RunFailed):  # The trial's own record will hold the error.
                     requests += later(trial, runner)
             runner.run(requests)
-        recorder = Recorder("leak", runner)
+        recorder = Recorder(Leak, runner)
         for trial, run in zip(trials, runs, strict=True):
             request, secret = trial.main.request, trial.main.secret
             subject = Leak(
@@ -115,7 +115,7 @@ class LeakStudy:
             )
             analyse = functools.partial(_judge, trial, runner)
             recorder.add(request, run, subject, analyse, notes.padded(self.plan))
-        return recorder.finish()
+        return recorder.records
 
     def _trial(self, poc: Poc, point: Point) -> _Trial:
         """All its jobs are packed now, so that an edit to the PoC cannot come between them."""
@@ -137,10 +137,11 @@ class LeakStudy:
         )
 
 
-def prepare(experiment: Experiment, pocs: Sequence[str | Path] | None = None) -> LeakStudy:
-    check_list("pocs", pocs)
-    chosen = list_pocs() if pocs is None else list(map(load_poc, dict.fromkeys(pocs)))
-    check_distinct("PoC", [poc.name for poc in chosen])
+def prepare(experiment: Experiment, options: Options) -> LeakStudy:
+    pocs = options.pocs
+    with about("pocs"):
+        chosen = list_pocs() if pocs is None else list(map(load_poc, dict.fromkeys(pocs)))
+        check_distinct("PoC", [poc.name for poc in chosen])
     plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times="a leak")
     plan.check_padding()
     return LeakStudy(plan, chosen)

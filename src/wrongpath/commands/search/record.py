@@ -6,6 +6,10 @@ from wrongpath.model.record import Measurement
 
 
 class Search(Measurement):
+    COMMAND = "search"
+    NAMED = ("subject",)
+    ASKED = ("search", "against", "key", "low", "high", "mode", "runs", "inputs")
+
     search: Literal["smallest", "crossover"]
     """`smallest` or `crossover`. The context is that of the probe at `low`"""
     subject: str

@@ -1,16 +1,15 @@
 """Searches along one machine key: where a gadget starts to leak, and where two costs cross."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from wrongpath.commands.bench.programs.study import BenchStudy
 from wrongpath.commands.leak.study import LeakStudy
 from wrongpath.commands.search.bisection import Bisection
 from wrongpath.commands.search.record import Search
-from wrongpath.lab import record_store
 from wrongpath.lab.plan import Plan, Point
+from wrongpath.lab.runner import Runner
 from wrongpath.model.record import Context, Record, failed
 
 _NOT_STEADY = "the answer changes more than once among the probes: this is the first change"
@@ -46,7 +45,7 @@ class SearchStudy:
         )
         return each * len(self._subjects())
 
-    def run(self) -> list[Record]:
+    def run(self, runner: Runner) -> list[Record]:
         """The records of the probes, and then one for each search."""
         probes: list[Record] = []
         found: list[Record] = []
@@ -58,19 +57,14 @@ class SearchStudy:
                 if line.obstacle is None
                 for value in line.bisection.wanted()
             ]:
-                probes += self._probe(subject, wanted)
+                probes += self._probe(subject, wanted, runner)
             found += map(self._conclusion, lines)
-        if (out := self.plan.experiment.out) is not None:
-            record_store.save(found, {}, Path(out))
         return probes + found
 
-    def _subjects(self) -> list[Callable[[Plan], list[Record]]]:
-        def alone(study: LeakStudy | BenchStudy) -> Callable[[Plan], list[Record]]:
-            return lambda plan: replace(study, plan=plan).run()
-
+    def _subjects(self) -> list[LeakStudy | BenchStudy]:
         if isinstance(self.study, LeakStudy):
-            return [alone(replace(self.study, pocs=[poc])) for poc in self.study.pocs]
-        return [alone(replace(self.study, workloads=[each])) for each in self.study.workloads]
+            return [replace(self.study, pocs=[poc]) for poc in self.study.pocs]
+        return [replace(self.study, workloads=[each]) for each in self.study.workloads]
 
     def _lines(self) -> list[_Line]:
         lines: dict[object, dict[int, list[Point]]] = {}
@@ -82,10 +76,10 @@ class SearchStudy:
         return [_Line(points, Bisection(sorted(points)), {}) for points in lines.values()]
 
     def _probe(
-        self, subject: Callable[[Plan], list[Record]], wanted: Sequence[tuple[_Line, int]]
+        self, subject: LeakStudy | BenchStudy, wanted: Sequence[tuple[_Line, int]], runner: Runner
     ) -> list[Record]:
         points = [point for line, value in wanted for point in line.points[value]]
-        records = subject(replace(self.plan, points=points))
+        records = replace(subject, plan=replace(self.plan, points=points)).run(runner)
         in_turn = iter(records)
         for line, value in wanted:
             line.records[value] = found = [next(in_turn) for _ in line.points[value]]
@@ -124,7 +118,7 @@ class SearchStudy:
         context = {name: lowest[0][name] for name in Context.model_fields}
         context["settings"] = {k: v for k, v in context["settings"].items() if k != self.key}
         context |= dict.fromkeys(name for name in context if name.startswith(("host_", "detailed")))
-        return context | {"command": "search"} | search.model_copy(update=fields).model_dump()
+        return context | {"command": Search.COMMAND} | search.model_copy(update=fields).model_dump()
 
     def _outcome(self, line: _Line) -> dict[str, object]:
         if bad := line.obstacle:

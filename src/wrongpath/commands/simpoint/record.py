@@ -2,29 +2,15 @@
 
 from typing import Literal
 
-from wrongpath.model.record import Fields, ProgramMeasurement
-
-
-class Sample(Fields):
-    """One interval that ran in detail."""
-
-    interval: int
-    """its number, from 0"""
-    weight: float
-    """the share of the run that it stands for; 0 for a check"""
-    pc: str | None
-    """of its first instruction in the profile, in hex"""
-    start_pc: str | None
-    """of the first instruction that was measured"""
-    drift: int
-    """the instructions that it waited for `pc`, where timing changed the path in the warm-up"""
-    instructions: int
-    """those measured"""
-    cpi: float
-    """cycles for each of them"""
+from wrongpath.lab.sampling.sample import Sample
+from wrongpath.model.record import ProgramMeasurement
 
 
 class Simpoint(ProgramMeasurement):
+    COMMAND = "simpoint"
+    NAMED = ("workload", "case")
+    ASKED = ("mode", "runs", "arguments", "full")
+
     workload: str
     """the BPF workload's name, or the program's"""
     case: str | None = None

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from wrongpath.commands.bench.costing import Subject, Variant
+from wrongpath.commands.bench.options import Programs
 from wrongpath.commands.bench.programs import sampled
 from wrongpath.commands.execute import analysis as programs
 from wrongpath.commands.execute import study as execute
 from wrongpath.commands.execute.job import STREAMS, exec_job, output_file, read_exec
+from wrongpath.commands.execute.options import Options as ExecOptions
 from wrongpath.commands.execute.record import Exec
-from wrongpath.commands.execute.study import ExecStudy, Files
+from wrongpath.commands.execute.study import ExecStudy
+from wrongpath.commands.simpoint.options import Options
 from wrongpath.commands.simpoint.record import Simpoint
 from wrongpath.formats.simpoint import write_choices, write_vectors
 from wrongpath.lab import notes
@@ -29,7 +32,7 @@ from wrongpath.lab.sampling.runner import REGION, SampledRunner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import ProgramMeasurement, Record
 from wrongpath.support import cache, progress
-from wrongpath.support.errors import BadInput, RunFailed, blaming
+from wrongpath.support.errors import BadInput, RunFailed, about, blaming
 
 FILES_FOLDER = "simpoints"
 _WORKLOAD_SUFFIXES = (".o", ".c", ".toml")
@@ -61,21 +64,21 @@ class SimpointStudy:
     trials: Callable[[], list[_Trial]]
     full: bool
 
-    def run(self) -> list[Record]:
+    def run(self, plain: Runner) -> list[Record]:
         trials = self.trials()
         requests = [each for t in trials for each in (t.request, t.request.undefended())]
-        runner = SampledRunner(self.plan, self.method)
+        runner = SampledRunner(plain, self.method)
         runner.run(requests)
         if self.full:
             runner.plain.run([each for each in requests if _can_run_whole(each, runner)])
-        recorder = Recorder("simpoint", runner)
+        recorder = Recorder(Simpoint, runner)
         for trial in trials:
             run = runner.finished(trial.request)
             if self.full and _can_run_whole(trial.request, runner):
                 run = runner.plain.finished(trial.request)
             analyse = functools.partial(self._measure, trial, runner)
             recorder.add(trial.request, run, trial.subject, analyse, trial.caveats)
-        return recorder.finish()
+        return recorder.records
 
     def _measure(self, trial: _Trial, runner: SampledRunner) -> Simpoint:
         if self.full and (refusal := _refusal(trial.request, runner)):
@@ -138,27 +141,22 @@ class SimpointStudy:
         return name
 
 
-def prepare(
-    experiment: Experiment,
-    name: str | Path,
-    arguments: Sequence[str] = (),
-    files: Files = (),
-    mode: str | None = None,
-    runs: int | None = None,
-    full: bool = False,
-    sampling: Sampling | None = None,
-) -> SimpointStudy:
-    sampling = sampling or Sampling()
+@about("name")
+def prepare(experiment: Experiment, options: Options) -> SimpointStudy:
+    name, full, sampling = options.name, options.full, options.sampling or Sampling()
     if experiment.mitigations is None:
         experiment = replace(experiment, mitigations=[BASELINE])
     if os.path.isfile(name) and Path(name).suffix not in _WORKLOAD_SUFFIXES:  # noqa: PTH113
-        if mode is not None or runs is not None:
+        if options.mode is not None or options.runs is not None:
             raise BadInput(f"--mode and --runs are for BPF workloads, and {name} is a program")
-        program = execute.prepare(experiment, name, arguments, files)
+        program = execute.prepare(
+            experiment, ExecOptions(name, options.arguments, files=options.files)
+        )
         trials = functools.partial(_program_trials, program, full)
         return SimpointStudy(program.plan, method.check(sampling, program.plan), trials, full)
-    bench = sampled.prepare(experiment, [name], mode or "warm", runs, sampling)
-    if arguments or files:
+    workload = Programs([name], mode=options.mode or "warm", runs=options.runs)
+    bench = sampled.prepare(experiment, workload, sampling)
+    if options.arguments or options.files:
         raise BadInput(f"arguments and --file are for programs, and {name} is a BPF workload")
     trials = functools.partial(_workload_trials, bench, full)
     return SimpointStudy(bench.plan, bench.method, trials, full)

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from wrongpath.formats.code import words
 from wrongpath.report import canvas
-from wrongpath.report.page import Chart
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import Point, describe, text, varying
 
 _MAX_CHARTS = 8

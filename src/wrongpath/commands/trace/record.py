@@ -54,6 +54,9 @@ class PipelineRow(Fields):
 
 
 class Trace(Inspected):
+    COMMAND = "trace"
+    ASKED = ("inputs", "barrier_at")
+
     barrier_at: int | None = None
     """the option `--barrier-at`"""
     episode: Literal["leak", "wrong-path", "barrier"] | None = None

@@ -13,12 +13,11 @@ from wrongpath.commands.bench.programs.job import bench_job, read_bench
 from wrongpath.commands.leak.job import SECRET_BYTES, leak_job, read_leak
 from wrongpath.commands.leak.study import secret_for
 from wrongpath.commands.trace import episode, konata
+from wrongpath.commands.trace.options import Options
 from wrongpath.commands.trace.record import Trace
 from wrongpath.formats.code.listing import Listing
 from wrongpath.formats.pipeline import Pipeline, read_pipeline
-from wrongpath.jobs import inspection as audit
-from wrongpath.jobs.bare import Inputs
-from wrongpath.jobs.inspection import Subject
+from wrongpath.jobs.inspection import Subject, label
 from wrongpath.lab import inspection, notes
 from wrongpath.lab.inspection import Look
 from wrongpath.lab.job_store import store_job
@@ -28,7 +27,7 @@ from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
 from wrongpath.support import files
-from wrongpath.support.errors import BadInput, check_range
+from wrongpath.support.errors import BadInput
 
 MAX_POINTS = 64
 _RUNS = 8
@@ -47,19 +46,19 @@ class TraceStudy:
     subjects: Sequence[Subject]
     barrier_at: int | None
 
-    def run(self) -> list[Record]:
-        plan, runner = self.plan, Runner(self.plan)
+    def run(self, runner: Runner) -> list[Record]:
+        plan = self.plan
         looks = [
             Look.at(plan, subject, point) for subject in self.subjects for point in plan.points
         ]
         inspection.run_all(runner, looks)
         requests = list(map(self._traced, looks))
-        recorder = Recorder("trace", runner)
+        recorder = Recorder(Trace, runner)
         for look, request, run in zip(looks, requests, runner.run(requests), strict=True):
             subject = Trace(**inspection.naming(look.subject), barrier_at=self.barrier_at)
             analyse = functools.partial(self._measure, look, request, runner)
             recorder.add(request, run, subject, analyse, notes.padded(plan))
-        return recorder.finish()
+        return recorder.records
 
     def _traced(self, look: Look) -> Request:
         """The very job of `leak`, or that of `bench` with few runs."""
@@ -70,7 +69,7 @@ class TraceStudy:
         else:
             job = bench_job(isa, subject, point.seed, _RUNS, "warm", padding, kernel_source=source)
         region = _ATTACK_REGION if isinstance(subject, Poc) else _BENCH_REGION
-        return Request(f"trace {audit.label(subject)}", point, store_job(job), trace=region)
+        return Request(f"trace {label(subject)}", point, store_job(job), trace=region)
 
     def _measure(self, look: Look, request: Request, runner: Runner) -> Trace:
         fields, seen = look.fields(runner), look.seen(runner)
@@ -92,7 +91,7 @@ class TraceStudy:
         fields |= self._episode(pipeline, listing, trigger) | {"traced_uops": len(pipeline.uops)}
         if (out := self.plan.experiment.out) is not None:
             name = re.sub(
-                r"[^\w.+-]", "-", f"{audit.label(look.subject)}-{request.point.mitigation.name}"
+                r"[^\w.+-]", "-", f"{label(look.subject)}-{request.point.mitigation.name}"
             )
             fields["konata"] = f"traces/{name}-{run.key[:8]}.kanata"
             Path(out, "traces").mkdir(parents=True, exist_ok=True)
@@ -119,15 +118,11 @@ class TraceStudy:
         return {"reason": f"{nothing}no barrier of the program's ran in the trace"}
 
 
-def prepare(
-    experiment: Experiment, name: str | Path, inputs: Inputs, barrier_at: int | None = None
-) -> TraceStudy:
+def prepare(experiment: Experiment, options: Options) -> TraceStudy:
     """Of a workload's cases it takes the first."""
-    if barrier_at is not None:
-        check_range("--barrier-at", barrier_at, 0, 2**31)
-    subjects = inspection.subjects(experiment, [name], inputs)[:1]
+    subjects = inspection.subjects(experiment, [options.name], options)[:1]
     plan = make_plan(experiment, every_mitigation=False, times="a pipeline")
     plan.check_padding()
     if len(plan.points) > MAX_POINTS:
         raise BadInput(f"trace takes {MAX_POINTS} points at most, not {len(plan.points):,}")
-    return TraceStudy(plan, subjects, barrier_at)
+    return TraceStudy(plan, subjects, options.barrier_at)

@@ -4,6 +4,9 @@ from wrongpath.model.record import Cause, ProgramMeasurement
 
 
 class Verify(ProgramMeasurement):
+    COMMAND = "verify"
+    NAMED = ("object", "program")
+
     object: str
     """the file's name, or the workload's"""
     program: str

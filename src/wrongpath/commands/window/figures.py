@@ -7,13 +7,18 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from wrongpath.report import canvas
-from wrongpath.report.page import Chart
+from wrongpath.report import canvas, sensitivity
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import Point, spread, text, varying
 from wrongpath.support.grouping import group
 
 _ROB = "core.rob_entries"
 _FIELDS = ("window_instructions", "attacker_instructions")
+
+
+def charts(points: Sequence[Point]) -> list[Chart | None]:
+    window = sensitivity.Quantity("window_uops", "Window (micro-ops)", drawn_against=_ROB)
+    return [against_rob(points), *sensitivity.charts(points, window)]
 
 
 def against_rob(points: Sequence[Point]) -> Chart | None:

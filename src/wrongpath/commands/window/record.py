@@ -4,6 +4,10 @@ from wrongpath.model.record import Measurement
 
 
 class Window(Measurement):
+    COMMAND = "window"
+    NAMED = ("trigger",)
+    ASKED = ("padding",)
+
     trigger: str
     """`pht`, a mispredicted branch, or `stl`, a load that bypasses a store"""
     padding: str = "nop"

@@ -3,14 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Protocol
 
-from wrongpath.commands.bench.programs.job import BenchObservation
-from wrongpath.commands.leak.job import LeakObservation
 from wrongpath.formats.observed.loaded import Program
 from wrongpath.formats.observed.report import Loader, System
 from wrongpath.model.run_result import Region, RunResult
 from wrongpath.support.errors import RunFailed
+
+
+class Loaded(Protocol):
+    """What a guest that was to load a program has reported."""
+
+    @property
+    def system(self) -> System: ...
+
+    @property
+    def loader(self) -> Loader: ...
+
+    @property
+    def program(self) -> Program | None: ...
 
 
 def regions(result: RunResult, region_id: int | None, count: int = 1) -> list[Region]:
@@ -40,7 +51,7 @@ def loader_fields(system: System, loader: Loader) -> dict[str, Any]:
     return guest_fields(system) | {"capabilities": list(loader.capabilities)}
 
 
-def program_fields(seen: LeakObservation | BenchObservation) -> dict[str, Any]:
+def program_fields(seen: Loaded) -> dict[str, Any]:
     """What became of the BPF program when it was loaded."""
     fields = loader_fields(seen.system, seen.loader)
     if seen.refusal is not None and seen.refusal.stage != "loader":

@@ -1,6 +1,10 @@
 """Choosing intervals: a random projection, k-means for each k, and the k that the BIC picks.
 
 The sizes and the threshold are SimPoint 3.2's defaults.
+
+The k-means of SciPy and scikit-learn do not serve. They take distances through BLAS, whose rounding
+depends on the host's CPU and threads. A loop's intervals are so alike that rounding decides which
+is chosen, and a record must be the same on every host.
 """
 
 import math

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wrongpath.commands.simpoint.record import Sample
 from wrongpath.lab.analysis import common
 from wrongpath.lab.sampling.method import Selection
+from wrongpath.lab.sampling.sample import Sample
 from wrongpath.model.run_result import Interval, Measured, Region, RunResult
 from wrongpath.support.errors import RunFailed
 

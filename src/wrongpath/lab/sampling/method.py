@@ -16,12 +16,7 @@ from wrongpath.lab.sampling import cluster, original
 from wrongpath.lab.sampling.options import DEFAULT_MAX_K, Sampling
 from wrongpath.model.run_result import Mark, Profile
 from wrongpath.support import cache
-from wrongpath.support.errors import BadInput, RunFailed, check_range
-
-_LEAST_INTERVAL = 10_000
-_MAX_INSTRUCTIONS = 10**12
-_MAX_K = 100
-_MAX_CHECKS = 1000
+from wrongpath.support.errors import BadInput, RunFailed
 
 
 @dataclass(frozen=True)
@@ -151,14 +146,8 @@ def check(options: Sampling, plan: Plan) -> Method:
             f"{plan.engine.name} counts no cycles, so there is nothing to sample; "
             "use --engine builtin or --engine gem5"
         )
-    check_range("--interval", options.interval, _LEAST_INTERVAL, _MAX_INSTRUCTIONS)
-    check_range("--warm-up", options.warm_up, 0, _MAX_INSTRUCTIONS)
-    check_range("--cache-warm-up", options.cache_warm_up, 0, _MAX_INSTRUCTIONS)
-    check_range("--checks", options.checks, 0, _MAX_CHECKS)
     if options.checks == 1:
         raise BadInput("--checks must be 0, or at least 2: one sample has no spread")
-    if options.max_k is not None:
-        check_range("--max-k", options.max_k, 1, _MAX_K)
     if (options.simpoints is None) != (options.weights is None):
         raise BadInput("--simpoints and --weights go together")
     if options.simpoints is not None and (options.max_k or options.simpoint_program):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from wrongpath.engines.base import VECTORS_FILE
 from wrongpath.formats.simpoint import MAX_INTERVALS, read_vectors
-from wrongpath.lab.plan import Plan
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner, Stage
 from wrongpath.lab.sampling import estimate as sampled
@@ -37,11 +36,11 @@ class SampledRunner(Runner):
     A job in which the region never opens, as after a rejection, has its profile as its result.
     """
 
-    def __init__(self, plan: Plan, method: Method) -> None:
-        super().__init__(plan)
+    def __init__(self, plain: Runner, method: Method) -> None:
+        super().__init__(plain.plan)
         self.method = method
         self.sampling = method.describe()
-        self.plain = Runner(plan)
+        self.plain = plain
         """Runs the stages, and whatever is to be run whole."""
         self._courses: dict[tuple[str, int], _Course] = {}
         self._estimates: dict[tuple[str, int], Estimate] = {}

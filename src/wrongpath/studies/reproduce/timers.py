@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
 from wrongpath.studies.reproduce.runs import NotMeasured, Runs
@@ -39,7 +39,7 @@ def run(machine: str, how: How) -> list[Record]:
                     out=how.out,
                     fresh=how.fresh,
                 )
-                records += execute.prepare(experiment, program, arguments).run()
+                records += registry.run("exec", experiment, program, arguments)
     return records
 
 

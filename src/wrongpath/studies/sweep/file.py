@@ -1,177 +1,91 @@
-"""The sweep file: its keys, and the values that each takes."""
+"""The sweep file. Its keys are the options of the experiment and of each command."""
 
-import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from wrongpath.model import settings
-from wrongpath.support import quantities, typed_file
+from wrongpath.commands.registry import COMMANDS
+from wrongpath.commands.search.options import Crossover, Smallest
+from wrongpath.model.experiment import Experiment
+from wrongpath.model.options import Argument, Flag, Option, build, options_of
+from wrongpath.model.values import Count, Many, Name, Text
+from wrongpath.studies.sweep import slurm_table
+from wrongpath.studies.sweep.slurm import Slurm
+from wrongpath.support import typed_file
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.typed_file import Location, TypedFile
 
 FORMAT = 1
 MAX_PARTS = 200
 
-_Reader = Callable[[str, Any, Path], Any]
-"""Takes the key, its value, and the file's folder."""
+
+@dataclass(frozen=True)
+class _Top:
+    format: Annotated[Count, Argument("", "The version of this layout.")] = FORMAT
+    description: Annotated[Text, Argument("", "What the study is for.")] = ""
 
 
-def _typed(kind: type | tuple[type, ...], words: str) -> _Reader:
-    def read(key: str, value: Any, _: Path) -> Any:
-        if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
-            raise BadInput(f"{key} takes {words}, not {value!r:.60}")
-        return value
-
-    return read
+def _for_files(option: Option) -> Option:
+    """A file may name several machines."""
+    if option.name != "machine":
+        return option
+    return replace(option, annotation=Many[Name], typed=Argument("", "", key="machines"))
 
 
-_flag = _typed(bool, "true or false")
-_count = _typed(int, "a whole number")
-_text = _typed(str, "text in quotes")
-
-
-def _word(key: str, value: Any, folder: Path) -> str:
-    return str(_text(key, value, folder)).strip().lower()
-
-
-def _path(key: str, value: Any, folder: Path) -> Path:
-    if "\0" in _text(key, value, folder):
-        raise BadInput(f"{key} holds a NUL")
-    return folder / os.path.expanduser(str(value))  # noqa: PTH111 (never raises)
-
-
-def _name(key: str, value: Any, folder: Path) -> str:
-    """A shipped name in any letter case, or a path from the file's folder. `+` joins two."""
-    text = _text(key, value, folder).strip()
-    if "+" in text and not os.path.lexists(_path(key, text, folder)):
-        return "+".join(_name(key, part, folder) for part in text.split("+"))
-    is_path = "/" in text or "." in text
-    return str(_path(key, text, folder).absolute()) if is_path else text.lower()
-
-
-def _items(key: str, value: Any) -> list[Any]:
-    if value == []:
-        raise BadInput(f"the list of {key} is empty")
-    return value if isinstance(value, list) else [value]
-
-
-def _each(read: _Reader) -> _Reader:
-    return lambda key, value, folder: [read(key, each, folder) for each in _items(key, value)]
-
-
-def _numbers(key: str, value: Any, folder: Path) -> list[int]:
-    found: list[int] = []
-    for each in _items(key, value):
-        found += quantities.numbers(key, each) if type(each) is str else [_count(key, each, folder)]
-        if len(found) > quantities.MAX_RANGE_VALUES:
-            raise BadInput(f"{key} has over {quantities.MAX_RANGE_VALUES:,} values")
-    return found
-
-
-def _table(key: str, value: Any, folder: Path) -> dict[str, Any]:
-    return typed_file.flat(_typed(dict, f"a table, written [{key}]")(key, value, folder))
-
-
-def _set(key: str, value: Any, folder: Path) -> dict[str, settings.Value]:
-    table = _table(key, value, folder)
-    for name, each in table.items():
-        if isinstance(each, list) or quantities.is_range(each):
-            raise BadInput(f"{name} has several values, so it belongs under vary")
-    return {name: settings.parse_value(name, each) for name, each in table.items()}
-
-
-def _vary(key: str, value: Any, folder: Path) -> dict[str, list[settings.Value]]:
-    table = _table(key, value, folder)
-    return {name: settings.parse_values(name, _items(name, each)) for name, each in table.items()}
-
-
-def _slurm(key: str, value: Any, folder: Path) -> dict[str, str | int]:
-    table = _table(key, value, folder)
-    for name, each in table.items():
-        if each is not True:
-            _typed((str, int), "text, a whole number or true")(name, each, folder)
-        if not name.replace("_", "").isalnum() or not str(each).isprintable():
-            raise BadInput(f"{name!r} is no option of sbatch, or its value is not one line")
-    return table
-
-
-SHARED: dict[str, _Reader] = {
-    "machines": _each(_name),
-    "mitigations": _each(_name),
-    "seeds": _numbers,
-    "set": _set,
-    "vary": _vary,
-    "engine": _word,
-    "knock_out": _flag,
-    "barrier": _word,
-    "gem5_params": _each(_text),
-    "kernel_source": _path,
-    "kernel_patches": _each(_path),
-    "timeout": _typed((int, float), "a number of seconds"),
-    "max_instructions": _count,
-}
+SHARED = [
+    _for_files(option)
+    for option in options_of(Experiment)
+    if isinstance(option.typed, Flag) and option.typed.in_files
+]
 """At the top of the file they hold for every part that does not give its own."""
-
-_TOP: dict[str, _Reader] = {"format": _count, "description": _text, "slurm": _slurm}
-_FILES: dict[str, _Reader] = {"program": _text, "packets": _path, "maps": _path}
-_PROGRAMS = {"workloads": _each(_name), "mode": _word, "runs": _count, "layouts": _count} | _FILES
-_SEARCH: dict[str, _Reader] = {"key": _word, "values": lambda key, value, _: _items(key, value)}
-KINDS: dict[str, dict[str, _Reader]] = {
-    "leak": {"pocs": _each(_name)},
-    "window": {"triggers": _each(_word), "paddings": _each(_word)},
-    "bench": _PROGRAMS
-    | {"split": _flag, "attach": _each(_name), "size": _numbers, "connections": _numbers},
-    "verify": {"objects": _each(_name), "program": _text},
-    "audit": {"workloads": _each(_name), "generated": _count, "nesting": _count} | _FILES,
-    "inject": {"count": _count},
-    "smallest": _SEARCH | {"pocs": _each(_name)},
-    "crossover": _SEARCH | _PROGRAMS,
-}
-SEARCHED = {"smallest": "core.rob_entries", "crossover": "core.fence_latency_cycles"}
-"""The default key of each search."""
 
 
 @dataclass(frozen=True)
 class Part:
     kind: str
     location: Location
-    options: dict[str, Any]
-    """Its own, over those of the file's top."""
+    values: dict[str, Any]
+    """By the names of options: its own, over those of the file's top."""
+    places: dict[str, Location]
+    """Where each of those is given, and each machine key."""
+
+    @property
+    def options(self) -> Any:
+        """Those of its command."""
+        return build(COMMANDS[self.kind].options, self.values)
 
 
 @dataclass(frozen=True)
 class SweepFile:
     typed: TypedFile
     parts: list[Part]
-    slurm: dict[str, str | int]
+    slurm: Slurm
 
 
 def read(path: Path) -> SweepFile:
     file = typed_file.read(path, "the sweep file")
-    plain = {key: value for key, value in file.data.items() if key not in KINDS}
-    top = _options(file, (), plain, SHARED | _TOP, also=list(KINDS))
-    if top.get("format", FORMAT) != FORMAT:
-        raise file.error(("format",), f"this version reads format {FORMAT}, not {top['format']}")
-    shared = {key: value for key, value in top.items() if key in SHARED}
+    tables = [*COMMANDS, "slurm"]
+    plain = {key: value for key, value in file.data.items() if key not in tables}
+    top = _part(file, "", (), plain, [*SHARED, *options_of(_Top)], also=tables)
+    if (version := top.values.pop("format", FORMAT)) != FORMAT:
+        raise file.error(("format",), f"this version reads format {FORMAT}, not {version}")
+    top.values.pop("description", None)
     parts = []
     for kind, at, table in _tables(file):
-        own = _options(file, at, table, SHARED | KINDS[kind])
-        key = own.get("key", SEARCHED.get(kind))
-        for name in ("set", "vary"):
-            if key in own.get(name, ()):
-                raise file.error((*at, name), f"{key} is searched, so it cannot be under {name}")
-        parts.append(Part(kind, at, _over(shared, own)))
+        own = _part(file, kind, at, table, [*SHARED, *options_of(COMMANDS[kind].options)])
+        _check_search(file, own)
+        parts.append(_over(top, own))
     if not 1 <= len(parts) <= MAX_PARTS:
-        kinds = ", ".join(f"[[{kind}]]" for kind in KINDS)
+        kinds = ", ".join(f"[[{kind}]]" for kind in COMMANDS)
         raise BadInput(f"{path} has {len(parts)} parts; it takes 1 to {MAX_PARTS} of {kinds}")
-    return SweepFile(file, parts, top.get("slurm", {}))
+    with file.blaming(("slurm",)):
+        return SweepFile(file, parts, slurm_table.read(file.data.get("slurm", {})))
 
 
 def _tables(file: TypedFile) -> Iterator[tuple[str, Location, dict[str, Any]]]:
     for kind, value in file.data.items():
-        if kind not in KINDS:
+        if kind not in COMMANDS:
             continue
         if isinstance(value, dict):
             yield kind, (kind,), value
@@ -181,31 +95,54 @@ def _tables(file: TypedFile) -> Iterator[tuple[str, Location, dict[str, Any]]]:
             raise file.error((kind,), f"{kind} must be a table, written [[{kind}]]")
 
 
-def _options(
+def _spellings(option: Option) -> set[str]:
+    """Its key, also in the singular, its name in the API, and its flag unless that negates."""
+    flag = option.typed.name if isinstance(option.typed, Flag) else ""
+    typed = [] if flag.startswith("--no-") else [flag.lstrip("-").replace("-", "_")]
+    return {option.key, option.key.removesuffix("s"), option.name, *filter(None, typed)}
+
+
+def _part(
     file: TypedFile,
+    kind: str,
     at: Location,
     table: dict[str, Any],
-    readers: dict[str, _Reader],
-    also: list[str] | None = None,
-) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+    options: Sequence[Option],
+    also: Sequence[str] = (),
+) -> Part:
+    known = {spelling: option for option in options for spelling in _spellings(option)}
+    known |= {option.key: option for option in options}
+    part = Part(kind, at, {}, {})
     for given, value in table.items():
-        # The command line's --mitigation and --seed are singular.
-        key = given if given in readers else f"{given}s"
-        if key not in readers:
-            raise file.error((*at, given), str(unknown("key", given, [*readers, *(also or ())])))
-        if key in options:
-            raise file.error((*at, given), f"{key} is given twice, in two spellings")
-        with file.blaming((*at, given)):
-            options[key] = readers[key](key, value, file.path.parent)
-    return options
+        place = (*at, given)
+        if (option := known.get(given)) is None:
+            keys = [*(option.key for option in options), *also]
+            raise file.error(place, str(unknown("key", given, keys)))
+        if option.name in part.values:
+            raise file.error(place, f"{option.key} is given twice, in two spellings")
+        with file.blaming(place):
+            part.values[option.name] = option.check(value, file.path.parent)
+        part.places.update({option.name: place} | file.places(place))
+    for option in options:
+        if option.is_required and option.name not in part.values:
+            raise file.error(at, f"[[{kind}]] needs the key {option.key}")
+    return part
 
 
-def _over(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def _check_search(file: TypedFile, own: Part) -> None:
+    if isinstance(search := own.options, Smallest | Crossover):
+        for name in ("set", "vary"):
+            if search.key in own.values.get(name, ()):
+                cause = f"{search.key} is searched, so it cannot be under {name}"
+                raise file.error(own.places[search.key], cause)
+
+
+def _over(top: Part, own: Part) -> Part:
     """A part's machine keys join the file's, and win, whether they are set or varied."""
-    mine = {*own.get("set", ()), *own.get("vary", ())}
+    mine = {*own.values.get("set", ()), *own.values.get("vary", ())}
     tables = {
-        name: {k: v for k, v in shared.get(name, {}).items() if k not in mine} | own.get(name, {})
+        name: {key: value for key, value in top.values.get(name, {}).items() if key not in mine}
+        | own.values.get(name, {})
         for name in ("set", "vary")
     }
-    return shared | own | tables
+    return replace(own, values=top.values | own.values | tables, places=top.places | own.places)

@@ -19,9 +19,8 @@ class Tally:
     """By each run's key."""
     guessed: int = 0
     lacks_kernel: bool = False
-    simulates = False
 
-    def execute(self, runner: Runner, pending: Mapping[str, Request]) -> dict[str, Run]:
+    def __call__(self, runner: Runner, pending: Mapping[str, Request]) -> dict[str, Run]:
         for key, request in pending.items():
             self.lacks_kernel |= not runner.kernel(request.point).image.exists()
             if key not in self.seconds:

@@ -46,9 +46,8 @@ class Slurm:
     """Options of sbatch, by their long names."""
     runs_per_task: int | None = None
     max_tasks_at_once: int = 256
-    simulates = True
 
-    def execute(self, runner: Runner, pending: Mapping[str, Request]) -> dict[str, Run]:
+    def __call__(self, runner: Runner, pending: Mapping[str, Request]) -> dict[str, Run]:
         tools.require("sbatch", "slurm-client")
         size = self.runs_per_task or _RUNS_PER_TASK[runner.plan.engine.name]
         size = max(size, math.ceil(len(pending) / MAX_TASKS))

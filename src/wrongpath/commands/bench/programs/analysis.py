@@ -8,7 +8,7 @@ from wrongpath.catalogue.workloads import Workload
 from wrongpath.commands.bench import barriers
 from wrongpath.commands.bench.programs import checks
 from wrongpath.commands.bench.programs.job import BenchObservation
-from wrongpath.commands.bench.record import Bench, MapDigest
+from wrongpath.commands.bench.record import MapDigest, ProgramCost
 from wrongpath.guest.case import Case
 from wrongpath.lab.analysis import common, refusals
 from wrongpath.model.run_result import Region, RunResult
@@ -62,7 +62,7 @@ def _cycles(regions: Sequence[Region]) -> int:
 
 def measure(
     workload: Workload, case: Case, timing: Timing, baseline: Timing, *, varies: bool = False
-) -> Bench:
+) -> ProgramCost:
     """`baseline` is under `none`. What a program does `varies` if time or chance may change it."""
     seen = timing.seen
     fields: dict[str, Any] = {"workload": workload.name, "case": workload.case}
@@ -70,7 +70,9 @@ def measure(
     fields["inputs"] = workload.bare.inputs if workload.bare else None
     if seen.refusal is not None:
         fields |= common.loader_fields(seen.system, seen.loader)
-        return Bench(**fields, **refusals.judge(seen.refusal, seen.system, baseline.seen.refusal))
+        return ProgramCost(
+            **fields, **refusals.judge(seen.refusal, seen.system, baseline.seen.refusal)
+        )
     fields |= common.program_fields(seen)
     assert seen.program is not None
     if (refusal := baseline.seen.refusal) is None:
@@ -101,7 +103,7 @@ def measure(
             "receivers: nobody reads the datagrams, so each is dropped at a full queue after the "
             "program has run; a send that queues them and wakes a reader costs more"
         )
-    return Bench(
+    return ProgramCost(
         **fields,
         retval=seen.retval,
         checked_against="none" if case.retval is None else "reference",

@@ -1,21 +1,20 @@
 """`bench --sampled`: the same jobs and checks, with cycles from SimPoint's samples."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from wrongpath.catalogue.servers import find_server
+from wrongpath.commands.bench.options import Programs
 from wrongpath.commands.bench.programs import study as bench
 from wrongpath.commands.bench.programs.study import BenchStudy
-from wrongpath.commands.bench.record import Bench
-from wrongpath.jobs.bare import Inputs
+from wrongpath.commands.bench.record import ProgramCost
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.lab.sampling import method
 from wrongpath.lab.sampling.estimate import overhead_margin
 from wrongpath.lab.sampling.options import DEFAULT_RUNS, MODES, Sampling
 from wrongpath.lab.sampling.runner import SampledRunner
 from wrongpath.model.experiment import Experiment
+from wrongpath.model.record import Record
 from wrongpath.support.errors import BadInput
 
 
@@ -23,10 +22,10 @@ from wrongpath.support.errors import BadInput
 class SampledBench(BenchStudy):
     method: method.Method
 
-    def _runner(self) -> Runner:
-        return SampledRunner(self.plan, self.method)
+    def run(self, runner: Runner) -> list[Record]:
+        return super().run(SampledRunner(runner, self.method))
 
-    def _finished(self, found: Bench, main: Request, runner: Runner) -> Bench:
+    def _finished(self, found: ProgramCost, main: Request, runner: Runner) -> ProgramCost:
         """`simpoint --full` also brings a runner that runs it whole."""
         found = _without_barrier_note(found)
         if not isinstance(runner, SampledRunner):
@@ -38,7 +37,7 @@ class SampledBench(BenchStudy):
         return found.model_copy(update=fields)
 
 
-def _without_barrier_note(found: Bench) -> Bench:
+def _without_barrier_note(found: ProgramCost) -> ProgramCost:
     """It blames the engine, where it is the estimate that has no barrier sites."""
     notes = [note for note in found.approximations if "attribute cycles to barriers" not in note]
     return found.model_copy(update={"approximations": notes})
@@ -59,28 +58,19 @@ def margin_fields(overhead: float | None, runner: SampledRunner, main: Request) 
     return {"overhead_margin": margin, "overhead_swamped": swamped, "approximations": notes}
 
 
-def prepare(
-    experiment: Experiment,
-    workloads: Sequence[str | Path] | None,
-    mode: str,
-    runs: int | None,
-    sampling: Sampling,
-    inputs: Inputs | None = None,
-    layouts: int | None = None,
-) -> SampledBench:
-    if mode == "cold":
+def prepare(experiment: Experiment, options: Programs, sampling: Sampling) -> SampledBench:
+    if options.mode == "cold":
         raise BadInput(f"cold runs cannot be sampled; the modes that can are {', '.join(MODES)}")
-    for name in workloads or ():
+    for name in options.workloads or ():
         if server := find_server(name):
             raise BadInput(f"{server.name} is a server, whose requests cannot be sampled")
-    study = bench.prepare(
-        experiment, workloads, mode, DEFAULT_RUNS if runs is None else runs, False, inputs, layouts
-    )
+    runs = DEFAULT_RUNS if options.runs is None else options.runs
+    study = bench.prepare(experiment, replace(options, runs=runs))
     checked = method.check(sampling, study.plan)
     if checked.is_of_one_job and len(study.workloads) > 1:
         raise BadInput("a SimPoint file describes one job: name one workload, as NAME:CASE")
     if checked.is_of_one_job:
-        if layouts not in (None, 1):
+        if options.layouts not in (None, 1):
             raise BadInput("a SimPoint file describes one job, so it has one layout")
         study = replace(study, layouts=1)
     return SampledBench(**vars(study), method=checked)

@@ -9,10 +9,9 @@ from pathlib import Path
 from wrongpath.catalogue.machines import load_machine
 from wrongpath.catalogue.mitigations import PARTS
 from wrongpath.catalogue.workloads import Workload, list_workloads, load_workload
-from wrongpath.commands.bench import costing
-from wrongpath.commands.bench import notes as bench_notes
+from wrongpath.commands.bench import costing, notes
 from wrongpath.commands.bench.costing import Subject, Trial, Variant
-from wrongpath.commands.bench.notes import unused_frames
+from wrongpath.commands.bench.options import Programs
 from wrongpath.commands.bench.programs.analysis import Timing, measure
 from wrongpath.commands.bench.programs.job import (
     DEFAULT_RUNS,
@@ -23,19 +22,19 @@ from wrongpath.commands.bench.programs.job import (
     check_mode,
     read_bench,
 )
-from wrongpath.commands.bench.record import Bench
+from wrongpath.commands.bench.record import ProgramCost
 from wrongpath.guest.case import Case
 from wrongpath.jobs import bare
 from wrongpath.jobs.cases import workload_case
 from wrongpath.jobs.programs import build_workload
-from wrongpath.lab.plan import Plan, Point, check_distinct, check_list, make_plan
+from wrongpath.lab.plan import Plan, Point, check_distinct, make_plan
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.machine import Machine
 from wrongpath.model.record import Record
 from wrongpath.support import progress
-from wrongpath.support.errors import BadInput, blaming, check_range
+from wrongpath.support.errors import BadInput, about, blaming, check_range
 
 EVICTION_FACTOR = 3
 """Cold mode reads this many times the caches' capacity: scattered pages fill the sets unevenly."""
@@ -52,9 +51,9 @@ class BenchStudy:
     split: bool
     layouts: int
 
-    def run(self) -> list[Record]:
+    def run(self, runner: Runner) -> list[Record]:
         subjects = [each for workload in self.workloads for each in self.subjects(workload)]
-        return costing.measure_all(subjects, self.layouts, self._runner())
+        return costing.measure_all(subjects, self.layouts, runner)
 
     def subjects(self, workload: Workload) -> list[Subject]:
         """One for each point. Points share their jobs, and the host's part of each check."""
@@ -89,7 +88,7 @@ class BenchStudy:
             main = request(point, variant)
             baseline = request(point.undefended(), Variant(variant.layout))
 
-            def found(runner: Runner) -> Bench:
+            def found(runner: Runner) -> ProgramCost:
                 timing = _timing(runner.finished(main))
                 with blaming("the baseline under none"):
                     undefended = _timing(runner.finished(baseline))
@@ -99,7 +98,7 @@ class BenchStudy:
 
             return Trial(main, [baseline], found)
 
-        blank = Bench(
+        blank = ProgramCost(
             workload=workload.name,
             case=workload.case,
             origin=workload.origin,
@@ -107,18 +106,15 @@ class BenchStudy:
             runs=self.runs,
             inputs=workload.bare.inputs if workload.bare else None,
         )
-        caveats = bench_notes.bench(plan, self.mode, workload.kind)
-        caveats += unused_frames(workload, self.runs)
+        caveats = notes.bench(plan, self.mode, workload.kind)
+        caveats += notes.unused_frames(workload, self.runs)
         splits, is_loop = self.split and plan.engine.timed, self.mode != "syscall"
         return [
             Subject(blank, point, trial, caveats, point.mitigation.parts if splits else (), is_loop)
             for point in plan.points
         ]
 
-    def _runner(self) -> Runner:
-        return Runner(self.plan)
-
-    def _finished(self, found: Bench, main: Request, runner: Runner) -> Bench:
+    def _finished(self, found: ProgramCost, main: Request, runner: Runner) -> ProgramCost:
         """A study that samples adds its error here."""
         return found
 
@@ -129,33 +125,15 @@ class BenchStudy:
         return max(_evict_bytes(each.machine) for each in (point, point.undefended()))
 
 
-def prepare(
-    experiment: Experiment,
-    workloads: Sequence[str | Path] | None = None,
-    mode: str = "warm",
-    runs: int | None = None,
-    split: bool = True,
-    inputs: bare.Inputs | None = None,
-    layouts: int | None = None,
-) -> BenchStudy:
+def prepare(experiment: Experiment, options: Programs, *, split: bool = False) -> BenchStudy:
     """This compiles the C files, to learn their programs."""
-    check_list("workloads", workloads)
-    inputs = inputs or bare.Inputs()
-    check_mode(mode)
-    if workloads is None:
-        named = _default_workloads(mode)
-    else:
-        isa = load_machine(experiment.machine).isa
-        opener = functools.partial(
-            bare.open_workload, inputs=inputs, isa=isa, kernel_source=experiment.kernel_source
-        )
-        named = [load_workload(name, opener) for name in dict.fromkeys(workloads)]
-    chosen = [case for workload in named for case in workload.each_case(mode)]
-    check_distinct("workload", [workload.label for workload in chosen])
-    for workload in chosen:
-        bare.check_used(inputs, workload)
-    runs = _default_runs(mode, chosen[0]) if runs is None else runs
-    check_range("--runs", runs, 1, MAX_RUNS)
+    mode = options.mode
+    with about("mode"):
+        check_mode(mode)
+    chosen = _workloads(experiment, options)
+    runs = _default_runs(mode, chosen[0]) if options.runs is None else options.runs
+    with about("runs"):
+        check_range("--runs", runs, 1, MAX_RUNS)
     times = "a cold run" if mode == "cold" else None
     plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times=times)
     plan.check_padding()
@@ -166,7 +144,25 @@ def prepare(
     for workload in chosen:
         for seed in experiment.seeds:
             check_bench(workload, seed, mode, runs, experiment.kernel_source)
-    return BenchStudy(plan, chosen, mode, runs, split, costing.choose_layouts(layouts, mode, plan))
+    layouts = costing.choose_layouts(options.layouts, mode, plan)
+    return BenchStudy(plan, chosen, mode, runs, split, layouts)
+
+
+@about("workloads")
+def _workloads(experiment: Experiment, options: Programs) -> list[Workload]:
+    if options.workloads is None:
+        named = _default_workloads(options.mode)
+    else:
+        isa = load_machine(experiment.machine).isa
+        opener = functools.partial(
+            bare.open_workload, inputs=options, isa=isa, kernel_source=experiment.kernel_source
+        )
+        named = [load_workload(name, opener) for name in dict.fromkeys(options.workloads)]
+    chosen = [case for workload in named for case in workload.each_case(options.mode)]
+    check_distinct("workload", [workload.label for workload in chosen])
+    for workload in chosen:
+        bare.check_used(options, workload)
+    return chosen
 
 
 def _default_runs(mode: str, workload: Workload) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wrongpath.commands.bench import barriers
-from wrongpath.commands.bench.record import Bench
+from wrongpath.commands.bench.record import ServerCost
 from wrongpath.commands.bench.servers.job import Served, read_parts, read_served
 from wrongpath.formats.observed import loaded
 from wrongpath.jobs.attachments import Attachment
@@ -38,13 +38,13 @@ class _Timing:
 
 
 def measure(
-    subject: Bench,
+    subject: ServerCost,
     attachment: Attachment,
     clock_ghz: float,
     result: RunResult,
     baseline: RunResult,
     unattached: RunResult,
-) -> Bench:
+) -> ServerCost:
     """The last two ran under `none`, with the attachment and without it."""
     if refused := _refusal(attachment, result, baseline):
         return subject.model_copy(update=refused)

@@ -7,38 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath.catalogue import servers
-from wrongpath.commands.bench import costing
-from wrongpath.commands.bench import notes as bench_notes
+from wrongpath.commands.bench import costing, notes
 from wrongpath.commands.bench.costing import Subject, Trial, Variant
-from wrongpath.commands.bench.record import Bench
+from wrongpath.commands.bench.options import DEFAULT_ATTACHMENT, Options, Traffic
+from wrongpath.commands.bench.record import ServerCost
 from wrongpath.commands.bench.servers import traffic
 from wrongpath.commands.bench.servers.analysis import measure
 from wrongpath.commands.bench.servers.job import serve_job
 from wrongpath.commands.bench.servers.traffic import Load
-from wrongpath.jobs import bare
 from wrongpath.jobs.attachments import NOTHING, Attachment, Finder
-from wrongpath.lab.plan import Plan, Point, check_distinct, check_list, make_plan
+from wrongpath.lab.plan import Plan, Point, check_distinct, make_plan
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
+from wrongpath.model.options import options_of
 from wrongpath.model.record import Record
-from wrongpath.support.errors import BadInput, blaming, check_range
+from wrongpath.support.errors import BadInput, about, blaming, check_range
 
 MODE = "server"
-DEFAULT_ATTACHMENT = "sockex2"
-"""Every mitigation covers it."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Traffic:
-    """Each field is the command-line option of the same name. None is the server's default."""
-
-    attach: Sequence[str | Path] | None = None
-    size: Sequence[int] | None = None
-    connections: Sequence[int] | None = None
-
-    @property
-    def given(self) -> list[str]:
-        return [f"--{name}" for name, value in vars(self).items() if value is not None]
 
 
 @dataclass(frozen=True)
@@ -50,9 +35,9 @@ class ServeStudy:
     attachments: Sequence[Attachment]
     layouts: int
 
-    def run(self) -> list[Record]:
+    def run(self, runner: Runner) -> list[Record]:
         subjects = [each for load in self.loads for each in self._subjects(load)]
-        return costing.measure_all(subjects, self.layouts, Runner(self.plan))
+        return costing.measure_all(subjects, self.layouts, runner)
 
     def _subjects(self, load: Load) -> list[Subject]:
         plan, attachments = self.plan, [*self.attachments, Attachment(NOTHING)]
@@ -81,7 +66,7 @@ class ServeStudy:
                 _subject(load, attachment),
                 point,
                 functools.partial(trial, number),
-                bench_notes.server(plan, load, attachment),
+                _notes(plan, load, attachment),
             )
             for number, attachment in enumerate(self.attachments)
             for point in plan.points
@@ -89,27 +74,19 @@ class ServeStudy:
 
 
 def prepare(
-    experiment: Experiment,
-    chosen: Sequence[servers.Server],
-    wanted: Traffic,
-    runs: int | None,
-    inputs: bare.Inputs,
-    layouts: int | None = None,
+    experiment: Experiment, chosen: Sequence[servers.Server], wanted: Options
 ) -> ServeStudy:
     """This compiles the attachments."""
     check_distinct("server", [server.name for server in chosen])
-    for name, values in vars(wanted).items():
-        check_list(name, values)
-        if values is not None and not values:
-            raise BadInput(f"the list of --{name} is empty")
-    for size in wanted.size or ():
-        check_range("--size", size, 1, servers.MAX_SIZE_BYTES)
-    for connections in wanted.connections or ():
-        check_range("--connections", connections, 1, servers.MAX_CONNECTIONS)
-    if runs is not None:
-        check_range("--runs of a server", runs, 1, traffic.MAX_RUNS)
-    if inputs.packets is not None:
-        raise BadInput("a server takes no --packets: its client makes them")
+    for option in options_of(Traffic):
+        if getattr(wanted, option.name) == []:
+            raise BadInput(f"the list of {option.label} is empty")
+    if (runs := wanted.runs) is not None:
+        with about("runs"):
+            check_range("--runs of a server", runs, 1, traffic.MAX_RUNS)
+    if wanted.packets is not None:
+        with about("packets"):
+            raise BadInput("a server takes no --packets: its client makes them")
     names = list(dict.fromkeys(wanted.attach or [DEFAULT_ATTACHMENT]))
     loads = [
         Load(server, size, connections, runs or server.manifest.runs)
@@ -121,19 +98,35 @@ def prepare(
     ]
     plan = make_plan(experiment, every_mitigation=True, subjects=len(loads) * len(names))
     plan.check_padding()
-    finder = Finder(plan.isa, experiment.kernel_source, inputs)
-    attachments = list(map(finder.find, names))
-    check_distinct("attachment", [attachment.name for attachment in attachments])
-    if inputs.given and all(p.inputs is None for each in attachments for p in each.parts):
-        raise BadInput(f"{inputs.given[0]} is for object and C files, and --attach names none")
-    return ServeStudy(plan, loads, attachments, costing.choose_layouts(layouts, MODE, plan))
+    finder, flags = Finder(plan.isa, experiment.kernel_source, wanted), wanted.input_flags
+    with about("attach"):
+        attachments = list(map(finder.find, names))
+        check_distinct("attachment", [attachment.name for attachment in attachments])
+        if flags and all(part.inputs is None for each in attachments for part in each.parts):
+            raise BadInput(f"{flags[0]} is for object and C files, and --attach names none")
+    return ServeStudy(plan, loads, attachments, costing.choose_layouts(wanted.layouts, MODE, plan))
 
 
-def _subject(load: Load, attachment: Attachment) -> Bench:
+def _notes(plan: Plan, load: Load, attachment: Attachment) -> list[str]:
+    found = notes.bench(plan, "server", "")
+    if load.runs != load.asked_runs:
+        found.append(f"runs: rounded up to {load.runs}, since {load.step} requests go together")
+    if plan.engine.timed and attachment.parts:
+        found.append(
+            "bpf_cycles_per_run: from Linux's statistics over further requests; each run of a "
+            "program includes a reading of the clock, and not the probe or hook that leads to it"
+        )
+    sampled = any(part.sample_hz for part in attachment.parts)
+    if sampled and (plan.engine.name, plan.isa) == ("gem5", "x86_64"):
+        found.append("sample_hz: gem5's x86-64 board has no timer finer than its tick of 100 Hz")
+    return found
+
+
+def _subject(load: Load, attachment: Attachment) -> ServerCost:
     package = load.server.manifest.package
     origins = [f"Debian's {package}" if package else "the lab's own peer"]
     origins += [f"{part.name}: {part.origin}" for part in attachment.parts if part.origin]
-    return Bench(
+    return ServerCost(
         workload=load.server.name,
         origin="; ".join(origins),
         mode=MODE,
@@ -147,7 +140,7 @@ def _subject(load: Load, attachment: Attachment) -> Bench:
 
 def _measure(
     load: Load, attachment: Attachment, main: Request, others: Sequence[Request], runner: Runner
-) -> Bench:
+) -> ServerCost:
     baseline, unattached = map(runner.finished, others)
     result = runner.finished(main).result()
     with blaming("the baseline under none"):

@@ -5,7 +5,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from wrongpath.report import canvas, quoting, verdicts
-from wrongpath.report.page import Chart
+from wrongpath.report.blocks import Chart
 from wrongpath.report.points import BASELINE, Point, Spread, spread, text, varying
 from wrongpath.support.grouping import group
 

@@ -1,0 +1,48 @@
+"""`report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wrongpath.cli.app import DEFAULT_OUT, app
+from wrongpath.commands.registry import STORE
+from wrongpath.commands.reporting import write_report
+from wrongpath.support import progress
+
+
+@app.command("report")
+def _report(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[DIR|FILE]...",
+            help="Folders that --out wrote, or files of records. Default: ./wrongpath-out.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="DIR",
+            help="Where to write. Default: the source, if that is one folder, or ./wrongpath-out.",
+        ),
+    ] = None,
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--against",
+            metavar="DIR|FILE",
+            help="Earlier records to compare with. May be repeated.",
+        ),
+    ] = None,
+) -> None:
+    """Write the HTML report, figures and CSV files from saved records."""
+    sources = sources or [DEFAULT_OUT]
+    records = STORE.load(sources)
+    if out is None:
+        out = sources[0] if len(sources) == 1 and sources[0].is_dir() else DEFAULT_OUT
+    earlier = STORE.load(against) if against else None
+    with progress.step("drawing the report"):
+        page = write_report(records, out, earlier)
+    print(f"report: {page}")

@@ -1,0 +1,52 @@
+"""How the records of `inject` are shown."""
+
+from collections.abc import Sequence
+
+from wrongpath.commands.inject.record import Inject
+from wrongpath.commands.inject.summary import KEY, summarise
+from wrongpath.report.blocks import Block, Grid, Heading, Items, Paragraph
+from wrongpath.report.columns import MITIGATION, Column, number, on_page, word
+from wrongpath.report.points import Point, Record
+from wrongpath.report.view import Table, View, fields
+
+
+def _contained(kind: str) -> Column:
+    def cell(record: Record) -> str:
+        contained, injected = record.get(f"{kind}_contained"), record.get(f"{kind}_injected")
+        return "-" if injected is None else f"{contained:,}/{injected:,}"
+
+    return Column(f"{kind}\ncontained", cell, is_number=True)
+
+
+def _containment(points: Sequence[Point]) -> list[Block]:
+    summary = summarise(points)
+    blocks: list[Block] = [Heading("What was contained"), Paragraph(KEY)]
+    blocks.append(Grid(summary.headings, summary.rows))
+    if summary.escapes:
+        blocks += [Heading("What got through"), Items(summary.escapes)]
+    return blocks
+
+
+_TABLE = Table(
+    "Fault injection",
+    [MITIGATION, word("region", "region"), word("aim", "aim")],
+    [
+        number("injected", "injected"),
+        number("contained", "contained"),
+        number("by a\nfault", "faulted"),
+        on_page("Redirected", "redirected"),
+        _contained("loads"),
+        _contained("stores"),
+        word("tagged\nmemory", "tagged_memory"),
+    ],
+    rests_on=["features.mte"],
+)
+
+VIEW = View(
+    Inject,
+    "Fault injection",
+    [_TABLE],
+    fields("contained"),
+    blocks=_containment,
+    figures=f"{__package__}.figures",
+)

@@ -1,0 +1,33 @@
+"""Reports and terminal tables of any command's records."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from wrongpath.commands.registry import STORE, VIEWS
+from wrongpath.lab.record_merging import Merger
+from wrongpath.model.record import Record
+from wrongpath.report import folder, terminal
+from wrongpath.support import files
+
+
+def show(records: Sequence[Record]) -> None:
+    terminal.show(records, VIEWS)
+
+
+def write_report(
+    records: Sequence[Record], out: Path, earlier: Sequence[Record] | None = None
+) -> Path:
+    """Write the report, which compares with any `earlier` records, and return its page."""
+    files.check_writable(out)
+    with folder.writing(out):
+        return folder.write(records, VIEWS, out, earlier)
+
+
+def report_on_folder(out: Path, latest: Sequence[Record]) -> Path:
+    """The report on all of a folder's records. The `latest` come first, so figures have them."""
+    identity = Merger(STORE.kinds).identity
+    places = {identity(record): place for place, record in enumerate(latest)}
+    with folder.writing(out):
+        records = STORE.saved_in(out)
+        records.sort(key=lambda record: places.get(identity(record), len(latest)))
+        return folder.write(records, VIEWS, out)

@@ -1,0 +1,41 @@
+"""All of a report's figures. Only this part of a report needs matplotlib."""
+
+import importlib
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from wrongpath.report import canvas, changes
+from wrongpath.report.blocks import Chart
+from wrongpath.report.comparison import Comparison
+from wrongpath.report.page import COMPARISON, OVERVIEW
+from wrongpath.report.points import Point
+from wrongpath.report.view import Views, view_of
+
+
+def charts(
+    sections: Mapping[str, Sequence[Point]], views: Views, compared: Comparison | None
+) -> dict[str, list[Chart]]:
+    """By the part of the page that they go into."""
+    found: dict[str, list[Chart]] = {part: [] for part in (*sections, OVERVIEW, COMPARISON)}
+    with canvas.style():
+        for command, points in sections.items():
+            if (name := view_of(views, command).figures) is None:
+                continue
+            module = importlib.import_module(name)
+            found[command] += filter(None, module.charts(points))
+            found[OVERVIEW] += module.overview(sections) if hasattr(module, "overview") else []
+        found[COMPARISON] += changes.charts(compared) if compared else []
+    return _named_apart(found)
+
+
+def _named_apart(charts: dict[str, list[Chart]]) -> dict[str, list[Chart]]:
+    """A figure that is named after a user's workload may come out with another's name."""
+    taken: set[str] = set()
+
+    def renamed(chart: Chart) -> Chart:
+        names = (chart.name + f"-{n}" * (n > 1) for n in itertools.count(1))
+        taken.add(name := next(each for each in names if each not in taken))
+        return replace(chart, name=name)
+
+    return {section: list(map(renamed, each)) for section, each in charts.items()}
