@@ -3,18 +3,24 @@
 import re
 import runpy
 import tomllib
+from pathlib import Path
 
 import pytest
 
-from wrongpath.paths import data_root
-
-ROOT = data_root()
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ROOT = Path(__file__).resolve().parent.parent
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 RESULTS = sorted((ROOT / "results").glob("*.md"))
 
 
-def test_the_reference_is_up_to_date():
-    page = (ROOT / "docs" / "reference.md").read_text()
+def relative(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize("name", ["commands.md", "machine-keys.md", "records.md"])
+def test_the_reference_is_up_to_date(name):
+    page = (DOCS / "reference" / name).read_text()
+    assert "<!-- generated " in page
     updated = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["updated"]
     assert page == updated(page), "run scripts/reference.py"
 
@@ -26,17 +32,40 @@ def test_the_results_tables_are_those_of_the_records(page):
     assert page.read_text() == filled(page.read_text()), "run scripts/tables"
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES + RESULTS, ids=lambda page: page.name)
+def links(page):
+    """Each link within the checkout, as the file that it names and its anchor."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / name if name else page).resolve(), anchor) for name, anchor in found]
+
+
+@pytest.mark.parametrize("page", [*PAGES, *RESULTS, ROOT / "CHANGELOG.md"], ids=relative)
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / name if name else page
-        assert target.exists()
-        assert not anchor or anchor in anchors(target)
+    broken = [
+        f"{target}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    listed = {target for target, _ in links(DOCS / "README.md")}
+    assert set(DOCS.rglob("*.md")) - listed == {DOCS / "README.md"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=relative)
+def test_the_tests_that_a_page_names_exist(page):
+    tests = {test.name for test in (ROOT / "tests").rglob("test_*.py")}
+    assert set(re.findall(r"\btest_\w+\.py", page.read_text())) - tests == set()
 
 
 def test_the_readme_states_the_oldest_rust():
@@ -45,7 +74,11 @@ def test_the_readme_states_the_oldest_rust():
 
 
 @pytest.mark.guest
-def test_the_api_example_runs(capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference.md").read_text(), re.S)
-    exec(example, {})
-    assert "shape: (2, 3)" in capsys.readouterr().out
+def test_the_api_examples_run(capsys, tmp_path, monkeypatch):
+    page = (DOCS / "reference" / "python.md").read_text()
+    (shown,) = re.findall(r"```text\n(.*?)```", page, re.S)
+    monkeypatch.chdir(tmp_path)
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), {})
+    assert shown.splitlines()[0] in capsys.readouterr().out
+    assert len((tmp_path / "stack.csv").read_text().splitlines()) == 3
+    assert (tmp_path / "slow-fences" / "report.html").is_file()

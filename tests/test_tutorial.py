@@ -1,0 +1,78 @@
+"""The tutorial's commands run as they stand on the page, and print what it shows."""
+
+import doctest
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+FILE = r"Save this as `(?P<name>[^`]+)`:\n\n```\w+\n(?P<text>.*?)```"
+COMMAND = r"```console\n\$ (?P<command>[^\n]+)\n(?P<shown>.*?)```"
+# A note may wrap, and the notes end at an empty line.
+NOTES = re.compile(r"^note: .*\n(?:.+\n)*", re.M)
+
+
+def shows(shown, printed):
+    """Spacing does not count, and `...` stands for any text."""
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    return doctest.OutputChecker().check_output(shown, NOTES.sub("", printed), flags)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """An empty folder whose scripts/run skips the set-up, since the tests' own is done."""
+    script = tmp_path / "scripts" / "run"
+    script.parent.mkdir()
+    script.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m wrongpath "$@"\n')
+    script.chmod(0o755)
+    return tmp_path
+
+
+def follow(page, folder):
+    """Saves the page's files and runs its commands, in order."""
+    steps = list(re.finditer(f"{FILE}|{COMMAND}", page, re.S))
+    commands = [step["command"] for step in steps if step["command"]]
+    assert commands
+    assert commands == re.findall(r"^\$ (.*)", page, re.M), "give each command a console block"
+    for step in steps:
+        if step["name"]:
+            (folder / step["name"]).write_text(step["text"])
+            continue
+        done = subprocess.run(
+            step["command"], shell=True, cwd=folder, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, f"{step['command']}\n{done.stderr}"
+        assert shows(step["shown"], done.stdout), (
+            f"{step['command']}\nThe page shows:\n{step['shown']}\nIt prints:\n{done.stdout}"
+        )
+
+
+@pytest.mark.guest
+def test_the_tutorial_can_be_followed(checkout):
+    page = (ROOT / "docs" / "tutorial.md").read_text()
+    follow(page, checkout)
+    promised = re.findall(r"`(wrongpath-out/[^`]+)`", page)
+    assert promised
+    assert [name for name in promised if not (checkout / name).is_file()] == []
+
+
+@pytest.mark.guest
+def test_the_readme_shows_real_output(checkout):
+    follow((ROOT / "README.md").read_text(), checkout)
+
+
+@pytest.mark.parametrize(
+    ("printed", "matches"),
+    [
+        ("hash  64.5  at 0xffff\n\ndone\n", True),
+        ("hash 64.5 at 0xeeee\nnote: one that\nwraps\n\ndone\n", True),
+        ("hash  64.6  at 0xffff\n\ndone\n", False),
+        ("hash  64.5  at 0xffff\n", False),
+    ],
+)
+def test_a_figure_must_match_and_a_note_need_not(printed, matches):
+    assert shows("hash  64.5  at ...\n\ndone\n", printed) == matches
