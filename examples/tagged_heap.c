@@ -1,6 +1,6 @@
 /*
  * A heap with a tag on each object, as a hardened allocator keeps it: allocate, use, free, and then
- * use a freed object. docs/mte.md says how to build and run it.
+ * use a freed object. docs/how-to/mte.md says how to build and run it.
  */
 #include <signal.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-"""Runs long workloads by samples and whole, and prints the tables of docs/simpoint.md."""
+"""Runs long workloads by samples and whole, and prints the tables of docs/how-to/simpoint.md."""
 
 import argparse
 import sys

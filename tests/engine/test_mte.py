@@ -142,7 +142,7 @@ def test_linuxs_selftests_agree_with_qemu(qemu_with_mte, selftests, core):
 def example(tmp_path_factory):
     """Built with the command in the manual."""
     (command,) = re.findall(
-        f"^ +{COMPILER[0]} (.*)$", (data_root() / "docs/mte.md").read_text(), re.M
+        f"^ +{COMPILER[0]} (.*)$", (data_root() / "docs/how-to/mte.md").read_text(), re.M
     )
     *words, name = shlex.split(command)
     program = tmp_path_factory.mktemp("example") / name

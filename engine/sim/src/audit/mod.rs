@@ -1,6 +1,6 @@
 //! The audit: runs a BPF program on the functional core, and from each of its branches and loads also
 //! follows the wrong path, with no side effects, to see where bytes go that it may not read.
-//! docs/audit.md has the rules.
+//! docs/how-to/audit.md has the rules.
 
 mod findings;
 mod operands;

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any, Protocol
 
 from wrongpath.formats.observed.loaded import Program
+from wrongpath.formats.observed.refusal import Refusal
 from wrongpath.formats.observed.report import Loader, System
 from wrongpath.model.run_result import Region, RunResult
 from wrongpath.support.errors import RunFailed
@@ -19,6 +20,9 @@ class Loaded(Protocol):
 
     @property
     def loader(self) -> Loader: ...
+
+    @property
+    def refusal(self) -> Refusal | None: ...
 
     @property
     def program(self) -> Program | None: ...
