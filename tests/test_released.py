@@ -20,6 +20,7 @@ from wrongpath.catalogue.workloads import load_workload
 from wrongpath.commands.registry import STORE
 from wrongpath.commands.reporting import write_report
 from wrongpath.studies.sweep import file
+from wrongpath.studies.sweep.slurm import Slurm
 from wrongpath.support.paths import data_root
 from wrongpath.support.typed_file import flat
 
@@ -80,8 +81,8 @@ def test_a_sweep_file():
     sweep = file.read(RELEASED / "sweep.toml")
     kinds = "leak window bench bench verify inject audit smallest crossover"
     assert [part.kind for part in sweep.parts] == kinds.split()
-    assert sweep.slurm == written("sweep.toml")["slurm"]
-    costs = sweep.parts[2].options
+    assert sweep.slurm == Slurm({"partition": "batch", "time": 120}, 16, 256)
+    costs = sweep.parts[2].values
     assert (costs["seeds"], costs["split"], costs["runs"]) == ([1, 2, 3], False, 32)
     assert (costs["set"], costs["vary"]) == (
         {"core.scale_queues": True},

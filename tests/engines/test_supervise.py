@@ -51,7 +51,7 @@ def test_no_simulator_outlives_its_command(tmp_path, ending):
     script = f"""
 import pathlib, signal
 from wrongpath.engines.supervise import supervise
-from wrongpath.runner import _in_parallel
+from wrongpath.lab.runner import _in_parallel
 signal.signal(signal.SIGINT, signal.default_int_handler)
 _in_parallel(lambda _: supervise(["sh", "-c", {HANG!r}], pathlib.Path(), None), [1, 2], 1)
 """

@@ -6,6 +6,7 @@ import struct
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from wrongpath.commands.disasm.view import listing
 from wrongpath.formats.code import bpf, words
 from wrongpath.formats.code.lines import source_lines
 from wrongpath.model.place import Place
@@ -76,7 +77,7 @@ def test_lines_have_their_text_from_any_folder_and_no_path_of_the_host(tmp_path)
 
 def test_what_a_place_lacks_is_left_out():
     place = Place(program="f", bpf_index=0, bpf="exit", line="lost.c:7").model_dump()
-    assert list(words.listing({"listing": [{"place": place, "native": []}]})) == [
+    assert list(listing({"listing": [{"place": place, "native": []}]})) == [
         "f:",
         "; lost.c:7",
     ]

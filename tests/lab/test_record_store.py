@@ -7,8 +7,9 @@ import pytest
 
 from wrongpath import api
 from wrongpath.catalogue.machines import load_machine
-from wrongpath.cli import tables
+from wrongpath.commands import reporting
 from wrongpath.commands.bench.record import Bench
+from wrongpath.commands.registry import STORE
 from wrongpath.commands.window.record import Window
 from wrongpath.lab import record_store as store
 from wrongpath.model.record import Context
@@ -42,12 +43,12 @@ def record(workload="stack", cycles=10.0, **settings):
 
 def test_one_command_keeps_the_answers_of_two_builds_until_a_later_one_replaces_both(tmp_path):
     builds = [record() | {"hashes": {"kernel": name}} for name in "abc"]
-    store.save(builds[:2], {}, tmp_path)
-    store.save([record("hash")], {}, tmp_path)
-    assert store.load([tmp_path]) == [*builds[:2], record("hash")]
-    store.save(builds[2:], {}, tmp_path)
-    store.save([builds[2] | {"status": "error"}], {}, tmp_path)
-    assert store.load([tmp_path]) == [builds[2], record("hash")]
+    STORE.save(builds[:2], {}, tmp_path)
+    STORE.save([record("hash")], {}, tmp_path)
+    assert STORE.load([tmp_path]) == [*builds[:2], record("hash")]
+    STORE.save(builds[2:], {}, tmp_path)
+    STORE.save([builds[2] | {"status": "error"}], {}, tmp_path)
+    assert STORE.load([tmp_path]) == [builds[2], record("hash")]
 
 
 SPLIT = {"program_cycles_per_run": 7.0, "checks_cycles_per_run": 3.0}
@@ -67,40 +68,40 @@ def test_a_poorer_record_never_replaces_a_richer(tmp_path, richer, poorer):
     good, bad = record() | richer, record() | poorer
     for name, saves in {"a": [[good], [bad]], "b": [[bad], [good]], "c": [[good, bad]]}.items():
         for records in saves:
-            store.save(records, {}, tmp_path / name)
-        assert store.load([tmp_path / name]) == [good]
-    store.save([bad], {}, tmp_path / "d")
-    assert store.load([tmp_path]) == [good]
+            STORE.save(records, {}, tmp_path / name)
+        assert STORE.load([tmp_path / name]) == [good]
+    STORE.save([bad], {}, tmp_path / "d")
+    assert STORE.load([tmp_path]) == [good]
 
     rebuilt = {"hashes": {"kernel": "new"}}
-    store.save([bad | rebuilt], {}, tmp_path / "a")
-    assert store.load([tmp_path / "a"]) == [good, bad | rebuilt]
-    store.save([good | rebuilt], {}, tmp_path / "a")
-    assert store.load([tmp_path / "a"]) == [good | rebuilt]
+    STORE.save([bad | rebuilt], {}, tmp_path / "a")
+    assert STORE.load([tmp_path / "a"]) == [good, bad | rebuilt]
+    STORE.save([good | rebuilt], {}, tmp_path / "a")
+    assert STORE.load([tmp_path / "a"]) == [good | rebuilt]
 
 
 def test_other_numbers_of_layouts_are_other_points(tmp_path):
     for fields in ({}, {"layouts": 5}, {"layouts": 1}):
-        store.save([record() | fields], {}, tmp_path)
-    assert [each["layouts"] for each in store.load([tmp_path])] == [1, 5]
+        STORE.save([record() | fields], {}, tmp_path)
+    assert [each["layouts"] for each in STORE.load([tmp_path])] == [1, 5]
 
 
 def test_whatever_is_saved_can_be_read(tmp_path):
     """44 runs of `exec` that each print a MiB of NULs make such a file."""
     large = record("not UTF-8: \udcff") | {"log": "\0" * (44 << 20)}
-    store.save([large], {}, tmp_path)
+    STORE.save([large], {}, tmp_path)
     assert (tmp_path / "records.json").stat().st_size > 256 << 20
-    store.check_folder(tmp_path)
-    assert store.load([tmp_path]) == [large]
+    STORE.check_folder(tmp_path)
+    assert STORE.load([tmp_path]) == [large]
     (tmp_path / "records.json").unlink()
 
 
 def test_a_folder_gathers_records_and_a_repeat_replaces_its_own(tmp_path):
     (tmp_path / "run").mkdir()
     (tmp_path / "run" / "console.log").write_text("hello")
-    store.save([record("stack"), record("hash")], {"abc": tmp_path / "run"}, tmp_path / "out")
-    store.save([record("stack", 20.0), record("stack", width=2)], {}, tmp_path / "out")
-    assert store.load([tmp_path]) == [record("stack", 20.0), record("hash"), record(width=2)]
+    STORE.save([record("stack"), record("hash")], {"abc": tmp_path / "run"}, tmp_path / "out")
+    STORE.save([record("stack", 20.0), record("stack", width=2)], {}, tmp_path / "out")
+    assert STORE.load([tmp_path]) == [record("stack", 20.0), record("hash"), record(width=2)]
     assert (tmp_path / "out" / "runs" / "abc" / "console.log").read_text() == "hello"
 
 
@@ -112,16 +113,16 @@ def test_windows_with_different_paddings_are_kept_and_shown(tmp_path, capsys):
         for padding in ("nop", "store")
     ]
     for window in windows:
-        store.save([window], {}, tmp_path)
-    assert store.load([tmp_path]) == windows
-    tables.show(windows)
+        STORE.save([window], {}, tmp_path)
+    assert STORE.load([tmp_path]) == windows
+    reporting.show(windows)
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("nop", "store", "misses", "37"))
 
 
 def test_a_record_that_is_named_twice_counts_once(tmp_path):
-    store.save([record()], {}, tmp_path)
-    assert store.load([tmp_path, tmp_path / "records.json"]) == [record()]
+    STORE.save([record()], {}, tmp_path)
+    assert STORE.load([tmp_path, tmp_path / "records.json"]) == [record()]
 
 
 @pytest.mark.parametrize(
@@ -139,9 +140,9 @@ def test_a_record_that_is_named_twice_counts_once(tmp_path):
 def test_a_wrong_file_is_neither_read_nor_overwritten(tmp_path, content, message):
     (tmp_path / "records.json").write_text(content)
     with pytest.raises(BadInput, match=message):
-        store.load([tmp_path])
+        STORE.load([tmp_path])
     with pytest.raises(BadInput, match=message):
-        store.save([record()], {}, tmp_path)
+        STORE.save([record()], {}, tmp_path)
     assert (tmp_path / "records.json").read_text() == content
 
 
@@ -152,7 +153,7 @@ def test_a_frame_has_a_column_for_each_setting_and_counter():
 
 
 def test_a_table_shows_names_as_they_are_and_numbers_whole(capsys):
-    tables.show([record("[bold]x[/]", 1234567.0, width=2), record("y" * 200, width=4)])
+    reporting.show([record("[bold]x[/]", 1234567.0, width=2), record("y" * 200, width=4)])
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("[bold]x[/]", "y" * 200, "1,234,567.0", "width"))
 
@@ -160,10 +161,10 @@ def test_a_table_shows_names_as_they_are_and_numbers_whole(capsys):
 def test_compressed_records_load_and_damaged_or_huge_ones_are_refused(tmp_path, monkeypatch):
     packed = gzip.compress(store.to_json([record()]).encode())
     (tmp_path / "records.json.gz").write_bytes(packed)
-    assert store.load([tmp_path]) == [record()]
+    assert STORE.load([tmp_path]) == [record()]
     monkeypatch.setattr(store, "MAX_UNPACKED_BYTES", len(packed))
     with pytest.raises(BadInput, match="unpacks to more than"):
-        store.load([tmp_path])
+        STORE.load([tmp_path])
     (tmp_path / "records.json.gz").write_bytes(packed[:50])
     with pytest.raises(BadInput, match="cannot be unpacked"):
-        store.load([tmp_path])
+        STORE.load([tmp_path])

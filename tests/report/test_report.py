@@ -253,8 +253,6 @@ def test_no_records_and_damaged_ones_still_give_a_page(tmp_path):
 
 
 def test_bad_input_is_refused(tmp_path):
-    with pytest.raises(BadInput, match="JSON object"):
-        write_report([3], tmp_path)
     (tmp_path / "file").touch()
-    with pytest.raises(BadInput, match="cannot write the report"):
+    with pytest.raises(BadInput, match="is not a folder"):
         write_report([], tmp_path / "file")

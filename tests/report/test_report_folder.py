@@ -6,6 +6,7 @@ import re
 import pytest
 
 from made_up_records import leaked, record, timed
+from places import TESTS
 from wrongpath.commands.registry import STORE
 from wrongpath.commands.reporting import report_on_folder, write_report
 from wrongpath.report import canvas
@@ -66,8 +67,8 @@ def test_a_report_leaves_nothing_of_the_last_even_if_that_was_cut_short(tmp_path
     assert names(tmp_path) == {"report.html", "exec.csv"}
 
 
-def test_a_second_study_s_page_has_all_that_the_folder_has(tmp_path, request):
-    released = STORE.load([request.path.parent / "released/records.json"])
+def test_a_second_study_s_page_has_all_that_the_folder_has(tmp_path):
+    released = STORE.load([TESTS / "released/records.json"])
     first, second = ([r for r in released if r["command"] == c] for c in ("leak", "exec"))
     for study in (first, second):
         STORE.save(study, {}, tmp_path)

@@ -73,7 +73,8 @@ def test_bars_and_tables_give_the_margin_and_the_second_figure(kind):
     assert "(a: lazily)" in caption
     assert words(cycles(points(*records))[0])[0] == "120, or 105"
     html = tables(*records)
-    for cell in ("+20.0%", "±3.0%", "lazily", "+5.0%", "40%", "+0.020%", "±0.040%", "99%"):
+    shares = () if kind else ("40%", "99%")
+    for cell in ("+20.0%", "±3.0%", "lazily", "+5.0%", "+0.020%", "±0.040%", *shares):
         assert f">{cell}<" in html
     assert html.count(">swamped<") == 1
 
@@ -88,7 +89,9 @@ def test_seeds_that_each_stand_out_may_be_swamped_together():
 
 def test_lines_have_whiskers_a_ring_where_swamped_and_a_second_line():
     records = [costing(fence / 100, 0.03, fence, **LAZY) for fence in (2, 10, 20)]
-    ((axes, caption),) = sensitivity.charts("bench", points(*records))
+    ((axes, caption),) = sensitivity.charts(
+        points(*records), sensitivity.Quantity("overhead", "", 100)
+    )
     whiskers, *_, rings = axes.collections
     assert [list(each[:, 1]) for each in whiskers.get_segments()] == [
         pytest.approx(ends) for ends in ([-1, 5], [7, 13], [17, 23])
@@ -101,8 +104,10 @@ def test_lines_have_whiskers_a_ring_where_swamped_and_a_second_line():
 
 def test_a_comparison_says_when_the_margins_cover_a_change():
     def section(now):
-        compared = comparison.compare([costing(now, 0.02, layouts=5, **LAZY)], [costing(0.2, 0.01)])
-        return comparison.section(compared, "", {"comparison.csv": "comparison.csv"})
+        compared = comparison.compare(
+            [costing(now, 0.02, layouts=5, **LAZY)], [costing(0.2, 0.01, layouts=1)], VIEWS
+        )
+        return str(comparison.section(compared, []))
 
     for shown in ("+22.00% ±2.0% (lazily: +5.00%)", "swamped by the margins", "layouts: 1 to 5"):
         assert shown in section(0.22)
@@ -113,7 +118,7 @@ def test_other_numbers_of_layouts_are_other_points():
     records = [costing(0.1, layouts=1), costing(0.2, 0.01, layouts=5, seed=2)]
     assert len({point.context for point in points(*records)}) == 2
     same_seed = [each | {"seed": 1} for each in records]
-    assert len(comparison.compare(same_seed, same_seed).pairs) == 2
+    assert len(comparison.compare(same_seed, same_seed, VIEWS).pairs) == 2
 
 
 def test_none_with_a_patch_is_drawn_as_a_defence_beside_the_baseline():

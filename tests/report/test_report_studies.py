@@ -49,7 +49,7 @@ def test_each_varied_key_gets_a_figure_with_its_unit(tmp_path):
 
 def test_a_comparison_pairs_across_what_differs_throughout():
     earlier = [timed(fence, 100, engine="gem5") for fence in (0, 20, 40)]
-    compared = comparison.compare([timed(20, 150), timed(0, 100), timed(60, 1)], earlier)
+    compared = comparison.compare([timed(20, 150), timed(0, 100), timed(60, 1)], earlier, VIEWS)
     assert compared.differences == ["engine: gem5 to builtin"]
     assert [(row["where"], row["change"]) for row in compared.rows()] == [
         ("core.fence_latency_cycles=20", 0.5),
@@ -59,7 +59,7 @@ def test_a_comparison_pairs_across_what_differs_throughout():
 
 
 def test_a_comparison_picks_none_of_several():
-    compared = comparison.compare([timed(0, 1)], [timed(0, 2), timed(0, 3)])
+    compared = comparison.compare([timed(0, 1)], [timed(0, 2), timed(0, 3)], VIEWS)
     assert (compared.pairs, compared.ambiguous) == ([], 1)
 
 

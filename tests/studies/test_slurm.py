@@ -71,7 +71,7 @@ def lab(clusters, tmp_path, monkeypatch):
 
         def start(runs_per_task=2, **options):
             executor = slurm.Slurm(options, runs_per_task)
-            futures.append(pool.submit(executor.execute, runner, dict.fromkeys("ab", REQUEST)))
+            futures.append(pool.submit(executor, runner, dict.fromkeys("ab", REQUEST)))
 
         def until(holds):
             wait_until(lambda: holds() or futures[0].done(), "Slurm")

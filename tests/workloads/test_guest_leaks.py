@@ -40,7 +40,7 @@ def test_the_pocs_need_no_tuning(machine, timed_engine, variant):
     )
     pocs = ["pht", "pht-type", "stl"]
     rows = api.leak(experiment, pocs).select("poc", "verdict", "bytes_recovered").rows()
-    # A core this small is below what `stl` needs on gem5 (docs/reference/pocs.md), and the verdict says so.
+    # A core this small is below what `stl` needs on gem5, and the verdict says so.
     stl = ("inconclusive", 0) if (timed_engine, variant) == ("gem5", "small") else ("leaked", 16)
     assert rows == [("pht", "leaked", 16), ("pht-type", "leaked", 16), ("stl", *stl)]
 

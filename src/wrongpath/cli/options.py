@@ -27,6 +27,7 @@ def taking(*models: type) -> Callable[[Function], Function]:
 
         own = list(inspect.signature(command).parameters.values())[len(models) :]
         parameters = [*map(_parameter, options), *(p.replace(kind=p.KEYWORD_ONLY) for p in own)]
+        parameters.sort(key=lambda each: each.default is not each.empty)
         wrapper.__doc__ = command.__doc__
         wrapper.__dict__["__signature__"] = inspect.Signature(parameters)
         wrapper.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wrongpath.commands.registry import STORE, VIEWS
-from wrongpath.lab.record_merging import Merger
 from wrongpath.model.record import Record
 from wrongpath.report import folder, terminal
 from wrongpath.support import files
@@ -25,9 +24,8 @@ def write_report(
 
 def report_on_folder(out: Path, latest: Sequence[Record]) -> Path:
     """The report on all of a folder's records. The `latest` come first, so figures have them."""
-    identity = Merger(STORE.kinds).identity
-    places = {identity(record): place for place, record in enumerate(latest)}
+    places = {STORE.identity(record): place for place, record in enumerate(latest)}
     with folder.writing(out):
         records = STORE.saved_in(out)
-        records.sort(key=lambda record: places.get(identity(record), len(latest)))
+        records.sort(key=lambda record: places.get(STORE.identity(record), len(latest)))
         return folder.write(records, VIEWS, out)

@@ -40,6 +40,10 @@ class RecordStore:
 
     kinds: Kinds
 
+    def identity(self, record: Record) -> str:
+        """A folder has one record for each of these."""
+        return Merger(self.kinds).identity(record)
+
     def check_folder(self, folder: Path) -> None:
         """Refuse a folder that `save` could not add to."""
         files.check_writable(folder)

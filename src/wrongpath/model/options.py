@@ -6,6 +6,7 @@ pydantic checks, and a `Flag` or an `Argument`, which says how it is typed and w
     count: Annotated[int, within(1, 100), Flag("--count", "N", "How many.")] = 10
 """
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
@@ -112,11 +113,11 @@ def _marks(model: type) -> dict[str, tuple[Any, Flag | Argument | Group]]:
 
 
 def options_of(model: type) -> list[Option]:
-    """The model's own options in order, and then those that it inherits."""
-    found = []
-    own = vars(model).get("__annotations__", {})
-    for field in sorted(fields(model), key=lambda field: field.name not in own):
-        annotation, mark = _marks(model).get(field.name, (None, None))
+    """Those that the API takes by place, then the model's own, and then those that it inherits."""
+    found, marks = [], _marks(model)
+    order = [name for each in model.__mro__ for name in inspect.get_annotations(each)]
+    for field in sorted(fields(model), key=lambda field: (field.kw_only, order.index(field.name))):
+        annotation, mark = marks.get(field.name, (None, None))
         if isinstance(mark, Group):
             found += [replace(o, group=field.name) for o in options_of(mark.model)]
         elif mark is not None:

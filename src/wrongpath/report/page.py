@@ -113,7 +113,8 @@ def _table(table: Table, points: Sequence[Point]) -> Iterator[Block]:
         *((d, "", [dict(p.context).get(d) for p in points]) for d in dimensions if d not in own),
         *map(column, results),
     ]
-    headings, fields, values = zip(*(c for c in columns if any(map(text, c[2]))), strict=True)
+    filled = [each for each in columns if any(map(text, each[2]))]
+    headings, fields, values = zip(*(filled or columns), strict=True)
     common = tuple(pair for pair in points[0].context if pair[0] not in (*dimensions, *own))
     if shared := describe(common, dict(common)):
         yield Paragraph(f"In every row: {shared}.")

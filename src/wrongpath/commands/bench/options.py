@@ -95,7 +95,7 @@ class Traffic:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Traffic, Programs):
+class Options(Programs, Traffic):
     split: Annotated[
         Switch,
         Flag(
