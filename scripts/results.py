@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from wrongpath.lab import record_store
+from wrongpath.commands.registry import STORE
 from wrongpath.studies.results import check, parts
 from wrongpath.support import progress, tools
 from wrongpath.support.errors import BadInput, RunFailed, WrongpathError
@@ -30,7 +30,7 @@ def remake(words: list[str]) -> None:
 def compare(words: list[str]) -> None:
     if words:
         raise BadInput(f"--check takes no {words[0]!r}: results/{check.SAMPLE_FILE} is its sample")
-    stored = record_store.load([RESULTS / "builtin"])
+    stored = STORE.load([RESULTS / "builtin"])
     parts.build_programs(RESULTS)
     found = check.compare(parts.measure(RESULTS / check.SAMPLE_FILE), stored)
     print(check.summary(found))

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean, mode
 from typing import Any
 
-from wrongpath.lab import record_store
+from wrongpath.commands.registry import STORE
 from wrongpath.model.record import Record
 from wrongpath.studies.reproduce import costs, estimate
 from wrongpath.studies.reproduce.estimate import Estimate
@@ -22,7 +22,7 @@ FENCED = {"armv85": "lpm-fence", "skylake": "lpm"}
 
 @functools.cache
 def stored(part: str) -> list[Record]:
-    records = record_store.load(sorted(RESULTS.glob(f"*/*/{part}/records.json*")))
+    records = STORE.load(sorted(RESULTS.glob(f"*/*/{part}/records.json*")))
     if failed := [each["error"] for each in records if each["status"] == "error"]:
         raise SystemExit(f"a run in {part} failed: {failed[0]}")
     return records

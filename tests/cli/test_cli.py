@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from wrongpath import api, cli
-from wrongpath.commands.leak import study as leak
+from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
 
 MANY = ",".join(map(str, range(1, 1001)))
@@ -22,10 +22,10 @@ BAD_INPUT = {
     "leak --engine qemu": "cannot measure a leak",
     "leak --engine gem5 --gem5 absent": "does not exist",
     "leak --gem5-param system.cpu.x=1": "add --engine gem5",
-    "leak --seed -1": "--seed takes whole numbers",
-    "leak --seed 99999999999": "a seed must be",
+    "leak --seed -1": "--seed must be a whole number from 0",
+    "leak --seed 99999999999": "--seed must be",
     "leak --jobs 0": "--jobs must be",
-    "leak --timeout nan": "--timeout must be",
+    "leak --timeout nan": "--timeout takes a positive number",
     "leak --max-instructions 0": "--max-instructions must be",
     "leak --mitigation none --knock-out": "--knock-out needs",
     "leak --barrier mfence": "unknown barrier",
@@ -91,7 +91,7 @@ def test_the_api_refuses_a_string_for_a_list():
 
 
 def test_a_default_list_leaves_out_what_cannot_run_and_says_so(capsys):
-    plan = leak.prepare(Experiment(set={"features.ssbs": False}, knock_out=True)).plan
+    plan = registry.prepare("leak", Experiment(set={"features.ssbs": False}, knock_out=True)).plan
     knocked_out = {point.mitigation.name: point.knock_out for point in plan.points}
     assert "ssbd" not in knocked_out
     assert (knocked_out["none"], knocked_out["berrify"]) == (False, True)

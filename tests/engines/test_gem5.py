@@ -361,7 +361,7 @@ def test_what_gem5_cannot_model_is_refused(isa, settings, params, message):
 
 
 def test_the_manual_says_what_becomes_of_every_key():
-    manual = (TESTS.parent / "docs" / "gem5.md").read_text()
+    manual = (TESTS.parent / "docs" / "reference" / "gem5.md").read_text()
     assert [key for key in machine_keys() if f"`{key}`" not in manual] == []
 
 

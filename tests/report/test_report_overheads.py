@@ -4,9 +4,11 @@ import pytest
 
 from made_up_records import leaked, timed
 from wrongpath.commands.bench.figures import against_fence_latency, cycles, overheads
-from wrongpath.commands.leak import overview
+from wrongpath.commands.leak import protection
+from wrongpath.commands.registry import VIEWS
 from wrongpath.report import canvas, comparison, page, sensitivity
-from wrongpath.report.points import by_command, spread
+from wrongpath.report.points import spread
+from wrongpath.report.view import by_command
 
 LAZY = {"alternative": "lazily", "alternative_overhead": 0.05, "alternative_cycles_per_run": 105}
 NARROW = {
@@ -22,14 +24,14 @@ def costing(overhead, margin=None, fence=20, mitigation="a", **fields):
 
 
 def points(*records):
-    (found,) = by_command(records).values()
+    (found,) = by_command(records, VIEWS).values()
     return found
 
 
 def tables(*records):
-    sections = by_command(records)
+    sections = by_command(records, VIEWS)
     charts = {key: [] for key in (*sections, "overview")}
-    return page.render(sections, charts, None, {"bench.csv": "bench.csv"})
+    return page.render(sections, VIEWS, charts, None, {"bench.csv": "bench.csv"})
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +73,8 @@ def test_bars_and_tables_give_the_margin_and_the_second_figure(kind):
     assert "(a: lazily)" in caption
     assert words(cycles(points(*records))[0])[0] == "120, or 105"
     html = tables(*records)
-    for cell in ("+20.0%", "±3.0%", "lazily", "+5.0%", "40%", "+0.020%", "±0.040%", "99%"):
+    shares = () if kind else ("40%", "99%")
+    for cell in ("+20.0%", "±3.0%", "lazily", "+5.0%", "+0.020%", "±0.040%", *shares):
         assert f">{cell}<" in html
     assert html.count(">swamped<") == 1
 
@@ -86,7 +89,9 @@ def test_seeds_that_each_stand_out_may_be_swamped_together():
 
 def test_lines_have_whiskers_a_ring_where_swamped_and_a_second_line():
     records = [costing(fence / 100, 0.03, fence, **LAZY) for fence in (2, 10, 20)]
-    ((axes, caption),) = sensitivity.charts("bench", points(*records))
+    ((axes, caption),) = sensitivity.charts(
+        points(*records), sensitivity.Quantity("overhead", "", 100)
+    )
     whiskers, *_, rings = axes.collections
     assert [list(each[:, 1]) for each in whiskers.get_segments()] == [
         pytest.approx(ends) for ends in ([-1, 5], [7, 13], [17, 23])
@@ -99,8 +104,10 @@ def test_lines_have_whiskers_a_ring_where_swamped_and_a_second_line():
 
 def test_a_comparison_says_when_the_margins_cover_a_change():
     def section(now):
-        compared = comparison.compare([costing(now, 0.02, layouts=5, **LAZY)], [costing(0.2, 0.01)])
-        return comparison.section(compared, "", {"comparison.csv": "comparison.csv"})
+        compared = comparison.compare(
+            [costing(now, 0.02, layouts=5, **LAZY)], [costing(0.2, 0.01, layouts=1)], VIEWS
+        )
+        return str(comparison.section(compared, []))
 
     for shown in ("+22.00% ±2.0% (lazily: +5.00%)", "swamped by the margins", "layouts: 1 to 5"):
         assert shown in section(0.22)
@@ -111,7 +118,7 @@ def test_other_numbers_of_layouts_are_other_points():
     records = [costing(0.1, layouts=1), costing(0.2, 0.01, layouts=5, seed=2)]
     assert len({point.context for point in points(*records)}) == 2
     same_seed = [each | {"seed": 1} for each in records]
-    assert len(comparison.compare(same_seed, same_seed).pairs) == 2
+    assert len(comparison.compare(same_seed, same_seed, VIEWS).pairs) == 2
 
 
 def test_none_with_a_patch_is_drawn_as_a_defence_beside_the_baseline():
@@ -136,7 +143,7 @@ def test_a_mitigation_of_the_hardware_shares_its_panel_with_the_others(change, n
     assert [point.hardware for point in points(*costs)] == ["", "", named]
     assert words(cycles(points(*costs))[0]) == ["100", "110, or 105", "130"]
     leaks = [leaked(mitigation="a"), leaked(mitigation="hardware", verdict="blocked", **change)]
-    ((axes, caption),) = overview.charts(points(*leaks), points(*costs))
+    ((axes, caption),) = protection.charts(points(*leaks), points(*costs))
     assert [list(line.get_xydata()[-1]) for line in axes.lines] == [
         pytest.approx(place) for place in ([5, 0], [10, 0], [30, 1])
     ]

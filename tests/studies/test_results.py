@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageChops
 
 from wrongpath import api
-from wrongpath.lab import record_store
+from wrongpath.commands.registry import STORE
 from wrongpath.studies.results import check, parts, shrink
 from wrongpath.studies.sweep import study
 from wrongpath.support.errors import BadInput
@@ -43,7 +43,7 @@ def points(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def builtin():
-    return record_store.load([RESULTS / "builtin"])
+    return STORE.load([RESULTS / "builtin"])
 
 
 def test_records_and_sweep_files_come_in_pairs():
@@ -65,7 +65,7 @@ def test_records_and_sweep_files_come_in_pairs():
 )
 def test_a_sweep_file_asks_what_its_records_answer_in_their_order(folder, points):
     asked = dict.fromkeys(map(check.question, points(folder / parts.SWEEP_FILE)))
-    assert list(asked) == list(map(check.question, record_store.load([folder])))
+    assert list(asked) == list(map(check.question, STORE.load([folder])))
 
 
 @pytest.mark.guest
@@ -108,7 +108,7 @@ def test_words_that_choose_nothing_are_refused(words, message):
 
 @pytest.fixture
 def cost():
-    return record_store.load([RESULTS / "builtin/armv85/barriers"])[-1]
+    return STORE.load([RESULTS / "builtin/armv85/barriers"])[-1]
 
 
 @pytest.mark.parametrize(
@@ -164,14 +164,14 @@ def test_the_check_passes_on_what_was_made_and_fails_once_a_figure_differs(scrip
     done = run("--check")
     assert (done.returncode, "in 1 records; 0 moved" in done.stdout) == (0, True)
 
-    (record,) = record_store.load([part])
+    (record,) = STORE.load([part])
     uops = record["counters"]["uops"]
     record["counters"]["uops"] += 1
     shrink.store_records([record], part)
     done = run("--check")
     assert done.returncode == 1
     assert f"counters.uops: was {uops + 1}, is {uops}\n" in done.stdout
-    assert record_store.load([part]) == [record]
+    assert STORE.load([part]) == [record]
 
 
 @pytest.mark.guest
@@ -210,11 +210,11 @@ def test_the_pages_own_figures_are_drawn(tmp_path):
 
 
 def test_many_records_are_stored_compressed_and_few_plain(tmp_path):
-    few, many = (record_store.load([WINDOWS.with_name(part)]) for part in ("barriers", "leaks"))
+    few, many = (STORE.load([WINDOWS.with_name(part)]) for part in ("barriers", "leaks"))
     for records, name in ((few, "records.json"), (many, "records.json.gz"), (few, "records.json")):
         shrink.store_records(records, tmp_path)
         assert [path.name for path in tmp_path.iterdir()] == [name]
-        assert record_store.load([tmp_path]) == records
+        assert STORE.load([tmp_path]) == records
 
 
 def test_a_stored_figure_is_smaller_and_keeps_its_look(tmp_path):

@@ -9,10 +9,10 @@ import pytest
 from wrongpath import api
 from wrongpath.catalogue.workloads import load_workload
 from wrongpath.commands.bench.programs.job import check_bench
+from wrongpath.commands.registry import STORE
+from wrongpath.commands.reporting import write_report
 from wrongpath.jobs.borrowed import borrow
 from wrongpath.jobs.cases import native_runner
-from wrongpath.lab import record_store
-from wrongpath.report import write_report
 from wrongpath.support import tools
 from wrongpath.support.errors import BadInput
 from wrongpath.support.paths import data_root
@@ -98,7 +98,7 @@ def test_hive_runs_the_routines_that_linux_rejects(tmp_path):
         assert hive["checked_against"] == "reference"
         assert hive["cycles_per_run"] > 0 < hive["instructions_per_run"]
         assert any(note.startswith("baseline: ") for note in hive["approximations"])
-    page = write_report(record_store.load([tmp_path]), tmp_path / "report")
+    page = write_report(STORE.load([tmp_path]), tmp_path / "report")
     assert "Why none rejects it" in page.read_text()
 
 

@@ -1,6 +1,6 @@
 """The balancer's maps and frames, and what it must make of them: verdict, frame and counters.
 
-docs/workloads.md lists where this program departs from Katran.
+docs/reference/workloads.md lists where this program departs from Katran.
 """
 
 import random

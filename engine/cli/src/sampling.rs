@@ -1,4 +1,4 @@
-//! The stages of a sampled simulation. docs/architecture.md describes their files.
+//! The stages of a sampled simulation. docs/internals/engine-interface.md describes their files.
 //!
 //! A place in a run is its number of instructions since the restore. The functional core reaches each
 //! place in the same state every time, and stops only between blocks.

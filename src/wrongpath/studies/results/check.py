@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wrongpath.lab import record_store
+from wrongpath.commands.registry import STORE, VIEWS
 from wrongpath.model.record import Context, Record
-from wrongpath.report import points
+from wrongpath.report import points, view
 from wrongpath.support.grouping import group
 
 SAMPLE_FILE = "check.toml"
@@ -37,13 +37,13 @@ class Comparison:
 
 def question(record: Record) -> str:
     """What a record answers, on whichever build of the engine, the kernel and the machine file."""
-    return record_store.identity(record | {"hashes": {}, "resolved_machine": record["machine"]})
+    return STORE.identity(record | {"hashes": {}, "resolved_machine": record["machine"]})
 
 
 def compare(fresh: Sequence[Record], stored: Sequence[Record]) -> list[Comparison]:
     """Each fresh record, beside each stored one that answers its question."""
     answers, found = group(stored, question), []
-    for command, measured in points.by_command(fresh).items():
+    for command, measured in view.by_command(fresh, VIEWS).items():
         dimensions = points.varying(each.context for each in measured)
         for point in measured:
             where = points.describe(point.context, dimensions)

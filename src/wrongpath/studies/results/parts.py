@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from wrongpath.lab import record_store
+from wrongpath.commands.registry import STORE
 from wrongpath.model.record import Record, failed
 from wrongpath.studies.results import shrink
 from wrongpath.studies.sweep import study
@@ -55,7 +55,7 @@ def measure(sweep: Path) -> list[Record]:
     """One record for each point, as --out keeps them."""
     with tempfile.TemporaryDirectory(prefix="wrongpath-") as out:
         study.run(sweep, study.How(out=out))
-        return record_store.load([Path(out)])
+        return STORE.load([Path(out)])
 
 
 def remake(folder: Path) -> None:
