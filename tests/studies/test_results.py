@@ -19,6 +19,9 @@ from wrongpath.support.paths import data_root
 ROOT = data_root()
 RESULTS = ROOT / "results"
 WINDOWS = RESULTS / "builtin/armv85/windows"
+# Planning these compiles or packs a great deal.
+SLOW_TO_PLAN = ("corpus", "answers", "servers-berrify", "hive-library")
+slow = pytest.mark.opt_in("WRONGPATH_TEST_SLOW")
 ONE_WINDOW = """
 [[window]]
 triggers = "pht"
@@ -55,10 +58,7 @@ def test_records_and_sweep_files_come_in_pairs():
 @pytest.mark.parametrize(
     "folder",
     [
-        # Planning the corpus compiles it.
-        pytest.param(
-            each, marks=[pytest.mark.opt_in("WRONGPATH_TEST_SLOW")] * (each.name == "corpus")
-        )
+        pytest.param(each, marks=[slow] * (each.name in SLOW_TO_PLAN))
         for each in parts.folders(RESULTS)
     ],
     ids=name_of,
