@@ -162,7 +162,7 @@ def test_the_check_passes_on_what_was_made_and_fails_once_a_figure_differs(scrip
     assert run("builtin").returncode == 0
     assert (tmp_path / "figures").exists() and (tmp_path / "__main__").exists()
     done = run("--check")
-    assert (done.returncode, "in 1 records; 0 moved" in done.stdout) == (0, True)
+    assert (done.returncode, "in 1 record; 0 moved" in done.stdout) == (0, True)
 
     (record,) = STORE.load([part])
     uops = record["counters"]["uops"]

@@ -62,9 +62,8 @@ def summary(comparisons: Sequence[Comparison]) -> str:
             lines += [f"MOVED {each.label}{builds}", *(f"    {line}" for line in each.moved)]
     for command, own in group(comparisons, lambda each: each.command).items():
         figures, moved = sum(each.figures for each in own), sum(bool(each.moved) for each in own)
-        lines.append(
-            f"{command}: compared {figures:,} figures in {len(own)} records; {moved} moved"
-        )
+        records = f"{len(own)} record{'s' * (len(own) > 1)}"
+        lines.append(f"{command}: compared {figures:,} figures in {records}; {moved} moved")
     return "\n".join(lines)
 
 
