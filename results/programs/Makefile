@@ -5,7 +5,8 @@ UAPI := $(ROOT)/kernels/common/include/uapi
 HEADERS := $(shell find $(UAPI) -name '*.h')
 FORGERIES := $(sort $(wildcard $(ROOT)/kernels/selftest/sandbox/*.[ch]))
 TIMERS := null_call operations pread_loop
-GCC := aarch64-linux-gnu-gcc -static
+# An assertion holds its file's path, and a longer one would shift the program's data.
+GCC := aarch64-linux-gnu-gcc -static -ffile-prefix-map=$(ROOT)/=
 
 .PHONY: all
 all: $(TIMERS) forgeries tagged_heap
