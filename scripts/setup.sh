@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Sourced by scripts/run and scripts/test. Installs what is missing, and is quick when nothing is.
+# Sourced by the other scripts. Gets Python, the package, Rust and the engine, and is quick when they
+# are there. Python installs all else when it comes to need it: see src/wrongpath/support/packages.py.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 venv=$root/.venv
@@ -18,18 +19,28 @@ have() {
     command -v "$1" >/dev/null
 }
 
+packages_of() {
+    awk -v groups=" $* " 'index(groups, " " $1 " ") { printf " %s", $2 }' \
+        "$root/src/wrongpath/debian-packages.txt"
+}
+
+# Also names what Python would ask for next, so that a user need ask their administrator only once.
+ask_for() {
+    die "packages are missing; $1$(packages_of run arm64)
+Unless you give --kernel-source, add$(packages_of linux).
+For x86-64 machines add$(packages_of x86_64), and for QEMU$(packages_of qemu-arm64 qemu-x86_64)."
+}
+
 apt_install() {
-    local as_root=()
-    have apt-get || die "install what Debian calls: $*"
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -oDPkg::Lock::Timeout=600)
+    have apt-get || ask_for "install what Debian calls: $*"
     if [ "$(id -u)" != 0 ]; then
-        sudo -n true 2>/dev/null ||
-            die "packages are missing; install them with: sudo apt-get install $*"
-        as_root=(sudo -n)
+        sudo -n true 2>/dev/null || ask_for "install them with: sudo apt-get install $*"
+        apt=(sudo -n "${apt[@]}")
     fi
     say "installing $*"
-    "${as_root[@]}" apt-get -q update || say "apt-get update failed; trying the old lists"
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get -q -y --no-install-recommends install "$@" || die "apt-get could not install: $*"
+    "${apt[@]}" update || say "apt-get update failed; trying the old lists"
+    "${apt[@]}" -y --no-install-recommends install "$@" || die "apt-get could not install: $*"
 }
 
 # Prints a Python that is new enough and can make a virtual environment.
@@ -67,28 +78,14 @@ debian_rust() {
     fi
 }
 
-# Succeeds if any of the named programs or files exists.
-have_any() {
-    local proof
-    for proof; do
-        if [[ $proof == /* && -e $proof ]] || have "$proof"; then
-            return 0
-        fi
-    done
-    return 1
-}
-
-# Installs the packages of the named groups of debian-packages.txt, and Python and Rust.
-install_packages() {
-    local missing=() entry
-    while read -r -a entry; do
-        [[ " $* " == *" ${entry[0]:-} "* ]] || continue
-        have_any "${entry[@]:2}" || missing+=("${entry[1]}")
-    done <"$root/src/wrongpath/debian-packages.txt"
+install_python_and_rust() {
+    local missing=()
     "$venv/bin/python" -c '' 2>/dev/null || find_python >/dev/null || missing+=(python3-venv)
     if ! find_cargo; then
         missing+=("$(debian_rust rustc-web rustc)" "$(debian_rust cargo-web cargo)" ca-certificates)
     fi
+    # Rust links with these.
+    have gcc && [ -e /usr/include/stdio.h ] || missing+=(gcc libc6-dev)
     [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
     find_cargo || die "Rust $oldest_rust or later is needed: see https://rustup.rs"
 }
@@ -104,7 +101,7 @@ install_rust_linters() {
 }
 
 # Installs the package into .venv at the locked versions. The argument is "" or "[dev]".
-install_python() {
+install_package() {
     local stamp=$venv/installed$1 wanted python
     wanted=$(cat "$root/pyproject.toml" "$root/requirements.lock" - <<<"$root" | sha256sum)
     if ! "$venv/bin/python" -c '' 2>/dev/null || [ ! -e "$venv/bin/pip" ]; then
@@ -135,15 +132,18 @@ build_engine() {
     mv "$stamp.started" "$stamp"
 }
 
-# set_up EXTRAS GROUP...: all of the above, one caller at a time, with standard output left clean.
+# set_up EXTRAS [GROUP...]: all of the above, one caller at a time, with standard output left clean.
+# From here on Python may install packages. Those of the named groups it installs at once.
 set_up() {
     local extras=$1
     shift
     {
         flock 9 2>/dev/null || true
-        install_packages "$@"
-        install_python "$extras"
+        install_python_and_rust
+        install_package "$extras"
         build_engine
         flock --unlock 9 2>/dev/null || true
-    } >&2 </dev/null 9<"$root/scripts"
+    } >&2 </dev/null 9<"$root/src/wrongpath"
+    export WRONGPATH_INSTALL=1
+    [ $# = 0 ] || "$venv/bin/python" -P -m wrongpath.support.packages "$@"
 }

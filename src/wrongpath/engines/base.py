@@ -4,11 +4,12 @@ A back end only runs a simulator in the folder that it is given. Caching, parall
 judgement of how a run ended belong to its caller.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from wrongpath.model.machine import Machine
+from wrongpath.support.errors import RunFailed
 
 STAGE_FILE = "stage.json"
 VECTORS_FILE = "profile.bb"
@@ -35,8 +36,11 @@ class Limits:
     max_instructions: int | None = None
 
 
-class Engine(Protocol):
-    """A simulator. Its constructor raises BadInput if it cannot be found."""
+class Engine(ABC):
+    """A simulator. Its constructor raises BadInput if it cannot be found.
+
+    Each has `run`. It refuses a boot, or another kind of run, unless it overrides that too.
+    """
 
     name: str
     timed: bool
@@ -50,21 +54,30 @@ class Engine(Protocol):
     missing_features: frozenset[str]
     """Keys of the machine's [features] that its guests never see."""
 
+    @abstractmethod
     def version(self) -> str:
         """The simulator's version, for the records."""
 
+    @abstractmethod
     def digest(self) -> str:
         """A hash of all that decides a run's result besides its arguments: binary, scripts."""
 
+    @abstractmethod
     def check(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> list[str]:
-        """What it approximates, each as `key: how`; or BadInput. Builds nothing."""
+        """What it approximates, each as `key: how`; or BadInput. Builds nothing.
+
+        Only gem5 is ever given `gem5_params`: the plan refuses them for any other engine.
+        """
 
     def checkpoint_key(self, machine: Machine) -> str:
         """The parts of `machine` that a checkpoint depends on, as text."""
+        return ""
 
     def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
         """Boot, and leave `checkpoint`, the console and the result in `out`, which then moves."""
+        raise RunFailed(f"{self.name} takes no checkpoints: each run boots by itself")
 
+    @abstractmethod
     def run(
         self,
         guest: Guest,
@@ -81,6 +94,7 @@ class Engine(Protocol):
         self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
     ) -> None:
         """The same for the stage of a sampled simulation that STAGE_FILE in `out` describes."""
+        raise RunFailed(f"{self.name} counts no cycles, so there is nothing to sample")
 
     def run_traced(
         self,
@@ -92,6 +106,7 @@ class Engine(Protocol):
         region: int,
     ) -> None:
         """The same as `run`, and leave pipeline.json for the start of the region with this id."""
+        raise RunFailed(f"{self.name} has no pipeline to trace")
 
     def run_listing(
         self,
@@ -103,3 +118,4 @@ class Engine(Protocol):
         block: int,
     ) -> None:
         """The same as `run`, with this block of the footprint in the result's `watch.accesses`."""
+        raise RunFailed(f"{self.name} does not list its accesses to caches and TLBs")

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from wrongpath.engines.base import STAGE_FILE, Guest, Limits
+from wrongpath.engines.base import STAGE_FILE, Engine, Guest, Limits
 from wrongpath.engines.supervise import supervise
 from wrongpath.model.machine import Machine
 from wrongpath.support import cache, paths, tools
@@ -13,7 +13,7 @@ from wrongpath.support.errors import RunFailed
 _MACHINE_FILE = "machine.json"
 
 
-class BuiltinEngine:
+class BuiltinEngine(Engine):
     name = "builtin"
     timed = True
     checkpoints = True

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wrongpath.engines.base import STAGE_FILE, Guest, Limits
+from wrongpath.engines.base import STAGE_FILE, Engine, Guest, Limits
 from wrongpath.engines.supervise import LOG_FILE, supervise
 from wrongpath.model.machine import Machine
 from wrongpath.model.run_result import RESULT_FILE
@@ -33,7 +33,7 @@ class _Binary:
     isas: tuple[str, ...]
 
 
-class Gem5Engine:
+class Gem5Engine(Engine):
     name = "gem5"
     timed = True
     checkpoints = True
@@ -110,17 +110,6 @@ class Gem5Engine:
     ) -> None:
         self._simulate("run", guest, out, limits, [*_start(checkpoint, job), f"--trace={region}"])
         _note_skipped_instructions(out)
-
-    def run_listing(
-        self,
-        guest: Guest,
-        checkpoint: Path | None,
-        job: Path,
-        out: Path,
-        limits: Limits,
-        block: int,
-    ) -> None:
-        raise RunFailed("gem5 does not list its accesses to caches and TLBs")
 
     def _simulate(
         self, command: str, guest: Guest, out: Path, limits: Limits, arguments: list[str]

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from wrongpath.engines.base import Guest, Limits
+from wrongpath.engines.base import Engine, Guest, Limits
 from wrongpath.engines.supervise import crash_line, supervise
 from wrongpath.formats.observed import console as transport
 from wrongpath.formats.observed.console import collect
@@ -66,7 +66,7 @@ _ARM64_CPUS = {
 }
 
 
-class QemuEngine:
+class QemuEngine(Engine):
     name = "qemu"
     timed = False
     checkpoints = False
@@ -95,39 +95,6 @@ class QemuEngine:
     def check(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> list[str]:
         _cpu(machine, self._gives_mte(machine))
         return []
-
-    def checkpoint_key(self, machine: Machine) -> str:
-        return ""
-
-    def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
-        raise RunFailed("QEMU takes no checkpoints: each run boots by itself")
-
-    def run_stage(
-        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
-    ) -> None:
-        raise RunFailed("QEMU counts no cycles, so there is nothing to sample")
-
-    def run_traced(
-        self,
-        guest: Guest,
-        checkpoint: Path | None,
-        job: Path,
-        out: Path,
-        limits: Limits,
-        region: int,
-    ) -> None:
-        raise RunFailed("QEMU has no pipeline to trace")
-
-    def run_listing(
-        self,
-        guest: Guest,
-        checkpoint: Path | None,
-        job: Path,
-        out: Path,
-        limits: Limits,
-        block: int,
-    ) -> None:
-        raise RunFailed("QEMU has no caches")
 
     def run(
         self,

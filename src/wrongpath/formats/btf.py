@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from wrongpath.support import tools
+from wrongpath.support import packages, tools
 from wrongpath.support.errors import BadInput, RunFailed, unknown
 
 Type = Mapping[str, Any]
@@ -45,6 +45,7 @@ def check_kinds(path: Path, section: bytes) -> None:
 
 
 def dump(file: Path, *form: str) -> str:
+    packages.provide()
     return tools.run([tools.require("bpftool", "bpftool"), "btf", "dump", "file", file, *form])
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from wrongpath.support import files
+from wrongpath.support import files, packages
 from wrongpath.support.errors import BadInput, RunFailed
 from wrongpath.support.files import read_limited
 
@@ -114,6 +114,7 @@ def _compile(expression: bytes) -> bytes:
 
 @functools.cache
 def _library() -> ctypes.CDLL:
+    packages.provide()
     try:
         library = ctypes.CDLL("libpcap.so.0.8")
     except OSError as error:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wrongpath.support import cache, progress, tools
+from wrongpath.support import cache, packages, progress, tools
 from wrongpath.support.errors import BadInput, RunFailed
 
 DEBIAN_TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
@@ -73,6 +73,7 @@ class Base:
 def find_base(source: str | Path | None) -> Base:
     """The source that the user names, or Debian's."""
     if source is None:
+        packages.provide(packages.LINUX)
         if not DEBIAN_TARBALL.is_file():
             raise RunFailed(
                 f"{DEBIAN_TARBALL} is missing: apt-get install linux-source-{SERIES}, "

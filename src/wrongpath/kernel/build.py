@@ -14,7 +14,7 @@ from wrongpath.kernel.base import Base, find_base, version
 from wrongpath.kernel.overlay import Overlay, read_overlay
 from wrongpath.kernel.tree import WorkTree
 from wrongpath.model.isa import ISAS, find_isa
-from wrongpath.support import cache, processes, progress
+from wrongpath.support import cache, packages, processes, progress
 from wrongpath.support.errors import RunFailed, unknown
 from wrongpath.toolchain.build import build_init
 
@@ -51,6 +51,7 @@ def build_kernel(
     find_isa(isa)
     if variant not in VARIANTS:
         raise unknown("kernel variant", variant, VARIANTS)
+    packages.provide(*packages.for_guest(isa, source))
     base = find_base(source)
     overlay = replace(read_overlay(isa, variant), users_patches=dict(patches or {}))
     tree_key = _tree_key(isa, variant, base)

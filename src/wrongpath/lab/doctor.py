@@ -3,17 +3,16 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from wrongpath.engines.choice import ENGINES, open_engine
 from wrongpath.lab import record_store
+from wrongpath.model import x86_64
 from wrongpath.model.isa import ISAS
-from wrongpath.support import cache
+from wrongpath.support import cache, packages
 from wrongpath.support.errors import BadInput, WrongpathError
 
 MIN_FREE_GIB = 4
-PACKAGES_FILE = Path(__file__).parents[1] / "debian-packages.txt"
 
 
 @dataclass(frozen=True)
@@ -25,29 +24,25 @@ class Finding:
 
 
 def examine(gem5: Sequence[str] = ()) -> list[Finding]:
-    """Look at the tools, the engines and the cache. This builds nothing."""
+    """Look at the tools, the engines and the cache. This builds and installs nothing."""
     engines = [finding for name in ENGINES for finding in _engine(name, gem5)]
     return [*_tools(), *engines, _cache()]
 
 
 def _tools() -> list[Finding]:
-    findings = []
-    for line in PACKAGES_FILE.read_text().splitlines():
-        if line.partition(" ")[0] not in ("run", *ISAS):
-            continue
-        group, package, *proofs = line.split()
-        advice = f"apt-get install {package}"
-        if found := next(filter(None, map(_locate, proofs)), None):
-            findings.append(Finding(package, "ok", found))
-        elif group == "run":
-            findings.append(Finding(package, "missing", advice))
-        else:
-            findings.append(Finding(package, "optional", f"for {group} machines: {advice}"))
-    return findings
+    groups = (packages.ALWAYS, packages.LINUX, *ISAS)
+    return [_package(each) for each in packages.listed() if each.group in groups]
 
 
-def _locate(proof: str) -> str | None:
-    return (proof if Path(proof).exists() else None) if "/" in proof else shutil.which(proof)
+def _package(package: packages.Package) -> Finding:
+    advice = f"apt-get install {package.name}"
+    if found := package.locate():
+        return Finding(package.name, "ok", found)
+    if package.group == packages.LINUX:
+        return Finding(package.name, "missing", f"{advice}, or give --kernel-source")
+    if package.group == x86_64.ARCH:
+        return Finding(package.name, "optional", f"for {package.group} machines: {advice}")
+    return Finding(package.name, "missing", advice)
 
 
 def _engine(name: str, gem5: Sequence[str]) -> list[Finding]:

@@ -1,7 +1,13 @@
-"""A store of folders, addressed by the content of their inputs and written atomically."""
+"""A store of folders, addressed by the content of their inputs and written atomically.
+
+A process claims each entry whose path it asks for, until it ends, and only an entry that nobody has
+claimed is ever pruned. A claim is a shared lock on one byte of CLAIMS_FILE: a sweep uses more
+entries than a process may have open files, and filelock can only lock a whole file.
+"""
 
 import contextlib
 import errno
+import fcntl
 import functools
 import hashlib
 import os
@@ -19,6 +25,7 @@ from wrongpath.support.errors import BadInput
 
 FORMAT = 1
 SEAL_FILE = ".seal"
+CLAIMS_FILE = "claims.lock"
 MIN_FREE_BYTES = 4 << 20
 
 _scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
@@ -67,9 +74,55 @@ def _file_digest(path: Path, stamp: tuple[int, int, int, int]) -> str:
     return _hash_large_file(path, stamp) if stamp[1] > 1 << 20 else _hash_file(path)
 
 
+def entries_dir() -> Path:
+    """It has a folder for each kind of entry."""
+    return cache_dir() / f"v{FORMAT}"
+
+
 def entry_path(kind: str, key: str) -> Path:
-    """Where the entry is, if it exists."""
-    return cache_dir() / f"v{FORMAT}" / kind / key
+    """Where the entry is, if it exists. This claims it, and counts as a use of it.
+
+    The empty key gives the kind's folder, and claims all that is in it.
+    """
+    folder, may_write = entries_dir(), _scratch.get() is None
+    # The cache may be absent or read-only, or lie where nothing can be locked, and so nor pruned.
+    with contextlib.suppress(OSError):
+        claims = folder / CLAIMS_FILE
+        if may_write and not claims.exists():
+            # It stays open, as below.
+            os.open(claims, os.O_RDONLY | os.O_CREAT, 0o666)
+        fcntl.lockf(_kept_open(claims, claims.stat().st_ino), fcntl.LOCK_SH, 1, _byte(kind, key))
+    if may_write:
+        with contextlib.suppress(OSError):
+            os.utime(folder / kind / key)
+    return folder / kind / key
+
+
+@functools.cache
+def _kept_open(path: Path, _inode: int) -> int:
+    """Closing any descriptor of a file drops all of the process's locks on it."""
+    return os.open(path, os.O_RDONLY)
+
+
+def _byte(kind: str, key: str) -> int:
+    return int(digest(kind, key)[:15], 16)
+
+
+@contextlib.contextmanager
+def unless_claimed(kind: str, key: str) -> Iterator[bool]:
+    """Whether no other process has claimed the entry. If so, none can until the block ends.
+
+    This drops the calling process's own claims.
+    """
+    with (entries_dir() / CLAIMS_FILE).open("ab") as claims:
+        try:
+            for each in ("", key):
+                fcntl.lockf(claims, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _byte(kind, each))
+        except (BlockingIOError, PermissionError):
+            is_free = False
+        else:
+            is_free = True
+        yield is_free
 
 
 def is_whole(entry: Path) -> bool:
@@ -123,6 +176,7 @@ def cached(
     lock = FileLock(entry.with_name(f"{key}.lock"))
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
+        entry_path(kind, key)  # Before its first entry, a cache has no place for a claim.
         _acquire(lock)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):

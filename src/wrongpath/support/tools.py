@@ -15,7 +15,10 @@ def require(program: str, debian_package: str) -> Path:
     # Debian keeps bpftool off an ordinary user's PATH.
     found = shutil.which(program) or shutil.which(program, path="/usr/sbin")
     if found is None:
-        raise RunFailed(f"{program} is not installed: apt-get install {debian_package}")
+        raise RunFailed(
+            f"{program} is not installed: apt-get install {debian_package}; "
+            "`wrongpath doctor` lists all that is missing"
+        )
     return Path(found)
 
 

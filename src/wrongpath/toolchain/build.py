@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wrongpath.support import cache, progress, tools
+from wrongpath.support import cache, packages, progress, tools
 from wrongpath.support.errors import BadInput, RunFailed, unknown
 from wrongpath.support.paths import data_dir
 from wrongpath.toolchain import debian
@@ -23,6 +23,8 @@ _TARGETS = {
     "arm64": Target("aarch64-linux-gnu", "arm64", "arm64"),
     "x86_64": Target("x86_64-linux-gnu", "amd64", "x86"),
 }
+INIT = "init"
+
 _COMMON = ("-std=gnu11", "-Wall", "-Wextra", "-static", "-no-pie", "-fno-pie", "-s")
 _LIBBPF = ("libbpf-dev", "libelf-dev", "zlib1g-dev", "libzstd-dev")
 
@@ -49,7 +51,7 @@ def build_init(isa: str) -> Path:
         "-fno-asynchronous-unwind-tables",
         "-mgeneral-regs-only",
     ]
-    return _link(isa, "init", [folder], flags)
+    return _link(isa, INIT, [folder], flags)
 
 
 def debian_file(isa: str, package: str, path: str) -> Path:
@@ -68,6 +70,7 @@ def with_libbpf(isa: str, name: str, *more: str) -> Path:
 
 def bpf_compiler(isa: str) -> list[str]:
     """clang, with the flags that every BPF object gets."""
+    packages.provide(isa)
     clang = str(tools.require("clang", "clang"))
     flags = ["-target", "bpfel", "-mcpu=v3", "-O2", "-g", "-fdebug-compilation-dir=."]
     return [clang, *flags, f"-D__TARGET_ARCH_{target(isa).bpf_architecture}"]
@@ -114,6 +117,7 @@ def build_bpf(isa: str, source: Path, *folders: Path, fresh: bool = False) -> Pa
 
 def build_native(source: Path, borrowed: Path | None = None) -> Path:
     """A program for the host, from C that may include `borrowed`'s files."""
+    packages.provide()
     gcc = tools.require("gcc", "gcc")
     flags = ["-std=gnu11", "-O2"]
     folders = [borrowed] if borrowed else []
@@ -129,7 +133,7 @@ def build_native(source: Path, borrowed: Path | None = None) -> Path:
 @functools.cache
 def system_calls(isa: str) -> dict[str, int]:
     """Their numbers by name, from the toolchain's kernel headers."""
-    text = tools.run([_gcc(isa), "-E", "-dM", "-include", "asm/unistd.h", "-xc", "/dev/null"])
+    text = tools.run([cross_compiler(isa), "-E", "-dM", "-include", "asm/unistd.h", "-xc", "/dev/null"])
     macros = dict(re.findall(r"^#define (__NR\w+) (\w+)$", text, re.M))
     values = {name: macros.get(value, value) for name, value in macros.items()}
     return {
@@ -167,7 +171,7 @@ def _link(
     users_source: Path | None = None,
 ) -> Path:
     """Compile the C files of each folder, and of its subfolder for the ISA, into one program."""
-    gcc = _gcc(isa)
+    gcc = cross_compiler(isa)
     flags = [*_COMMON, "-Wl,--build-id=none", *flags]
     searched = [path for folder in folders for path in (folder, folder / isa)]
     sources = [source for path in searched for source in sorted(path.glob("*.c"))]
@@ -201,9 +205,9 @@ def _with_headers(source: Path) -> list[Path]:
     return [source, *sorted(source.parent.glob("*.h"))]
 
 
-def _gcc(isa: str) -> Path:
-    check_isa(isa)
-    triplet = _TARGETS[isa].triplet
+def cross_compiler(isa: str) -> Path:
+    triplet = target(isa).triplet
+    packages.provide(isa)
     return tools.require(f"{triplet}-gcc", f"gcc-{triplet.replace('_', '-')}")
 
 
@@ -215,6 +219,7 @@ def _libbpf(isa: str) -> Path:
 def system_headers(isa: str) -> dict[str, Path]:
     """The cross toolchain's headers, or else the host's own if they are for this ISA."""
     triplet, architecture, *_ = target(isa)
+    packages.provide(isa)
     cross, native = Path("/usr") / triplet / "include", Path("/usr/include")
     if (cross / "linux" / "bpf.h").is_file():
         return {"system": cross}

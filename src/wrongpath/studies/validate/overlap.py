@@ -4,8 +4,7 @@ import bisect
 from collections.abc import Callable
 from pathlib import Path
 
-import suite
-
+from wrongpath.studies.validate import suite
 from wrongpath.support.errors import RunFailed
 
 FILLERS = {

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from wrongpath.model import x86_64
 from wrongpath.support import tools
 from wrongpath.support.paths import data_dir
+from wrongpath.toolchain.build import cross_compiler
 
 Cycles = Mapping[str, float]
 """For one repetition of each loop's body, by the loop's name."""
@@ -60,8 +62,8 @@ NAMES = tuple(name for pair in PAIRS for name in (pair.seen, pair.held_out))
 
 def build(folder: Path, loops: str = "loops.S", *macros: str) -> Path:
     """The one binary that the host and the engines run."""
-    here, program = Path(__file__).parent, folder / "loops"
-    gcc = tools.require("x86_64-linux-gnu-gcc", "gcc-x86-64-linux-gnu")
+    here, program = Path(__file__).with_name("loops"), folder / "loops"
+    gcc = cross_compiler(x86_64.ARCH)
     flags = ["-O2", "-Wall", "-Wextra", "-static", "-no-pie", "-s", "-Wl,--build-id=none"]
     flags += [f"-I{data_dir('guest') / 'lib' / 'x86_64'}", *(f"-D{each}" for each in macros)]
     tools.run([gcc, *flags, here / "main.c", here / loops, "-o", program])

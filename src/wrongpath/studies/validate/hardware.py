@@ -4,8 +4,7 @@ import platform
 import time
 from pathlib import Path
 
-import suite
-
+from wrongpath.studies.validate import suite
 from wrongpath.support import tools
 from wrongpath.support.errors import BadInput
 

@@ -1,9 +1,38 @@
 """Sets machine keys from the hardware's times, in the same way for every engine."""
 
+import functools
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.model.experiment import Experiment
+from wrongpath.studies.validate import simulated, suite
 
 TOLERANCE = 0.03
 MAX_PROBES = 5
+
+
+def calibrate(experiment: Experiment, program: Path, host: suite.Cycles) -> Experiment:
+    """Each key stays within a factor of two of the machine file's value."""
+    machine = load_machine(experiment.machine).model_dump()
+    for pair in suite.PAIRS:
+        if pair.key is None:
+            continue
+        section, name = pair.key.split(".")
+        start = machine[section][name]
+        time_at = functools.partial(_time, experiment, program, pair.seen, pair.key)
+        value = nearest(time_at, host[pair.seen], start, range((start + 1) // 2, 2 * start + 1))
+        experiment = _with(experiment, pair.key, value)
+    return experiment
+
+
+def _time(experiment: Experiment, program: Path, loop: str, key: str, value: int) -> float:
+    return simulated.measure(_with(experiment, key, value), program, [loop])[loop]
+
+
+def _with(experiment: Experiment, key: str, value: int) -> Experiment:
+    return replace(experiment, set={**experiment.set, key: value})
 
 
 def nearest(time_at: Callable[[int], float], target: float, start: int, allowed: range) -> int:

@@ -1,0 +1,20 @@
+"""The loops on an engine."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from wrongpath.commands.execute import study as execute
+from wrongpath.model.experiment import Experiment
+from wrongpath.studies.validate import suite
+from wrongpath.support.errors import RunFailed
+
+# The first run warms the caches and the predictors.
+RUNS = 2
+
+
+def measure(experiment: Experiment, program: Path, names: Sequence[str]) -> suite.Cycles:
+    words = ["simulated", str(RUNS), suite.CLOCK, *names]
+    (record,) = execute.prepare(experiment, program, words).run()
+    if record["status"] != "ok" or record["exit_status"]:
+        raise RunFailed(f"the loops on {experiment.engine}: {record['error'] or record['stderr']}")
+    return suite.in_cycles(suite.read_ticks(record["stdout"]))
