@@ -1,6 +1,5 @@
 """What users have kept from a release still opens whole."""
 
-import importlib
 import json
 import os
 import shutil
@@ -21,7 +20,8 @@ from wrongpath.lab import record_store
 from wrongpath.records import MEASUREMENTS
 from wrongpath.report import write_report
 from wrongpath.studies.sweep import file
-from wrongpath.support.paths import data_root
+from wrongpath.studies.validate import hardware
+from wrongpath.studies.validate.study import compare_loops, compare_windows
 from wrongpath.support.typed_file import flat
 
 RELEASED = Path(__file__).parent / "released"
@@ -122,12 +122,11 @@ def test_manifests(tmp_path, kind, sources, load):
 
 
 def test_validation_files_are_used_and_not_measured_again(monkeypatch, tmp_path):
-    monkeypatch.syspath_prepend(data_root() / "scripts/validation")
-    compare = importlib.import_module("compare")
+    monkeypatch.delattr(hardware, "measure")
     folder = shutil.copytree(RELEASED / "validation", tmp_path / "out")
-    times = json.loads((folder / "hardware.json").read_text())
-    assert compare.measure_host(tmp_path / "no program", 1, folder) == times
-    compare.compare_windows([], 1, folder)
+    assert list(compare_loops([], 1, folder)) == []
+    fillers = json.loads((folder / "hardware-windows.json").read_text())["fillers"]
+    assert compare_windows([], 1, folder) == {"host": fillers}
     for path in folder.iterdir():
         assert path.read_bytes() == (RELEASED / "validation" / path.name).read_bytes()
 

@@ -1,8 +1,8 @@
 """The gem5 back end and its scripts, on a small stand-in for the kernel."""
 
+import importlib
 import json
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -310,7 +310,8 @@ def test_a_checkpoint_of_another_gem5_or_kernel_is_refused(isa, booted, tmp_path
 def test_a_parameter_that_gem5_did_not_take_is_found(monkeypatch):
     for name in ("m5", "m5.objects", "m5.SimObject", "machine"):
         monkeypatch.setitem(sys.modules, name, Mock())
-    parameters = runpy.run_path(data_dir("gem5-configs") / "parameters.py")["Parameters"]()
+    monkeypatch.syspath_prepend(data_dir("gem5-configs"))
+    parameters = importlib.import_module("parameters").Parameters()
     cpu = Mock(_params={"numROBEntries": Mock()}, path=lambda: "system.cpu")
     parameters.set(cpu, numROBEntries=64)
 

@@ -22,12 +22,16 @@ def _validate(
     context: typer.Context,
     engine: Annotated[
         list[str] | None,
-        typer.Option("--engine", metavar="NAME...", help="builtin, gem5 or both. Default: builtin."),
+        typer.Option(
+            "--engine", metavar="NAME...", help="builtin, gem5 or both. Default: builtin."
+        ),
     ] = None,
     machine: Annotated[
         str | None,
         typer.Option(
-            "--machine", metavar="NAME|FILE", help="An x86-64 core. Default: the one like this host."
+            "--machine",
+            metavar="NAME|FILE",
+            help="An x86-64 core. Default: the one like this host.",
         ),
     ] = None,
     seconds: Annotated[
@@ -53,12 +57,14 @@ def _validate(
     kernel_source: Annotated[
         Path | None,
         typer.Option(
-            "--kernel-source", metavar="PATH", help="A Linux 6.12 tarball or tree. Default: Debian's."
+            "--kernel-source",
+            metavar="PATH",
+            help="A Linux 6.12 tarball or tree. Default: Debian's.",
         ),
     ] = None,
     json: Json = False,
 ) -> None:
-    """Time small loops on this host and on the engines, calibrate, and give each engine's errors."""
+    """Time small loops on this host and on the engines, calibrate, and give their errors."""
     engines = _engines(engine or [], context.args)
     if gem5 and "gem5" not in engines:
         raise BadInput("--gem5 has no effect on the engine builtin; add --engine gem5")

@@ -45,12 +45,12 @@ def check_kinds(path: Path, section: bytes) -> None:
 
 
 def dump(file: Path, *form: str) -> str:
-    packages.provide()
     return tools.run([tools.require("bpftool", "bpftool"), "btf", "dump", "file", file, *form])
 
 
 class Types:
     def __init__(self, path: Path, content: bytes) -> None:
+        packages.provide()
         with tempfile.NamedTemporaryFile() as file:
             file.write(content)
             file.flush()

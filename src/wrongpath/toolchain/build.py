@@ -133,7 +133,9 @@ def build_native(source: Path, borrowed: Path | None = None) -> Path:
 @functools.cache
 def system_calls(isa: str) -> dict[str, int]:
     """Their numbers by name, from the toolchain's kernel headers."""
-    text = tools.run([cross_compiler(isa), "-E", "-dM", "-include", "asm/unistd.h", "-xc", "/dev/null"])
+    text = tools.run(
+        [cross_compiler(isa), "-E", "-dM", "-include", "asm/unistd.h", "-xc", "/dev/null"]
+    )
     macros = dict(re.findall(r"^#define (__NR\w+) (\w+)$", text, re.M))
     values = {name: macros.get(value, value) for name, value in macros.items()}
     return {

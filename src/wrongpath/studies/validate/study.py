@@ -61,7 +61,7 @@ def compare_loops(
 def compare_windows(
     experiments: Sequence[Experiment], seconds: float, out: Path
 ) -> dict[str, Mapping[str, float]]:
-    """For the host and each engine, the most fillers of each kind that two misses overlap across."""
+    """The most fillers of each kind across which two misses overlap, by host or engine."""
     _check(experiments, seconds, out)
     path = out / "hardware-windows.json"
     if _is_yet_to_be_timed(path):
