@@ -5,7 +5,7 @@ import io
 import signal
 import sys
 
-from wrongpath.cli import cache, commands, debugging, housekeeping, reproduce, sweep, validate
+from wrongpath.cli import commands, debugging, housekeeping, reproduce, sweep
 from wrongpath.cli.app import app as application
 from wrongpath.support import progress
 from wrongpath.support.errors import WrongpathError

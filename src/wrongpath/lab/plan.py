@@ -18,7 +18,7 @@ from wrongpath.lab.job_store import JobStore
 from wrongpath.model import settings
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.machine import Machine
-from wrongpath.support import packages, progress, tools
+from wrongpath.support import progress, tools
 from wrongpath.support.errors import BadInput, check_range, unknown
 
 BASELINE = "none"
@@ -156,7 +156,6 @@ def make_plan(
     ]
     patches = read_patches(experiment.kernel_patches)
 
-    packages.provide(*packages.for_guest(machine.isa, experiment.kernel_source, experiment.engine))
     engine = open_engine(experiment.engine, machine.isa, experiment.gem5, experiment.gem5_params)
     if times is not None and not engine.timed:
         raise BadInput(
