@@ -1,4 +1,4 @@
-"""The stages of a sampled simulation. docs/architecture.md describes their files.
+"""The stages of a sampled simulation. docs/internals/engine-interface.md describes their files.
 
 gem5's SimPoint probe counts all that its CPU runs, so `system.fast` has it and runs only the
 sampled regions, and `system.spare` runs the rest. In the last stage that CPU does the warming.

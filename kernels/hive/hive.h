@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the files of HIVE share. docs/hive.md has the design. */
+/* What the files of HIVE share. docs/reference/hive.md has the design. */
 #ifndef _HIVE_H
 #define _HIVE_H
 

@@ -12,7 +12,7 @@ import shlex
 
 import pytest
 
-from wrongpath.commands.execute import study as execute
+from wrongpath.commands import registry
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.machine import machine_keys
@@ -59,7 +59,7 @@ def run(core, program, *arguments, files=(), keys=()):
     engine, own, fast = CORES[core]
     chosen = {"features.mte": True} | own | dict(keys)
     experiment = Experiment(engine=engine, set=chosen, timeout=7200 if SLOW else None)
-    (record,) = execute.prepare(experiment, program, arguments, files, fast).run()
+    (record,) = registry.run("exec", experiment, program, arguments, files=files, fast=fast)
     assert record["status"] != "error", record["error"]
     return record
 
@@ -142,7 +142,7 @@ def test_linuxs_selftests_agree_with_qemu(qemu_with_mte, selftests, core):
 def example(tmp_path_factory):
     """Built with the command in the manual."""
     (command,) = re.findall(
-        f"^ +{COMPILER[0]} (.*)$", (data_root() / "docs/mte.md").read_text(), re.M
+        f"^ +{COMPILER[0]} (.*)$", (data_root() / "docs/how-to/mte.md").read_text(), re.M
     )
     *words, name = shlex.split(command)
     program = tmp_path_factory.mktemp("example") / name

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 import typer
 from pydantic import ByteSize
 
-from wrongpath.cli import tables
 from wrongpath.cli.app import Json, app
 from wrongpath.lab import cache_usage, record_store
 from wrongpath.lab.cache_usage import Entry
+from wrongpath.report import terminal
 from wrongpath.support import cache, grouping, progress
 from wrongpath.support.errors import BadInput, unknown
 
@@ -99,7 +99,7 @@ def _show(title: str, entries: Sequence[Entry], json: bool) -> None:
     if json:
         sys.stdout.write(record_store.to_json([_facts(group) for group in groups]))
     elif groups:
-        tables.show_rows(title, [_row(group) for group in groups])
+        terminal.show_rows(title, [_row(group) for group in groups])
     else:
         print(title)
 

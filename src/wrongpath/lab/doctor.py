@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wrongpath.engines.choice import ENGINES, open_engine
-from wrongpath.lab import record_store
 from wrongpath.model import x86_64
 from wrongpath.model.isa import ISAS
 from wrongpath.support import cache, packages
 from wrongpath.support.errors import BadInput, WrongpathError
+from wrongpath.support.files import check_writable
 
 MIN_FREE_GIB = 4
 
@@ -71,7 +71,7 @@ def _engine(name: str, gem5: Sequence[str]) -> list[Finding]:
 def _cache() -> Finding:
     folder = cache.cache_dir()
     try:
-        record_store.check_writable(folder)
+        check_writable(folder)
     except BadInput as error:
         return Finding("cache", "missing", f"{error}; set WRONGPATH_CACHE")
     free_gib = (

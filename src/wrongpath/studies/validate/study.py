@@ -9,13 +9,12 @@ from pathlib import Path
 from statistics import fmean
 
 from wrongpath.catalogue.machines import load_machine
-from wrongpath.lab import record_store
 from wrongpath.lab.plan import make_plan
 from wrongpath.model import x86_64
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.settings import Value
 from wrongpath.studies.validate import calibration, hardware, overlap, simulated, stored, suite
-from wrongpath.support import progress
+from wrongpath.support import files, progress
 from wrongpath.support.errors import BadInput
 
 HOST = "host"
@@ -82,7 +81,7 @@ def _check(experiments: Sequence[Experiment], seconds: float, out: Path) -> None
     """Before the host is timed."""
     if not 0 < seconds < math.inf:
         raise BadInput(f"--seconds must be a positive number, not {seconds:g}")
-    record_store.check_writable(out)
+    files.check_writable(out)
     for experiment in experiments:
         if load_machine(experiment.machine).isa != x86_64.ARCH:
             raise BadInput(f"the loops are for x86-64, and {experiment.machine} is not")
