@@ -4,11 +4,13 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from places import TESTS
 from wrongpath import api
+from wrongpath.lab.cache_usage import KINDS
 from wrongpath.support import cache, tools
 
 pytestmark = pytest.mark.guest
@@ -33,11 +35,11 @@ def test_the_confinement_holds(confined):
 def test_a_leak_test_runs_from_its_boot_on(confined, timed_engine, tmp_path, monkeypatch):
     api.leak(api.Experiment(mitigations=["none"]), ["pht"])
     runs = ("checkpoints", "points")
-    builds = [kind for kind in cache.entry_path("", "").iterdir() if kind.name not in runs]
+    builds = [cache.entries_dir() / kind for kind in KINDS if kind not in runs]
     monkeypatch.setenv("WRONGPATH_CACHE", str(tmp_path / "cache"))
-    cache.entry_path("", "").mkdir(parents=True)
-    for folder in builds:
-        cache.entry_path(folder.name, "").symlink_to(folder)
+    cache.entries_dir().mkdir(parents=True)
+    for folder in filter(Path.is_dir, builds):
+        (cache.entries_dir() / folder.name).symlink_to(folder)
 
     words = ["--poc", "pht", "--mitigation", "none", "--engine", timed_engine, "--json"]
     done = confined(sys.executable, "-m", "wrongpath", "leak", *words, "--out", tmp_path / "out")

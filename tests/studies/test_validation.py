@@ -130,7 +130,7 @@ def test_a_user_s_file_of_the_same_name_stays(tmp_path):
         ("gem5", "engines follow --engine"),
         ("--gem5 absent", "add --engine gem5"),
         ("--machine armv85", "the loops are for x86-64"),
-        ("--seconds nan", "--seconds must be a positive number"),
+        ("--seconds inf", "--seconds must be finite"),
         ("--out /dev/null/below", "is not a folder"),
     ],
 )

@@ -4,15 +4,18 @@ import re
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-import typer
 from pydantic import ByteSize
 
 from wrongpath.cli.app import Json, app
+from wrongpath.cli.options import taking
 from wrongpath.lab import cache_usage, record_store
 from wrongpath.lab.cache_usage import Entry
+from wrongpath.model.options import Argument, Flag
+from wrongpath.model.values import Switch, Text, Word
 from wrongpath.report import terminal
 from wrongpath.support import cache, grouping, progress
 from wrongpath.support.errors import BadInput, unknown
@@ -25,46 +28,41 @@ _BYTES = {"B": 1} | {
 }
 
 
-@app.command("cache")
-def _cache(
+@dataclass(frozen=True)
+class _Options:
     action: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[prune]", help="Remove entries, least recently used first. Kernels stay."
-        ),
-    ] = None,
+        Word | None, Argument("[prune]", "Remove entries, least recently used first. Kernels stay.")
+    ] = None
     older_than: Annotated[
-        str | None,
-        typer.Option(
-            "--older-than", metavar="AGE", help="Prune what has not been used for 12h, 30d or 2w."
-        ),
-    ] = None,
+        Text | None,
+        Flag("--older-than", "AGE", "Prune what has not been used for so long: 12h, 30d or 2w."),
+    ] = None
     max_size: Annotated[
-        str | None,
-        typer.Option(
-            "--max-size", metavar="SIZE", help="Prune until the whole cache fits in 500MiB or 5GiB."
-        ),
-    ] = None,
+        Text | None, Flag("--max-size", "SIZE", "Prune until the whole cache fits: 500MiB or 5GiB.")
+    ] = None
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would be pruned, and remove nothing.")
-    ] = False,
-    json: Json = False,
-) -> None:
+        Switch, Flag("--dry-run", None, "Say what would be pruned, and remove nothing.")
+    ] = False
+
+
+@app.command("cache")
+@taking(_Options)
+def _cache(options: _Options, json: Json = False) -> None:
     """Show what the cache holds, or prune it by age or size."""
-    has_limit = older_than is not None or max_size is not None
-    if action is None:
-        if has_limit or dry_run:
+    has_limit = options.older_than is not None or options.max_size is not None
+    if options.action is None:
+        if has_limit or options.dry_run:
             raise BadInput("--older-than, --max-size and --dry-run are for `cache prune`")
         found = cache_usage.entries()
         _show(f"{cache.cache_dir()} holds {_total(found)}", found, json)
-    elif action != "prune":
-        raise unknown("action", action, ["prune"])
+    elif options.action != "prune":
+        raise unknown("action", options.action, ["prune"])
     elif not has_limit:
         raise BadInput("cache prune needs --older-than, --max-size or both")
     else:
-        seconds = _amount("--older-than", older_than, _SECONDS)
-        size = _amount("--max-size", max_size, _BYTES)
-        _prune(seconds, size, dry_run, json)
+        seconds = _amount("--older-than", options.older_than, _SECONDS)
+        size = _amount("--max-size", options.max_size, _BYTES)
+        _prune(seconds, size, options.dry_run, json)
 
 
 def _prune(seconds: int | None, max_bytes: int | None, dry: bool, json: bool) -> None:

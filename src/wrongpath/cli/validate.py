@@ -2,95 +2,84 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from wrongpath.cli.app import Json, app
+from wrongpath.cli.app import DEFAULT_OUT, Json, app
+from wrongpath.cli.options import taking
 from wrongpath.lab import record_store
-from wrongpath.model.experiment import Experiment
+from wrongpath.model.experiment import Experiment, Gem5, KernelSource
+from wrongpath.model.options import Argument, Flag, commas
+from wrongpath.model.values import File, Many, Name, Seconds, Switch, Word
 from wrongpath.studies.validate import hardware, overlap, study, suite
 from wrongpath.support.errors import BadInput, unknown
 
 _ENGINES = ("builtin", "gem5")
 
 
-# The extra arguments are for `--engine builtin gem5`: an option of typer's takes a fixed count.
-@app.command("validate", context_settings={"allow_extra_args": True})
-def _validate(
-    context: typer.Context,
-    engine: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--engine", metavar="NAME...", help="builtin, gem5 or both. Default: builtin."
-        ),
-    ] = None,
+@dataclass(frozen=True)
+class _Options:
+    # An option of typer's takes a fixed number of words.
+    more_engines: Annotated[
+        Many[Word], Argument("[ENGINE]...", "More engines, as in --engine builtin gem5.")
+    ] = ()
+    engines: Annotated[
+        Many[Word], Flag("--engine", "A,B", "builtin, gem5 or both. Default: builtin.", read=commas)
+    ] = ()
     machine: Annotated[
-        str | None,
-        typer.Option(
-            "--machine",
-            metavar="NAME|FILE",
-            help="An x86-64 core. Default: the one like this host.",
-        ),
-    ] = None,
+        Name | None,
+        Flag("--machine", "NAME|FILE", "An x86-64 core. Default: the one like this host."),
+    ] = None
     seconds: Annotated[
-        float, typer.Option("--seconds", metavar="S", help="For how long to time the host.")
-    ] = 60,
+        Seconds, Flag("--seconds", "SECONDS", "For how long to time the host. Default: 60.")
+    ] = 60
     out: Annotated[
-        Path,
-        typer.Option(
+        File,
+        Flag(
             "--out",
-            metavar="DIR",
-            help="Where to write. A later run takes the host's figures from there.",
+            "DIR",
+            "Where to write. A later run takes the host's figures from there. "
+            "Default: ./wrongpath-out/validation.",
         ),
-    ] = Path("wrongpath-out/validation"),
+    ] = DEFAULT_OUT / "validation"
     windows: Annotated[
-        bool, typer.Option("--windows", help="Compare how far each runs ahead of a miss instead.")
-    ] = False,
-    gem5: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--gem5", metavar="FILE", help="A gem5 binary. Default: WRONGPATH_GEM5, or PATH."
-        ),
-    ] = None,
-    kernel_source: Annotated[
-        Path | None,
-        typer.Option(
-            "--kernel-source",
-            metavar="PATH",
-            help="A Linux 6.12 tarball or tree. Default: Debian's.",
-        ),
-    ] = None,
-    json: Json = False,
-) -> None:
+        Switch, Flag("--windows", None, "Compare how far each runs ahead of a cache miss instead.")
+    ] = False
+    gem5: Gem5 = ()
+    kernel_source: KernelSource = None
+
+
+@app.command("validate")
+@taking(_Options)
+def _validate(options: _Options, json: Json = False) -> None:
     """Time small loops on this host and on the engines, calibrate, and give their errors."""
-    engines = _engines(engine or [], context.args)
-    if gem5 and "gem5" not in engines:
-        raise BadInput("--gem5 has no effect on the engine builtin; add --engine gem5")
     experiments = [
         Experiment(
-            machine=hardware.machine() if machine is None else machine,
-            engine=name,
-            gem5=gem5 if gem5 and name == "gem5" else (),
-            kernel_source=kernel_source,
+            machine=options.machine or hardware.machine(),
+            engine=engine,
+            gem5=options.gem5 if engine == "gem5" else (),
+            kernel_source=options.kernel_source,
         )
-        for name in engines
+        for engine in _engines(options)
     ]
-    if windows:
+    seconds, out = options.seconds, Path(options.out)
+    if options.windows:
         _show_windows(study.compare_windows(experiments, seconds, out), json)
     else:
         _show_loops(study.compare_loops(experiments, seconds, out), json)
 
 
-def _engines(named: list[str], more: list[str]) -> list[str]:
-    if more and not named:
-        raise BadInput(f"validate takes no argument such as {more[0]!r}; engines follow --engine")
-    names = [name for words in named + more for name in words.split(",")] or ["builtin"]
+def _engines(options: _Options) -> list[str]:
+    if options.more_engines and not options.engines:
+        raise BadInput(f"{options.more_engines[0]!r} stands alone; engines follow --engine")
+    names = list(dict.fromkeys([*options.engines, *options.more_engines])) or ["builtin"]
     for name in names:
         if name not in _ENGINES:
             raise unknown("engine with timing", name, _ENGINES)
-    return list(dict.fromkeys(names))
+    if options.gem5 and "gem5" not in names:
+        raise BadInput("--gem5 has no effect on the engine builtin; add --engine gem5")
+    return names
 
 
 def _show_loops(comparisons: Iterable[study.Comparison], json: bool) -> None:

@@ -19,7 +19,7 @@ from wrongpath.model.record import Record
 from wrongpath.model.values import File, Word
 from wrongpath.studies.sweep import file
 from wrongpath.studies.sweep.forecast import Forecast, Tally
-from wrongpath.support import cache, progress
+from wrongpath.support import cache, packages, progress
 from wrongpath.support.errors import BadInput, about, unknown
 
 EXECUTORS = ("local", "slurm")
@@ -107,6 +107,7 @@ def _prepare(sweep: file.SweepFile, how: How, *, is_dry: bool = False) -> list[_
         raise BadInput("--jobs is for this host; under [slurm], max_tasks_at_once limits a cluster")
     if how.out is not None:
         registry.STORE.check_folder(Path(how.out))
+    packages.provide(*(group for part in sweep.parts for group in _packages(sweep, part)))
     steps: list[_Step] = []
     for part in sweep.parts:
         command, line = registry.COMMANDS[part.kind], sweep.typed.line(part.location)
@@ -118,6 +119,14 @@ def _prepare(sweep: file.SweepFile, how: How, *, is_dry: bool = False) -> list[_
                 if sum(len(step.study.plan.points) for step in steps) > MAX_SETUPS:
                     raise BadInput(f"the sweep has over {MAX_SETUPS:,} settings of its machines")
     return steps
+
+
+def _packages(sweep: file.SweepFile, part: file.Part) -> list[str]:
+    """Those of all parts are asked for at once."""
+    with sweep.typed.blaming(part.location, part.places), about("machine"):
+        isas = [load_machine(name).isa for name in part.values.get("machine", [Experiment.machine])]
+    source, engine = part.values.get("kernel_source"), part.values.get("engine", Experiment.engine)
+    return [group for isa in isas for group in packages.for_guest(isa, source, engine)]
 
 
 def _experiments(part: file.Part, base: Experiment) -> dict[str, Experiment]:

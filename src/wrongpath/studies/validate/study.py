@@ -79,8 +79,8 @@ def compare_windows(
 
 def _check(experiments: Sequence[Experiment], seconds: float, out: Path) -> None:
     """Before the host is timed."""
-    if not 0 < seconds < math.inf:
-        raise BadInput(f"--seconds must be a positive number, not {seconds:g}")
+    if math.isinf(seconds):
+        raise BadInput("--seconds must be finite")
     files.check_writable(out)
     for experiment in experiments:
         if load_machine(experiment.machine).isa != x86_64.ARCH:
