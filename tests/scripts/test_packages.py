@@ -67,6 +67,7 @@ def host(tmp_path, monkeypatch, empty_cache):
     monkeypatch.setenv("PATH", f"{host.folder}/bin:{os.environ['PATH']}")
     monkeypatch.setenv("WRONGPATH_INSTALL", "1")
     monkeypatch.setattr(packages, "PACKAGES_FILE", host.folder / "packages.txt")
+    packages._provide_once.cache_clear()
     return host
 
 

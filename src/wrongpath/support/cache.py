@@ -1,8 +1,8 @@
 """A store of folders, addressed by the content of their inputs and written atomically.
 
 A process claims each entry whose path it asks for, until it ends, and only an entry that nobody has
-claimed is ever pruned. A claim is a shared lock on one byte of CLAIMS_FILE: a sweep uses more
-entries than a process may have open files, and filelock can only lock a whole file.
+claimed is ever pruned. A claim is a shared lock on one byte of a file in `claims/`: a sweep uses
+more entries than a process may have open files, and filelock can only lock a whole file.
 """
 
 import contextlib
@@ -16,6 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
+from stat import S_IFREG
 
 import platformdirs
 from filelock import FileLock, Timeout
@@ -25,8 +26,10 @@ from wrongpath.support.errors import BadInput
 
 FORMAT = 1
 SEAL_FILE = ".seal"
-CLAIMS_FILE = "claims.lock"
 MIN_FREE_BYTES = 4 << 20
+
+# Linux walks all of a file's locks for each new one. On one file, 30,000 claims take minutes.
+_CLAIM_FILES = 32
 
 _scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
 
@@ -84,18 +87,20 @@ def entry_path(kind: str, key: str) -> Path:
 
     The empty key gives the kind's folder, and claims all that is in it.
     """
-    folder, may_write = entries_dir(), _scratch.get() is None
+    path, may_write = entries_dir() / kind / key, _scratch.get() is None
+    file, byte = _place_of_claim(kind, key)
     # The cache may be absent or read-only, or lie where nothing can be locked, and so nor pruned.
     with contextlib.suppress(OSError):
-        claims = folder / CLAIMS_FILE
-        if may_write and not claims.exists():
-            # It stays open, as below.
-            os.open(claims, os.O_RDONLY | os.O_CREAT, 0o666)
-        fcntl.lockf(_kept_open(claims, claims.stat().st_ino), fcntl.LOCK_SH, 1, _byte(kind, key))
+        if may_write and not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            # Unlike `touch`, this closes no descriptor of a file that another thread has made.
+            with contextlib.suppress(FileExistsError):
+                os.mknod(file, S_IFREG | 0o666)
+        fcntl.lockf(_kept_open(file, file.stat().st_ino), fcntl.LOCK_SH, 1, byte)
     if may_write:
         with contextlib.suppress(OSError):
-            os.utime(folder / kind / key)
-    return folder / kind / key
+            os.utime(path)
+    return path
 
 
 @functools.cache
@@ -104,24 +109,26 @@ def _kept_open(path: Path, _inode: int) -> int:
     return os.open(path, os.O_RDONLY)
 
 
-def _byte(kind: str, key: str) -> int:
-    return int(digest(kind, key)[:15], 16)
+def _place_of_claim(kind: str, key: str) -> tuple[Path, int]:
+    byte, number = divmod(int(digest(kind, key)[:15], 16), _CLAIM_FILES)
+    return entries_dir() / "claims" / f"{number}.lock", byte
 
 
 @contextlib.contextmanager
 def unless_claimed(kind: str, key: str) -> Iterator[bool]:
     """Whether no other process has claimed the entry. If so, none can until the block ends.
 
-    This drops the calling process's own claims.
+    This drops claims of the calling process's own.
     """
-    with (entries_dir() / CLAIMS_FILE).open("ab") as claims:
-        try:
-            for each in ("", key):
-                fcntl.lockf(claims, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _byte(kind, each))
-        except (BlockingIOError, PermissionError):
-            is_free = False
-        else:
-            is_free = True
+    with contextlib.ExitStack() as stack:
+        is_free = True
+        for file, byte in (_place_of_claim(kind, each) for each in ("", key)):
+            file.parent.mkdir(exist_ok=True)
+            opened = stack.enter_context(file.open("ab"))
+            try:
+                fcntl.lockf(opened, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+            except (BlockingIOError, PermissionError):
+                is_free = False
         yield is_free
 
 

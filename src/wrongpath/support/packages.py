@@ -4,6 +4,7 @@ Only a command that was started by one of scripts/ installs anything. They set W
 `python -m wrongpath.support.packages GROUP...` installs groups ahead of their use.
 """
 
+import functools
 import os
 import shutil
 import subprocess
@@ -52,8 +53,13 @@ def provide(*groups: str) -> None:
     Without WRONGPATH_INSTALL this does nothing: the host may not be Debian, and may keep its files
     elsewhere. A tool that it really lacks is named by whatever comes to need it.
     """
-    wanted = {ALWAYS, *groups}
-    if os.environ.get("WRONGPATH_INSTALL") != "1" or not _missing(wanted):
+    if os.environ.get("WRONGPATH_INSTALL") == "1":
+        _provide_once(frozenset({ALWAYS, *groups}))
+
+
+@functools.cache
+def _provide_once(wanted: frozenset[str]) -> None:
+    if not _missing(wanted):
         return
     # scripts/setup.sh takes the same lock. Whoever held it may have installed these.
     with files.locked(PACKAGES_FILE.parent):
