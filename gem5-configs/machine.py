@@ -101,7 +101,8 @@ def load(path: Path) -> Machine:
         if len(data) > _MAX_FILE_BYTES:
             raise ValueError("it is larger than 1 MiB")
         if path.suffix == ".toml":
-            import tomllib  # Only here: the Python inside gem5 may be older than 3.11.
+            # Only here: the Python inside gem5 may be older than 3.11.
+            import tomllib  # noqa: PLC0415
 
             tables = tomllib.loads(data.decode())
         else:
