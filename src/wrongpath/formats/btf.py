@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from wrongpath.support import tools
+from wrongpath.support import packages, tools
 from wrongpath.support.errors import BadInput, RunFailed, unknown
 
 Type = Mapping[str, Any]
@@ -50,6 +50,7 @@ def dump(file: Path, *form: str) -> str:
 
 class Types:
     def __init__(self, path: Path, content: bytes) -> None:
+        packages.provide()
         with tempfile.NamedTemporaryFile() as file:
             file.write(content)
             file.flush()

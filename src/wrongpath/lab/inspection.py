@@ -17,6 +17,7 @@ from wrongpath.lab.analysis import common, refusals
 from wrongpath.lab.plan import Plan, Point, check_distinct
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
+from wrongpath.support import packages
 from wrongpath.support.errors import RunFailed, about, blaming
 
 
@@ -25,6 +26,7 @@ def subjects(
 ) -> list[Subject]:
     """This compiles the C files, to learn their programs."""
     isa, source = load_machine(experiment.machine).isa, experiment.kernel_source
+    packages.provide(*packages.for_guest(isa, source, experiment.engine))
     with about("names", "name"):
         found = [
             subject

@@ -16,7 +16,7 @@ from wrongpath.lab.job_store import JobStore
 from wrongpath.model import settings
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.machine import Machine
-from wrongpath.support import progress, tools
+from wrongpath.support import packages, progress, tools
 from wrongpath.support.errors import BadInput, about, unknown
 
 BASELINE = "none"
@@ -199,6 +199,7 @@ def _check_options(experiment: Experiment) -> None:
 
 @about("engine", "gem5_params")
 def _engine(experiment: Experiment, isa: str, times: str | None) -> Engine:
+    packages.provide(*packages.for_guest(isa, experiment.kernel_source, experiment.engine))
     engine = open_engine(experiment.engine, isa, experiment.gem5, experiment.gem5_params)
     if times is not None and not engine.timed:
         raise BadInput(

@@ -1,7 +1,13 @@
-"""A store of folders, addressed by the content of their inputs and written atomically."""
+"""A store of folders, addressed by the content of their inputs and written atomically.
+
+A process claims each entry whose path it asks for, until it ends, and only an entry that nobody has
+claimed is ever pruned. A claim is a shared lock on one byte of a file in `claims/`: a sweep uses
+more entries than a process may have open files, and filelock can only lock a whole file.
+"""
 
 import contextlib
 import errno
+import fcntl
 import functools
 import hashlib
 import os
@@ -10,6 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
+from stat import S_IFREG
 
 import platformdirs
 from filelock import FileLock, Timeout
@@ -20,6 +27,9 @@ from wrongpath.support.errors import BadInput
 FORMAT = 1
 SEAL_FILE = ".seal"
 MIN_FREE_BYTES = 4 << 20
+
+# Linux walks all of a file's locks for each new one. On one file, 30,000 claims take minutes.
+_CLAIM_FILES = 32
 
 _scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
 
@@ -67,9 +77,59 @@ def _file_digest(path: Path, stamp: tuple[int, int, int, int]) -> str:
     return _hash_large_file(path, stamp) if stamp[1] > 1 << 20 else _hash_file(path)
 
 
+def entries_dir() -> Path:
+    """It has a folder for each kind of entry."""
+    return cache_dir() / f"v{FORMAT}"
+
+
 def entry_path(kind: str, key: str) -> Path:
-    """Where the entry is, if it exists."""
-    return cache_dir() / f"v{FORMAT}" / kind / key
+    """Where the entry is, if it exists. This claims it, and counts as a use of it.
+
+    The empty key gives the kind's folder, and claims all that is in it.
+    """
+    path, may_write = entries_dir() / kind / key, _scratch.get() is None
+    file, byte = _place_of_claim(kind, key)
+    # The cache may be absent or read-only, or lie where nothing can be locked, and so nor pruned.
+    with contextlib.suppress(OSError):
+        if may_write and not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            # Unlike `touch`, this closes no descriptor of a file that another thread has made.
+            with contextlib.suppress(FileExistsError):
+                os.mknod(file, S_IFREG | 0o666)
+        fcntl.lockf(_kept_open(file, file.stat().st_ino), fcntl.LOCK_SH, 1, byte)
+    if may_write:
+        with contextlib.suppress(OSError):
+            os.utime(path)
+    return path
+
+
+@functools.cache
+def _kept_open(path: Path, _inode: int) -> int:
+    """Closing any descriptor of a file drops all of the process's locks on it."""
+    return os.open(path, os.O_RDONLY)
+
+
+def _place_of_claim(kind: str, key: str) -> tuple[Path, int]:
+    byte, number = divmod(int(digest(kind, key)[:15], 16), _CLAIM_FILES)
+    return entries_dir() / "claims" / f"{number}.lock", byte
+
+
+@contextlib.contextmanager
+def unless_claimed(kind: str, key: str) -> Iterator[bool]:
+    """Whether no other process has claimed the entry. If so, none can until the block ends.
+
+    This drops claims of the calling process's own.
+    """
+    with contextlib.ExitStack() as stack:
+        is_free = True
+        for file, byte in (_place_of_claim(kind, each) for each in ("", key)):
+            file.parent.mkdir(exist_ok=True)
+            opened = stack.enter_context(file.open("ab"))
+            try:
+                fcntl.lockf(opened, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+            except (BlockingIOError, PermissionError):
+                is_free = False
+        yield is_free
 
 
 def is_whole(entry: Path) -> bool:
@@ -123,6 +183,7 @@ def cached(
     lock = FileLock(entry.with_name(f"{key}.lock"))
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
+        entry_path(kind, key)  # Before its first entry, a cache has no place for a claim.
         _acquire(lock)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
