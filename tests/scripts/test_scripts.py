@@ -1,7 +1,6 @@
 """The scripts that make our own measurements."""
 
 import importlib
-import shutil
 import subprocess
 
 import pytest
