@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A guest program that loads BPF programs and tries the lab driver. It prints
- * what it sees as lines of JSON, and tests/test_kernel_guest.py judges them.
+ * what it sees as lines of JSON, and tests/kernels/test_kernel_guest.py judges them.
  */
 #ifndef SELFTEST_H
 #define SELFTEST_H

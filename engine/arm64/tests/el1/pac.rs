@@ -1,4 +1,4 @@
-//! Pointer authentication: the cipher, its cost, and its absence. `tests/test_el1.py` has the rest.
+//! Pointer authentication: the cipher, its cost, and its absence. `tests/engine/test_el1.py` has the rest.
 
 use crate::rig::*;
 use serde_json::json;

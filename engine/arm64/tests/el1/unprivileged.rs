@@ -1,5 +1,5 @@
 //! What LDTR, E0PD and a change of translation cost, and what the wrong path gets from them.
-//! `tests/test_el1.py` compares their faults with QEMU's.
+//! `tests/engine/test_el1.py` compares their faults with QEMU's.
 
 use crate::rig::*;
 use serde_json::json;
