@@ -13,6 +13,8 @@
 #include "lab.h"
 #include "layout.h"
 
+#define SANDBOX_NAME "BeeBox"
+
 /* box.c */
 
 #define BOX_BYTES		SZ_4G

@@ -2,6 +2,7 @@
 /* Building an XDP program's context in the box, and getting its frame there. */
 #include "beebox.h"
 #include "su.h"
+#include "xdp_frame.h"
 
 bool beebox_need_xdp_field(struct beebox_prog *boxed, u32 offset)
 {
@@ -14,12 +15,6 @@ bool beebox_need_xdp_field(struct beebox_prog *boxed, u32 offset)
 static bool in_box(const struct beebox_prog *boxed, const void *address)
 {
 	return (unsigned long)address - boxed->base < BOX_BYTES;
-}
-
-/* A context without metadata has data_meta behind data. */
-static void *first_byte(const struct xdp_buff *xdp)
-{
-	return min(xdp->data_meta, xdp->data);
 }
 
 /* @shift leads from the frame's native addresses to box pointers. */
@@ -50,8 +45,8 @@ static __always_inline u32 run(const struct bpf_prog *prog, struct xdp_buff *xdp
 static u32 run_on_copy(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr *top)
 {
 	const struct beebox_prog *boxed = beebox_prog(prog);
-	void *start = max(first_byte(xdp) - boxed->headroom_bytes, xdp->data_hard_start);
-	void *end = xdp->data + min_t(size_t, boxed->packet_bytes, xdp->data_end - xdp->data);
+	void *start = max(lab_frame_start(xdp) - boxed->headroom_bytes, xdp->data_hard_start);
+	void *end = xdp->data + lab_frame_bytes(xdp, boxed->packet_bytes);
 	size_t bytes = sizeof(struct boxed_xdp) + (end - xdp->data_hard_start);
 	const void **real = this_cpu_ptr(&beebox_context), *interrupted = *real;
 	boxptr context;
@@ -67,7 +62,7 @@ static u32 run_on_copy(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr
 	*real = xdp;
 	action = run(prog, xdp, context, shift, start);
 	*real = interrupted;
-	start = first_byte(xdp);
+	start = lab_frame_start(xdp);
 	if (boxed->needs & BEEBOX_WRITES_PACKET && start < end)
 		memcpy(start, start + shift + boxed->base, end - start);
 	return action;

@@ -4,6 +4,7 @@
  * pointers to maps become box pointers, and calls are hardened.
  */
 #include "beebox.h"
+#include "pass.h"
 
 struct pass {
 	struct bpf_verifier_env *env;	/* NULL for a classic filter */
@@ -43,7 +44,7 @@ static void box_constant(const struct beebox_prog *boxed, struct bpf_insn *insn)
 
 	if (insn->src_reg == BPF_PSEUDO_MAP_FD || insn->src_reg == BPF_PSEUDO_MAP_IDX)
 		insn[0].imm = beebox_map((struct bpf_map *)value)->boxed;
-	else if (insn->src_reg == BPF_PSEUDO_MAP_VALUE || insn->src_reg == BPF_PSEUDO_MAP_IDX_VALUE)
+	else if (lab_loads_map_value(insn))
 		insn[0].imm = value - boxed->base;
 	else
 		return;
@@ -60,13 +61,11 @@ static int rewrite_at(struct pass *pass, u32 idx)
 		return rewrite_call(pass, idx);
 	if (insn->code == (BPF_LD | BPF_IMM | BPF_DW)) {
 		box_constant(pass->boxed, insn);
-		/* A function's or a variable's address would be a native pointer. */
-		return insn->src_reg == BPF_PSEUDO_FUNC || insn->src_reg == BPF_PSEUDO_BTF_ID ?
-		       -EOPNOTSUPP : 2;
+		return lab_loads_native_address(insn) ? -EOPNOTSUPP : 2;
 	}
 	if (!wrongpath_is_access(insn))
 		return 1;
-	if (mode != BPF_MEM && mode != BPF_MEMSX && mode != BPF_ATOMIC)
+	if (!lab_is_plain_mode(mode))
 		return -EOPNOTSUPP;
 
 	/* Only the kernel's own rewrites can ask for a per-CPU address, and only of a constant. */
@@ -81,18 +80,8 @@ static int rewrite_at(struct pass *pass, u32 idx)
 
 static int rewrite_all(struct pass *pass)
 {
-	int done;
-	u32 idx;
-
-	for (idx = 0; idx < (*pass->prog)->len; idx += done) {
-		done = rewrite_at(pass, idx);
-		if (done < 0 && pass->env)
-			bpf_log(&pass->env->log, "BeeBox cannot confine instruction %u\n",
-				pass->env->insn_aux_data[idx].orig_idx);
-		if (done < 0)
-			return done;
-	}
-	return 0;
+	return lab_run_pass(pass->env, *pass->prog, rewrite_at, pass,
+			    "BeeBox cannot confine instruction %u\n");
 }
 
 int beebox_rewrite(struct bpf_verifier_env *env)

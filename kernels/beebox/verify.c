@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What BeeBox learns from the verifier, and the programs that it refuses. */
-#include "../../../disasm.h"
 #include "beebox.h"
-
-#define refuse(env, format, ...) \
-	(bpf_log(&(env)->log, "BeeBox " format "\n", ##__VA_ARGS__), -EOPNOTSUPP)
+#include "refuse.h"
 
 static const struct bpf_reg_state *scalar(struct bpf_verifier_env *env, u32 reg)
 {
@@ -67,15 +64,12 @@ static int check_map(struct bpf_verifier_env *env, const struct bpf_map *map)
 	const struct bpf_map *inner = map->inner_map_meta ?: map;
 
 	if (!beebox_has_ported(map) || !beebox_has_ported(inner))
-		return refuse(env, "has not ported %s (map '%s')",
-			      wrongpath_map_type_name(beebox_has_ported(map) ? inner : map),
-			      map->name);
-	if (!IS_ERR_OR_NULL(inner->record))
-		return refuse(env, "has not ported locks, timers or kernel pointers (map '%s')",
-			      map->name);
-	if (inner->map_flags & BPF_F_NO_PREALLOC)
-		return refuse(env, "has not ported hash maps with BPF_F_NO_PREALLOC (map '%s')",
-			      map->name);
+		return refuse_map(env, map, "has not ported %s",
+				  wrongpath_map_type_name(beebox_has_ported(map) ? inner : map));
+	if (lab_has_special_fields(inner))
+		return refuse_map(env, map, "has not ported locks, timers or kernel pointers");
+	if (lab_allocates_late(inner))
+		return refuse_map(env, map, "has not ported hash maps with BPF_F_NO_PREALLOC");
 	if (beebox_map(map)->box != beebox_prog(env->prog)->box)
 		return refuse(env, "keeps map '%s' in another user's box", map->name);
 	return 0;
@@ -179,11 +173,11 @@ int beebox_verified(struct bpf_verifier_env *env)
 
 	if (!is_xdp && prog->type != BPF_PROG_TYPE_SOCKET_FILTER)
 		return refuse(env, "has not ported %s", wrongpath_prog_type_name(prog));
-	if (prog->aux->xdp_has_frags || bpf_prog_is_dev_bound(prog->aux))
+	if (lab_has_fragments_or_device(prog))
 		return refuse(env, "has not ported XDP with fragments, or bound to a device");
 	if (env->used_btf_cnt)
 		return refuse(env, "has not ported the addresses of kernel variables");
-	for (i = 0; i < env->used_map_cnt && !err; i++)
+	lab_for_each_map(env, i, err)
 		err = check_map(env, env->used_maps[i]);
 	err = err ?: check_instructions(env);
 	err = err ?: beebox_follow_registers(env);

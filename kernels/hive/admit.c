@@ -6,11 +6,8 @@
 #include <linux/btf.h>
 #include <linux/random.h>
 
-#include "../../../disasm.h"
 #include "hive.h"
-
-#define refuse(env, format, ...) \
-	({ bpf_log(&(env)->log, "HIVE " format "\n", ##__VA_ARGS__); -EOPNOTSUPP; })
+#include "refuse.h"
 
 /* The fields that an instruction uses. The others must be 0. */
 enum { READS_DST = BIT(0), WRITES_DST = BIT(1), SRC = BIT(2), OFF = BIT(3), IMM = BIT(4) };
@@ -129,7 +126,7 @@ static int check_type(struct bpf_verifier_env *env)
 		return refuse(env, "does not cover programs of type %s", name);
 	if (prog->sleepable != (prog->type == BPF_PROG_TYPE_SYSCALL))
 		return refuse(env, "does not cover a sleepable %s", name);
-	if (prog->aux->xdp_has_frags || bpf_prog_is_dev_bound(prog->aux))
+	if (lab_has_fragments_or_device(prog))
 		return refuse(env, "does not cover %s with fragments, or bound to a device", name);
 	if (env->exception_callback_subprog)
 		return refuse(env, "does not cover exceptions");
@@ -145,8 +142,7 @@ static int check_map(struct bpf_verifier_env *env, const struct bpf_map *map)
 	    map->map_type == BPF_MAP_TYPE_PERF_EVENT_ARRAY)
 		return 0;
 	if (!hive_values(map))
-		return refuse(env, "does not cover %s%s", name,
-			      map->map_flags & BPF_F_NO_PREALLOC ? " with BPF_F_NO_PREALLOC" : "");
+		return refuse(env, "does not cover %s%s", name, lab_allocation_note(map));
 	if (map->map_flags & BPF_F_WRONLY_PROG)
 		return refuse(env, "does not cover %s with BPF_F_WRONLY_PROG", name);
 	/* The callback gets the key on its stack. */
@@ -267,7 +263,7 @@ int hive_admit(struct bpf_verifier_env *env)
 	int err = check_type(env);
 	u32 idx, next;
 
-	for (idx = 0; idx < env->used_map_cnt && !err; idx++)
+	lab_for_each_map(env, idx, err)
 		err = check_map(env, env->used_maps[idx]);
 	err = err ?: hive_adopt(env);
 	if (err)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* XDP's frames: a pool in the program's space, or else a copy in the run's slot. */
 #include <linux/skbuff.h>
-#include <net/xdp.h>
 
 #include "hive.h"
+#include "xdp_frame.h"
 
 /* A frame ends in kernel pointers. Only a caller's last frame may have any, and those stay out. */
 #define TAIL_BYTES	SKB_DATA_ALIGN(sizeof(struct skb_shared_info))
@@ -55,8 +55,7 @@ bool hive_free_frames(const struct bpf_prog *prog, void *frames)
 static void mirror(struct xdp_buff *to, const struct xdp_buff *from)
 {
 	long distance = to->data_hard_start - from->data_hard_start;
-	/* Without support for metadata, its pointer lies past the data's. */
-	void *start = min(from->data_meta, from->data);
+	void *start = lab_frame_start(from);
 
 	memcpy(start + distance, start, from->data_end - start);
 	to->data_meta = from->data_meta + distance;

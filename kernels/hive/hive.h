@@ -11,6 +11,8 @@
 #include "lab.h"
 #include "layout.h"
 
+#define SANDBOX_NAME "HIVE"
+
 struct hive_run;
 struct lab_code;
 struct xdp_buff;

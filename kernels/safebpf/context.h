@@ -3,9 +3,8 @@
 #ifndef _SAFEBPF_CONTEXT_H
 #define _SAFEBPF_CONTEXT_H
 
-#include <net/xdp.h>
-
 #include "safebpf.h"
+#include "xdp_frame.h"
 
 struct metadata {
 	const struct safebpf_prog *safe;
@@ -61,9 +60,9 @@ static inline void find_frame(struct metadata *meta)
 {
 	const struct xdp_buff *xdp = meta->context;
 
-	meta->frame = min(xdp->data_meta, xdp->data);
+	meta->frame = lab_frame_start(xdp);
 	meta->frame_bytes = xdp->data - meta->frame +
-			    min_t(size_t, xdp->data_end - xdp->data, meta->safe->context.frame_bytes);
+			    lab_frame_bytes(xdp, meta->safe->context.frame_bytes);
 }
 
 static inline void copy_field(void *to, const void *from, const struct safebpf_field *field)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The last pass before the JIT, for verified programs and classic filters alike. */
+#include "pass.h"
 #include "safebpf.h"
 
 #define MAX_CALL_INSNS 6
@@ -43,7 +44,7 @@ static int rewrite_access(const struct pass *pass, u32 idx)
 	bool is_load = BPF_CLASS(insn->code) == BPF_LDX;
 	u8 mode = BPF_MODE(insn->code);
 
-	if (mode != BPF_MEM && mode != BPF_MEMSX && mode != BPF_ATOMIC)
+	if (!lab_is_plain_mode(mode))
 		return -EOPNOTSUPP;
 	/* The verifier sets may_goto's counter in a store that stems from another instruction. */
 	if ((is_load ? insn->src_reg : insn->dst_reg) == BPF_REG_FP)
@@ -116,10 +117,9 @@ static int rewrite_subprogram_call(const struct pass *pass, u32 idx)
 
 static int rewrite_constant(const struct pass *pass, struct bpf_insn *insn)
 {
-	if (insn->src_reg == BPF_PSEUDO_MAP_VALUE || insn->src_reg == BPF_PSEUDO_MAP_IDX_VALUE)
+	if (lab_loads_map_value(insn))
 		insn[1].imm &= ~upper_32_bits(pass->safe->tag);
-	return insn->src_reg == BPF_PSEUDO_FUNC || insn->src_reg == BPF_PSEUDO_BTF_ID ?
-	       -EOPNOTSUPP : 2;
+	return lab_loads_native_address(insn) ? -EOPNOTSUPP : 2;
 }
 
 /* Each step returns how many instructions it has dealt with. */
@@ -163,18 +163,8 @@ static int tag_result_at(const struct pass *pass, u32 idx)
 
 static int for_all(const struct pass *pass, int (*step)(const struct pass *pass, u32 idx))
 {
-	int done;
-	u32 idx;
-
-	for (idx = 0; idx < (*pass->prog)->len; idx += done) {
-		done = step(pass, idx);
-		if (done < 0 && pass->env)
-			bpf_log(&pass->env->log, "SafeBPF cannot rewrite instruction %u\n",
-				pass->env->insn_aux_data[idx].orig_idx);
-		if (done < 0)
-			return done;
-	}
-	return 0;
+	return lab_run_pass(pass->env, *pass->prog, step, pass,
+			    "SafeBPF cannot rewrite instruction %u\n");
 }
 
 static int rewrite_all(const struct pass *pass)

@@ -12,6 +12,8 @@
 /* From the ISA's folder. */
 #include "tags.h"
 
+#define SANDBOX_NAME "SafeBPF"
+
 /* safebpf.c */
 
 enum safebpf_checks { SAFEBPF_MASKS, SAFEBPF_TAGS, SAFEBPF_ANALOGS };

@@ -2,11 +2,8 @@
 /* What SafeBPF learns from the verifier, and the programs that it refuses. */
 #include <net/xdp.h>
 
-#include "../../../disasm.h"
+#include "refuse.h"
 #include "safebpf.h"
-
-#define refuse(env, format, ...) \
-	(bpf_log(&(env)->log, "SafeBPF " format "\n", ##__VA_ARGS__), -EOPNOTSUPP)
 
 /* The set stays in order, so the private data comes first. */
 static void add_component(struct safebpf_site *site, u8 number)
@@ -112,11 +109,9 @@ static int check_map(struct bpf_verifier_env *env, const struct bpf_map *map)
 	/* Which program or map comes out of these is known only when the program runs. */
 	if (map->inner_map_meta || map->map_type == BPF_MAP_TYPE_PROG_ARRAY ||
 	    map->map_type == BPF_MAP_TYPE_ARENA)
-		return refuse(env, "does not cover %s (map '%s')", wrongpath_map_type_name(map),
-			      map->name);
-	if (!IS_ERR_OR_NULL(map->record))
-		return refuse(env, "does not cover locks, timers or kernel pointers (map '%s')",
-			      map->name);
+		return refuse_map(env, map, "does not cover %s", wrongpath_map_type_name(map));
+	if (lab_has_special_fields(map))
+		return refuse_map(env, map, "does not cover locks, timers or kernel pointers");
 	return 0;
 }
 
@@ -135,10 +130,8 @@ static int check_components(struct bpf_verifier_env *env, u32 idx)
 		if ((u8)numbers == SAFEBPF_PRIVATE || safe->components[(u8)numbers])
 			continue;
 		map = env->used_maps[(u8)numbers - SAFEBPF_FIRST_MAP];
-		return refuse(env, "does not cover the values of %s%s (map '%s')",
-			      wrongpath_map_type_name(map),
-			      map->map_flags & BPF_F_NO_PREALLOC ? " with BPF_F_NO_PREALLOC" : "",
-			      map->name);
+		return refuse_map(env, map, "does not cover the values of %s%s",
+				  wrongpath_map_type_name(map), lab_allocation_note(map));
 	}
 	return 0;
 }
@@ -254,12 +247,12 @@ int safebpf_verified(struct bpf_verifier_env *env)
 	if (prog->type != BPF_PROG_TYPE_SOCKET_FILTER && prog->type != BPF_PROG_TYPE_KPROBE &&
 	    prog->type != BPF_PROG_TYPE_XDP)
 		return refuse(env, "does not cover %s", wrongpath_prog_type_name(prog));
-	if (prog->sleepable || prog->aux->xdp_has_frags || bpf_prog_is_dev_bound(prog->aux))
+	if (prog->sleepable || lab_has_fragments_or_device(prog))
 		return refuse(env, "does not cover programs that sleep, have fragments or a device");
 	if (env->used_btf_cnt)
 		return refuse(env, "does not cover the addresses of kernel variables");
 
-	for (i = 0; i < env->used_map_cnt && !err; i++) {
+	lab_for_each_map(env, i, err) {
 		safe->components[SAFEBPF_FIRST_MAP + i] = safebpf_component(env->used_maps[i]);
 		err = check_map(env, env->used_maps[i]);
 	}
