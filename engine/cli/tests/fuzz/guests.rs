@@ -25,7 +25,7 @@ pub fn x86_64() -> (Machine, Guest<X86_64>) {
     let machine = machine::<X86_64>(&[("features.ssbd", json!(true)), ("core.vector_registers", json!(64))]);
     // An ELF header with no segments.
     let mut image = [0; 64];
-    image[..6].copy_from_slice(b"\x7fELF\x02\x01");
+    image[..7].copy_from_slice(b"\x7fELF\x02\x01\x01");
     image[18] = 62;
     let guest = wrongpath_x86_64::boot(&machine.architecture(), &image, "").unwrap();
     (machine, guest)

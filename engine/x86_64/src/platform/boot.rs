@@ -4,6 +4,10 @@
 use crate::X86_64;
 use crate::mmu::{LARGE, PRESENT, WRITABLE};
 use crate::regs::RSI;
+use object::LittleEndian;
+use object::elf::{EM_X86_64, FileHeader64, PT_LOAD};
+use object::read::elf::{FileHeader, ProgramHeader};
+use std::error::Error;
 use wrongpath_sim::config::Architecture;
 use wrongpath_sim::{Guest, PAGE_BYTES, Ram, Registers};
 
@@ -17,7 +21,8 @@ const HIGH_RAM: u64 = 1 << 20;
 const MAX_BOOTARGS_BYTES: usize = 2047;
 
 pub fn boot(architecture: &Architecture, image: &[u8], bootargs: &str) -> Result<Guest<X86_64>, String> {
-    let (entry, segments) = parse(image).ok_or("the kernel is not an x86-64 vmlinux")?;
+    let (entry, segments) =
+        parse(image).map_err(|cause| format!("the kernel is not an x86-64 vmlinux: {cause}"))?;
     if bootargs.len() > MAX_BOOTARGS_BYTES {
         return Err(format!("the boot arguments are longer than {MAX_BOOTARGS_BYTES} bytes"));
     }
@@ -50,24 +55,23 @@ struct Segment<'a> {
     bytes: &'a [u8],
 }
 
-/// The physical entry point and the segments of an ELF file.
-fn parse(image: &[u8]) -> Option<(u64, Vec<Segment<'_>>)> {
-    const LOADED: u64 = 1;
-    let part = |at: u64, length: u64| image.get(at as usize..)?.get(..length as usize);
-    let number =
-        |at, length| Some(part(at, length)?.iter().rfold(0, |value, &byte| (value << 8) | u64::from(byte)));
-    (image.starts_with(b"\x7fELF\x02\x01") && number(18, 2)? == 62).then_some(())?;
-    let (headers, header_bytes, count) = (number(32, 8)?, number(54, 2)?, number(56, 2)?);
-    part(headers, header_bytes * count)?;
+/// The physical entry point and the segments of an ELF file, or what is wrong with it.
+fn parse(image: &[u8]) -> Result<(u64, Vec<Segment<'_>>), Box<dyn Error>> {
+    let header = FileHeader64::<LittleEndian>::parse(image)?;
+    let endian = header.endian()?;
+    if header.e_machine(endian) != EM_X86_64 {
+        return Err("it is for another ISA".into());
+    }
     let mut segments = Vec::new();
-    for at in (0..count).map(|index| headers + index * header_bytes) {
-        if number(at, 4)? == LOADED {
-            let (phys, bytes) = (number(at + 24, 8)?, part(number(at + 8, 8)?, number(at + 32, 8)?)?);
-            let end = phys.checked_add(number(at + 40, 8)?.max(bytes.len() as u64))?;
+    for segment in header.program_headers(endian, image)? {
+        if segment.p_type(endian) == PT_LOAD {
+            let bytes = segment.data(endian, image).map_err(|()| "a segment ends past the file's end")?;
+            let (phys, size) = (segment.p_paddr(endian), segment.p_memsz(endian).max(bytes.len() as u64));
+            let end = phys.checked_add(size).ok_or("a segment ends past the last address")?;
             segments.push(Segment { phys, end, bytes });
         }
     }
-    Some((number(24, 8)?, segments))
+    Ok((header.e_entry(endian), segments))
 }
 
 fn write_zero_page(ram: &mut Ram) {
@@ -95,5 +99,40 @@ fn map_identity(ram: &mut Ram) {
     entry(middle, last);
     for page in 0..512 {
         entry(last + 8 * page, (page << 21) | LARGE);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ENTRY: u64 = 0x100_0000;
+
+    /// An ELF file with one segment, which holds the file's first four bytes.
+    fn image(machine: u8, phys: u64, memory_bytes: u64) -> Vec<u8> {
+        let identity = u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0");
+        let header = [identity, 0, u64::from(machine) << 16, ENTRY, 64, 0, 56 << 48, 1];
+        let segment = [1, 0, 0, phys, 4, memory_bytes, 0];
+        header.into_iter().chain(segment).flat_map(u64::to_le_bytes).collect()
+    }
+
+    fn cause(image: &[u8]) -> String {
+        parse(image).err().expect("the image is refused").to_string()
+    }
+
+    #[test]
+    fn a_segment_ends_after_its_zeroed_part() {
+        let image = image(62, 0x2000, 0x100);
+        let (entry, segments) = parse(&image).unwrap();
+        let found: Vec<_> = segments.iter().map(|each| (each.phys, each.end, each.bytes)).collect();
+        assert_eq!((entry, found), (ENTRY, vec![(0x2000, 0x2100, &b"\x7fELF"[..])]));
+    }
+
+    #[test]
+    fn a_bad_image_is_refused_with_its_cause() {
+        assert_eq!(cause(&image(183, 0, 4)), "it is for another ISA");
+        assert_eq!(cause(&image(62, u64::MAX, 4)), "a segment ends past the last address");
+        let whole = image(62, 0, 4);
+        assert!((0..whole.len()).all(|length| parse(&whole[..length]).is_err()));
     }
 }

@@ -1,4 +1,8 @@
 //! A 16550 that only sends, and takes no time to.
+//!
+//! `vm-superio`'s `Serial` does not serve. It goes on reporting an empty transmitter after the driver has
+//! disabled that interrupt, which a 16550 does not, so Linux's handler makes one more pass. That adds
+//! instructions and cycles to every run that writes to the console.
 
 use serde::{Deserialize, Serialize};
 
