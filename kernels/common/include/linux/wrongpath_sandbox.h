@@ -20,63 +20,40 @@ struct wrongpath_place {
 	void *slack, *slack_end;
 };
 
-/**
- * struct wrongpath_sandbox - memory that programs cannot reach out of
- * @list: private
- * @select: at boot, with the value of "sandbox" in a manifest. True if it is
- *	this sandbox's.
- * @has_barriers: whether it inserts v1 barriers.
- * @has_parts: whether it heeds first_omitted_part of struct wrongpath_jit.
- * @has_own_entry: whether prog->enter saves the registers, so that the main
- *	function is emitted as a subprogram is. On arm64 only.
- * @map_ops: the operations for a new map, or NULL for Linux's own.
- * @alloc_elements: optional. Zeroed memory for a hash map's elements, and as much
- *	again in the sandbox, @value_distance further on, for their values.
- * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array.
- * @map_ring: optional. Maps a ring buffer, whose data pages come twice.
- * @free_memory: with any of those three, and undoes it.
- * @admit: optional. Takes the place of the verifier's full-path analysis.
- * @private_field: with the former. Where a lock or a timer really lies, given its
- *	place in a map's value, which programs can write.
- * @call_back: with the former. Runs a timer's callback, for the value in which
- *	the timer really lies.
- * @takes_context: with @admit. A tracing program is to get contexts of this size, and
- *	must never read past them. False if it has done so with a larger one.
- * @observe: without @admit. Before the verifier checks an instruction, on every path.
- * @verified: without @admit. Once it has accepted the program, and before its own
- *	rewrites.
- * @rewrite: after those.
- * @rewrite_classic: the one pass over a classic filter, after its conversion.
- * @inlines_packet_loads: whether that conversion may load from the packet inline.
- * @release: a program that has aux->sandbox is being freed.
- * @leave: optional. What the sandbox puts off after a run, until the kernel
- *	returns to user space or ends an interrupt. The lab driver calls it after
- *	each run, with interrupts off. With @synchronize it also does what it
- *	would have left to the exception return.
- * @base: without @has_own_entry. The value of the base register.
- * @saved_registers: likewise. A set of BPF registers that the main function must
- *	save, beside those that it names.
- * @emit_entry: the end of the main function's prologue, or all of a subprogram's.
- * @emit_exit: the start of that epilogue, or a subprogram's up to its return.
- * @emit_access: a load or a store; of an atomic operation, only the address.
- * @alloc_frames: zeroed memory in the sandbox for an XDP program's frames, NULL
- *	if they are to be outside, or an error.
- * @free_frames: false if they were outside.
- * @describe: fills in the sandbox's part of WRONGPATH_PROG_INFO.
- * @locate: false for a map that is not the sandbox's.
- * @packet_address: optional. Where a socket filter that runs now reads this
- *	packet, if that is not where it lies.
- * @time: optional. Serves WRONGPATH_TIME.
+/*
+ * Memory that programs cannot reach out of. A callback is required unless its
+ * group says otherwise.
  *
- * The other callbacks are required. One of the passes must set aux->sandbox, or
- * fail: the JIT asks the sandbox about those programs only. The emitters return
- * their length in bytes, and only measure if given NULL.
+ * The groups are not structs of their own, because each new type grows the
+ * kernel's BTF, which Linux reads at boot. The timer's ticks then fall elsewhere
+ * in a run, and that moves the counters of a leak and the cycles of a long program.
  */
 struct wrongpath_sandbox {
+	/*
+	 * What it is.
+	 *
+	 * @list: private
+	 * @select: at boot, with the value of "sandbox" in a manifest. True if it is
+	 *	this sandbox's.
+	 * @has_barriers: whether it inserts v1 barriers.
+	 * @has_parts: whether it heeds first_omitted_part of struct wrongpath_jit.
+	 * @has_own_entry: whether prog->enter saves the registers, so that the main
+	 *	function is emitted as a subprogram is. On arm64 only.
+	 */
 	struct list_head list;
 	bool (*select)(const char *name);
 	bool has_barriers, has_parts, has_own_entry;
 
+	/*
+	 * Maps: where their data lies.
+	 *
+	 * @map_ops: the operations for a new map, or NULL for Linux's own.
+	 * @alloc_elements: optional. Zeroed memory for a hash map's elements, and as much
+	 *	again in the sandbox, @value_distance further on, for their values.
+	 * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array.
+	 * @map_ring: optional. Maps a ring buffer, whose data pages come twice.
+	 * @free_memory: with any of those three, and undoes it.
+	 */
 	const struct bpf_map_ops *(*map_ops)(const union bpf_attr *attr);
 	void *(*alloc_elements)(const struct bpf_map *map, u32 count, u32 element_bytes,
 				u32 *value_distance);
@@ -84,28 +61,88 @@ struct wrongpath_sandbox {
 	void *(*map_ring)(const struct bpf_map *map, struct page **pages, u32 header_pages);
 	void (*free_memory)(const struct bpf_map *map);
 
+	/*
+	 * Admission: doing without the verifier's full-path analysis. A sandbox that
+	 * relies on the analysis leaves out all four.
+	 *
+	 * @admit: takes the place of that analysis.
+	 * @private_field: where a lock or a timer really lies, given its place in a map's
+	 *	value, which programs can write.
+	 * @call_back: runs a timer's callback, for the value in which the timer really lies.
+	 * @takes_context: a tracing program is to get contexts of this size, and must never
+	 *	read past them. False if it has done so with a larger one.
+	 */
 	int (*admit)(struct bpf_verifier_env *env);
 	void *(*private_field)(void *field);
 	void (*call_back)(void *callback, struct bpf_map *map, void *value);
 	bool (*takes_context)(const struct bpf_prog *prog, u32 bytes);
 
+	/*
+	 * Passes: studying and rewriting a program as it is loaded. One of these, or
+	 * @admit, must set aux->sandbox or fail: the JIT asks the sandbox about those
+	 * programs only.
+	 *
+	 * @observe: without @admit. Before the verifier checks an instruction, on every path.
+	 * @verified: without @admit. Once it has accepted the program, and before its own
+	 *	rewrites.
+	 * @rewrite: after those.
+	 * @rewrite_classic: the one pass over a classic filter, after its conversion.
+	 * @inlines_packet_loads: whether that conversion may load from the packet inline.
+	 */
 	int (*observe)(struct bpf_verifier_env *env);
 	int (*verified)(struct bpf_verifier_env *env);
 	int (*rewrite)(struct bpf_verifier_env *env);
 	int (*rewrite_classic)(struct bpf_prog **prog, bool seccomp);
 	bool (*inlines_packet_loads)(void);
+
+	/*
+	 * Cleanup: what is left to do after a program, and after a run.
+	 *
+	 * @release: a program that has aux->sandbox is being freed.
+	 * @leave: optional. What the sandbox puts off after a run, until the kernel
+	 *	returns to user space or ends an interrupt. The lab driver calls it after
+	 *	each run, with interrupts off. With @synchronize it also does what it
+	 *	would have left to the exception return.
+	 */
 	void (*release)(struct bpf_prog *prog);
 	void (*leave)(bool synchronize);
 
+	/*
+	 * JIT: the native code that confines a program. The emitters return their length
+	 * in bytes, and only measure if given NULL.
+	 *
+	 * @base: without @has_own_entry. The value of the base register.
+	 * @saved_registers: likewise. A set of BPF registers that the main function must
+	 *	save, beside those that it names.
+	 * @emit_entry: the end of the main function's prologue, or all of a subprogram's.
+	 * @emit_exit: the start of that epilogue, or a subprogram's up to its return.
+	 * @emit_access: a load or a store; of an atomic operation, only the address.
+	 */
 	u64 (*base)(const struct bpf_prog *prog);
 	u32 (*saved_registers)(const struct bpf_prog *prog);
 	int (*emit_entry)(const struct bpf_prog *prog, void *image);
 	int (*emit_exit)(const struct bpf_prog *prog, void *image);
 	int (*emit_access)(const struct bpf_prog *prog, const struct bpf_insn *insn, void *image);
 
+	/*
+	 * Frames: the memory in which a device hands frames to XDP.
+	 *
+	 * @alloc_frames: zeroed memory in the sandbox for an XDP program's frames, NULL
+	 *	if they are to be outside, or an error.
+	 * @free_frames: false if they were outside.
+	 */
 	void *(*alloc_frames)(const struct bpf_prog *prog, size_t bytes);
 	bool (*free_frames)(const struct bpf_prog *prog, void *frames);
 
+	/*
+	 * Driver: the answers to the lab driver's requests.
+	 *
+	 * @describe: fills in the sandbox's part of WRONGPATH_PROG_INFO.
+	 * @locate: false for a map that is not the sandbox's.
+	 * @packet_address: optional. Where a socket filter that runs now reads this
+	 *	packet, if that is not where it lies.
+	 * @time: optional. Serves WRONGPATH_TIME.
+	 */
 	void (*describe)(const struct bpf_prog *prog, struct wrongpath_prog *info);
 	bool (*locate)(const struct bpf_map *map, struct wrongpath_place *place);
 	const void *(*packet_address)(const struct bpf_prog *prog, const struct sk_buff *skb);
