@@ -12,14 +12,12 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 FILE = r"Save this as `(?P<name>[^`]+)`:\n\n```\w+\n(?P<text>.*?)```"
 COMMAND = r"```console\n\$ (?P<command>[^\n]+)\n(?P<shown>.*?)```"
-# A note may wrap, and the notes end at an empty line.
-NOTES = re.compile(r"^note: .*\n(?:.+\n)*", re.M)
 
 
 def shows(shown, printed):
     """Spacing does not count, and `...` stands for any text."""
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    return doctest.OutputChecker().check_output(shown, NOTES.sub("", printed), flags)
+    return doctest.OutputChecker().check_output(shown, printed, flags)
 
 
 @pytest.fixture
@@ -69,10 +67,10 @@ def test_the_readme_shows_real_output(checkout):
     ("printed", "matches"),
     [
         ("hash  64.5  at 0xffff\n\ndone\n", True),
-        ("hash 64.5 at 0xeeee\nnote: one that\nwraps\n\ndone\n", True),
+        ("hash 64.5 at 0xeeee\n\ndone\n", True),
         ("hash  64.6  at 0xffff\n\ndone\n", False),
         ("hash  64.5  at 0xffff\n", False),
     ],
 )
-def test_a_figure_must_match_and_a_note_need_not(printed, matches):
+def test_a_figure_must_match_and_an_address_need_not(printed, matches):
     assert shows("hash  64.5  at ...\n\ndone\n", printed) == matches

@@ -11,6 +11,7 @@ Bad input raises BadInput, and a failed build RunFailed. A failed run is a row w
 """
 
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ import polars as pl
 
 from wrongpath.commands import registry, reporting
 from wrongpath.commands.command import Command
+from wrongpath.lab.record_merging import Merger
 from wrongpath.lab.sampling.options import Sampling
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
@@ -59,6 +61,9 @@ def report(*sources: Source, out: str | Path, against: Source | None = None) -> 
 
 def _records(sources: Sequence[Source]) -> list[Record]:
     store = registry.STORE
+    for source in sources:
+        if not isinstance(source, str | os.PathLike | pl.DataFrame):
+            raise BadInput(f"report takes paths and data frames, not a {type(source).__name__}")
     paths = [Path(source) for source in sources if not isinstance(source, pl.DataFrame)]
     records = store.load(paths) if paths else []
     for rows in (source for source in sources if isinstance(source, pl.DataFrame)):
@@ -68,11 +73,15 @@ def _records(sources: Sequence[Source]) -> list[Record]:
         ]
     if not records:
         raise BadInput("there are no records to report on")
-    return records
+    return Merger(store.kinds).distinct(records)
 
 
 def _function(command: Command) -> Callable[..., Frame]:
     def function(experiment: Experiment = _DEFAULT, *options: Any, **named: Any) -> Frame:
+        try:
+            signature.bind(experiment, *options, **named)
+        except TypeError as error:
+            raise TypeError(f"{function.__name__}(): {error}") from None
         return frame(registry.run(command.name, experiment, *options, **named))
 
     first = inspect.signature(function).parameters["experiment"]
@@ -84,7 +93,8 @@ def _function(command: Command) -> Callable[..., Frame]:
         first = first.replace(default=first.empty)
     function.__name__ = function.__qualname__ = command.function or command.name
     function.__doc__ = command.help
-    function.__dict__["__signature__"] = inspect.Signature([first, *own], return_annotation=Frame)
+    signature = inspect.Signature([first, *own], return_annotation=Frame)
+    function.__dict__["__signature__"] = signature
     return function
 
 

@@ -53,10 +53,18 @@ def test_a_filtered_frame_gets_a_report_of_its_rows_alone(everything, tmp_path):
     assert f"{costs.height} records have an earlier one" in page
 
 
+def test_rows_that_come_twice_count_once(everything, tmp_path):
+    windows = everything.filter(command="window")
+    api.report(windows, windows, RELEASED, out=tmp_path)
+    assert len(rows(tmp_path / "window.csv")) == windows.height
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda frame: frame.select("command", "overhead"), "lacks the column engine"),
+        (lambda frame: frame.lazy(), "not a LazyFrame"),
+        (lambda frame: pl.read_csv(frame.head(1).write_csv().encode()), "have become text"),
         (lambda frame: frame.clear(), "no records"),
         (lambda frame: frame.with_columns(seed=pl.lit("one")), "row 0 of the frame: seed"),
     ],

@@ -28,6 +28,7 @@ def printed(capsys):
         ("bench", "core.fence_latency_cycles: padding", {}),
         ("window", "micro-ops: they are gem5's own", {}),
         ("verify", "verify: sizes have no effect", {"settings": {"core.width": 2}}),
+        ("leak", "features.ssbs: gem5 lacks it, and the guest sees none", {}),
         ("leak", "what no rule knows", {}),
     ],
 )

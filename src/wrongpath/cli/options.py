@@ -19,7 +19,7 @@ def taking(*models: type) -> Callable[[Function], Function]:
     def decorate(command: Function) -> Function:
         def wrapper(**typed: Any) -> None:
             values = {
-                option.name: option.check(_read(option, given))
+                option.name: option.check(_read(option, given), option.label)
                 for option in options
                 if (given := typed.pop(option.name)) is not None and given not in ((), [])
             }

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from wrongpath.model.record import Kinds, Record, failed
 
-# With the fields that its kind names, these make a record's question.
+# With its machine and the fields that its kind names, these make a record's question.
 _SET_UP = (
-    *("command", "engine", "resolved_machine", "settings", "gem5_params", "kernel_patches"),
+    *("command", "engine", "settings", "gem5_params", "kernel_patches"),
     *("mitigation", "mitigation_settings", "mitigation_gem5_params"),
     *("knock_out", "barrier", "seed", "sampling"),
 )
@@ -42,7 +42,10 @@ class Merger:
         # The job's hash covers what a program has besides its arguments: itself and its files.
         job = record["hashes"].get("job") if record.get("arguments") is not None else None
         asked = map(record.get, (*_SET_UP, *kind.NAMED, *kind.ASKED))
-        return json.dumps([job, record.get("layouts") or 1, *asked], sort_keys=True)
+        machine = record["resolved_machine"]
+        if isinstance(machine, dict):  # A frame cannot tell a null table from a missing one.
+            machine = {name: table for name, table in machine.items() if table is not None}
+        return json.dumps([job, machine, record.get("layouts") or 1, *asked], sort_keys=True)
 
     def _not_outdated(self, saved: Sequence[Record], new: Sequence[Record]) -> list[Record]:
         """A record of 0.1.0 gives way to a new one of its point.

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from wrongpath.model.options import Flag, assignments, commas
 from wrongpath.model.values import (
@@ -119,5 +119,11 @@ class Experiment:
         Annotated[int, within(1, 10**18)] | None,
         _how("--max-instructions", "N", "Give up on a run after this many, not counting the boot."),
     ] = None
-    is_dry: bool = field(default=False, repr=False)
-    """A sweep's forecast sets this: no kernel is built, and few jobs are packed."""
+
+    is_dry: ClassVar[bool] = False
+
+
+class DryExperiment(Experiment):
+    """For a sweep's forecast: no kernel is built, and few jobs are packed."""
+
+    is_dry = True

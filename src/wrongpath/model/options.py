@@ -69,12 +69,12 @@ class Option:
 
     @property
     def label(self) -> str:
-        """Its name in a message about the command line or the API."""
+        """Its name in a message about the command line."""
         return self.typed.name if isinstance(self.typed, Flag) and self.typed.metavar else self.name
 
-    def check(self, value: Any, folder: Path | None = None) -> Any:
-        """`folder` is that of the sweep file which gave the value, if one did."""
-        source = Source(self.label if folder is None else self.key, folder)
+    def check(self, value: Any, label: str, folder: Path | None = None) -> Any:
+        """`label` is what the user called it, and `folder` that of the sweep file, if any."""
+        source = Source(label, folder)
         with about(self.name):
             try:
                 return TypeAdapter(self.annotation).validate_python(value, context=source)
@@ -140,7 +140,7 @@ def checked(given: Model) -> Model:
     values = dict(vars(given))
     for option in options_of(type(given)):
         if not option.group:
-            values[option.name] = option.check(values[option.name])
+            values[option.name] = option.check(values[option.name], option.name)
     for name, (_, mark) in _marks(type(given)).items():
         if isinstance(mark, Group) and values[name] is not None:
             values[name] = checked(values[name])

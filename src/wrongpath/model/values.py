@@ -5,7 +5,7 @@ start at the file's folder.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -66,6 +66,11 @@ def within(low: int, high: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _truth(value: Any, info: ValidationInfo) -> Any:
+    """A program may give anything but text, such as NumPy's booleans."""
+    return bool(value) if _source(info).folder is None and not isinstance(value, str) else value
+
+
 def _word(text: str, info: ValidationInfo) -> str:
     return text if _source(info).folder is None else text.strip().lower()
 
@@ -92,16 +97,22 @@ def _name(value: Any, info: ValidationInfo) -> str | Path:
 
 
 def _items(label: str, value: Any, source: Source) -> list[Any]:
-    is_single = isinstance(value, str | Mapping) or not hasattr(value, "__iter__")
+    is_single = isinstance(value, str) or not isinstance(value, Iterable)
+    if source.folder is None and value is None:
+        return []
     if source.folder is None and is_single:
         raise BadInput(f"{label} must be a list, such as [{value!r}]")
     if source.folder is not None and value == []:
         raise BadInput(f"the list of {label} is empty")
-    return [value] if is_single else list(value)
+    return [value] if is_single or (source.folder and isinstance(value, Mapping)) else list(value)
 
 
 def _list(value: Any, info: ValidationInfo) -> list[Any]:
     return _items(_source(info).label, value, _source(info))
+
+
+def _perhaps_empty(value: Any, info: ValidationInfo) -> list[Any]:
+    return value if isinstance(value, list) else _list(value, info)
 
 
 def _ranges(value: Any, info: ValidationInfo) -> list[Any]:
@@ -140,7 +151,7 @@ def _files(value: Any, info: ValidationInfo) -> list[Path] | dict[str, Path]:
     return [_path(path, info) for path in _list(value, info)]
 
 
-Switch = Annotated[bool, Strict()]
+Switch = Annotated[bool, Strict(), BeforeValidator(_truth)]
 Count = Annotated[int, Strict()]
 Seconds = Annotated[float, Strict(), Field(gt=0)]
 Text = Annotated[str, Strict()]
@@ -149,6 +160,8 @@ File = Annotated[str | Path, PlainValidator(_path)]
 Name = Annotated[str | Path, PlainValidator(_name)]
 """Of something that ships with the lab, or else a path. In a file, `+` joins two."""
 Many = Annotated[Sequence[T], BeforeValidator(_list)]
+Arguments = Annotated[Sequence[Text], BeforeValidator(_perhaps_empty)]
+"""Of a program, which may have none."""
 Numbers = Annotated[Sequence[T], BeforeValidator(_ranges)]
 """Each may be text with a unit, or a range."""
 Fixed = Annotated[Mapping[str, Any], AfterValidator(_fixed)]

@@ -73,6 +73,8 @@ def records_in(rows: pl.DataFrame, kinds: Kinds) -> list[Record]:
             raise BadInput(
                 f"the frame lacks the column {name}: filter its rows, and keep its columns"
             )
+    if not isinstance(rows.schema["resolved_machine"], pl.Struct):
+        raise BadInput("the frame's tables have become text, as in a CSV file; load its records")
     return [_record(row, kinds) for row in rows.iter_rows(named=True)]
 
 

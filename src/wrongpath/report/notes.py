@@ -18,7 +18,8 @@ def bears_on(note: str, record: Record, rests_on: Sequence[str]) -> bool:
     def covers(keys: Sequence[str]) -> bool:
         return any(f"{key}.".startswith(f"{topic}.") for key in keys)
 
-    if covers([*rests_on, *chosen]):
+    # A feature that the engine lacks changes which defences the kernel turns on.
+    if topic.startswith("features.") or covers([*rests_on, *chosen]):
         return True
     if topic in (record["command"], _UNTIMED_ENGINE):
         return bool(chosen)  # It says that settings have no effect.

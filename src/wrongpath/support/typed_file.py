@@ -36,11 +36,11 @@ class TypedFile:
         return BadInput(f"{self.path}{f', line {line}' if line else ''}: {cause}")
 
     def places(self, at: Location = ()) -> dict[str, Location]:
-        """Where each key in the table at `at` is, by its dotted name. A table is at its first."""
+        """Where each key in the table at `at` is, by its dotted name."""
         inside = [place for place, _ in _leaves(self.data, ()) if place[: len(at)] == at]
         return {
-            ".".join(map(str, place[len(at) : end])): place
-            for place in reversed(inside)
+            ".".join(map(str, place[len(at) : end])): place[:end]
+            for place in inside
             for end in range(len(at) + 1, len(place) + 1)
         }
 

@@ -19,8 +19,8 @@ from wrongpath.report.columns import (
 from wrongpath.report.points import Record
 from wrongpath.report.view import Printed, Table, View, fields, remark
 
-RESTS_ON = ("barriers", "core.fence_latency_cycles")
-"""What an engine's way with barriers does to any cost."""
+RESTS_ON = ("barriers", "core.fence_latency_cycles", "warmth")
+"""The topics of notes that bear on any cost."""
 
 
 def swamping(record: Record) -> str:

@@ -5,11 +5,10 @@ from typing import Annotated
 
 from wrongpath.model.options import Argument, Flag
 from wrongpath.model.values import (
+    Arguments,
     File,
     Files,
-    Many,
     Switch,
-    Text,
 )
 
 GuestFiles = Annotated[
@@ -20,7 +19,7 @@ GuestFiles = Annotated[
 @dataclass(frozen=True)
 class Options:
     program: Annotated[File, Argument("FILE", "A static Linux program.")]
-    arguments: Annotated[Many[Text], Argument("[-- ARGS]...", "Its arguments.")] = ()
+    arguments: Annotated[Arguments, Argument("[-- ARGS]...", "Its arguments.")] = ()
     _: KW_ONLY
     files: GuestFiles = ()
     fast: Annotated[Switch, Flag("--fast", None, "Use the functional core: no cycles.")] = False

@@ -56,6 +56,8 @@ class ExecStudy:
 def prepare(experiment: Experiment, options: Options) -> ExecStudy:
     plan, program = make_plan(experiment, every_mitigation=False), Path(options.program)
     with about("program"):
+        check_exec(plan.isa, program)
+    with about("files" if options.files else "arguments"):
         check_exec(plan.isa, program, options.arguments, options.files)
     return ExecStudy(plan, program, options.arguments, options.files, options.fast)
 

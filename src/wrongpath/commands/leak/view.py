@@ -48,7 +48,7 @@ _TABLE = Table(
         on_page("Help from the lab", "assistance"),
     ],
     remark=reason,
-    rests_on=["barriers"],
+    rests_on=["barriers", "core.fence_latency_cycles"],
 )
 
 VIEW = View(

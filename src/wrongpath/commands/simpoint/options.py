@@ -7,11 +7,10 @@ from wrongpath.commands.execute.options import GuestFiles
 from wrongpath.lab.sampling.options import DEFAULT_RUNS, Sampling
 from wrongpath.model.options import Argument, Flag, Group
 from wrongpath.model.values import (
+    Arguments,
     Count,
-    Many,
     Name,
     Switch,
-    Text,
     Word,
 )
 
@@ -19,7 +18,7 @@ from wrongpath.model.values import (
 @dataclass(frozen=True)
 class Options:
     name: Annotated[Name, Argument("NAME[:CASE]|FILE", "A BPF workload, or a static program.")]
-    arguments: Annotated[Many[Text], Argument("[-- ARGS]...", "A program's arguments.")] = ()
+    arguments: Annotated[Arguments, Argument("[-- ARGS]...", "A program's arguments.")] = ()
     _: KW_ONLY
     files: GuestFiles = ()
     mode: Annotated[

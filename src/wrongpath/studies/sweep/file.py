@@ -121,7 +121,7 @@ def _part(
         if option.name in part.values:
             raise file.error(place, f"{option.key} is given twice, in two spellings")
         with file.blaming(place):
-            part.values[option.name] = option.check(value, file.path.parent)
+            part.values[option.name] = option.check(value, option.key, file.path.parent)
         part.places.update({option.name: place} | file.places(place))
     for option in options:
         if option.is_required and option.name not in part.values:

@@ -30,7 +30,9 @@ def read(table: Any) -> Slurm:
     if not isinstance(table, dict):
         raise BadInput(f"slurm takes a table, written [slurm], not {table!r:.60}")
     given = typed_file.flat(table)
-    limits = {o.name: o.check(given.pop(o.name)) for o in options_of(_Limits) if o.name in given}
+    limits = {
+        o.name: o.check(given.pop(o.name), o.name) for o in options_of(_Limits) if o.name in given
+    }
     for key, value in given.items():
         with about(key):
             if key in _THE_LABS:

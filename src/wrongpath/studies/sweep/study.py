@@ -13,7 +13,7 @@ from wrongpath.commands.search.options import Crossover
 from wrongpath.commands.search.record import Search
 from wrongpath.commands.search.study import SearchStudy
 from wrongpath.lab.plan import check_distinct
-from wrongpath.model.experiment import Experiment, Fresh, Gem5, Jobs
+from wrongpath.model.experiment import DryExperiment, Experiment, Fresh, Gem5, Jobs
 from wrongpath.model.options import Flag, build, checked
 from wrongpath.model.record import Record
 from wrongpath.model.values import File, Word
@@ -112,7 +112,7 @@ def _prepare(sweep: file.SweepFile, how: How, *, is_dry: bool = False) -> list[_
     for part in sweep.parts:
         command, line = registry.COMMANDS[part.kind], sweep.typed.line(part.location)
         label = part.kind + (f", line {line}" if line else "")
-        base = replace(build(Experiment, part.values | vars(how)), is_dry=is_dry)
+        base = build(DryExperiment if is_dry else Experiment, part.values | vars(how))
         with sweep.typed.blaming(part.location, part.places):
             for name, experiment in _experiments(part, base).items():
                 steps.append(_Step(label, name, command, command.prepare(experiment, part.options)))

@@ -15,7 +15,7 @@ from wrongpath.lab.sampling.options import DEFAULT_RUNS, MODES, Sampling
 from wrongpath.lab.sampling.runner import SampledRunner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
-from wrongpath.support.errors import BadInput
+from wrongpath.support.errors import BadInput, about
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,10 @@ def margin_fields(overhead: float | None, runner: SampledRunner, main: Request) 
 
 def prepare(experiment: Experiment, options: Programs, sampling: Sampling) -> SampledBench:
     if options.mode == "cold":
-        raise BadInput(f"cold runs cannot be sampled; the modes that can are {', '.join(MODES)}")
+        with about("mode"):
+            raise BadInput(
+                f"cold runs cannot be sampled; the modes that can are {', '.join(MODES)}"
+            )
     for name in options.workloads or ():
         if server := find_server(name):
             raise BadInput(f"{server.name} is a server, whose requests cannot be sampled")
