@@ -73,7 +73,7 @@ def test_a_wheel_runs_leak_outside_the_checkout(tmp_path):
             words, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
         )
 
-    where = "from wrongpath import paths; print(paths.data_root(), paths.engine_binary())"
+    where = "from wrongpath.support import paths; print(paths.data_root(), paths.engine_binary())"
     assert installed(sys.executable, "-c", where).stdout.count(str(site)) == 2
     words = ["leak", "--poc", "pht", "--mitigation", "none", "--json", "--fresh"]
     (record,) = records(installed(site / "bin" / "wrongpath", *words))

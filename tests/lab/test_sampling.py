@@ -183,7 +183,7 @@ def test_the_margin_covers_a_slow_start_that_no_point_resembles(tmp_path):
         ({"engine": "qemu"}, {}, "counts no cycles"),
         ({}, {"mode": "cold"}, "cold runs cannot be sampled"),
         ({}, {"arguments": ["x"]}, "are for programs"),
-        ({}, {"sampling": api.Sampling(interval=5)}, "--interval must be"),
+        ({}, {"sampling": api.Sampling(interval=5)}, "interval must be"),
         ({}, {"sampling": api.Sampling(checks=1)}, "at least 2"),
         ({}, {"sampling": api.Sampling(simpoints="s")}, "go together"),
         ({}, {"sampling": api.Sampling(simpoints="s", weights="w", max_k=3)}, "nothing to choose"),

@@ -86,7 +86,11 @@ def test_a_server_s_record_has_a_margin_and_the_mitigation_s_caveat(tmp_path):
 
 @pytest.mark.parametrize(
     ("engine", "count", "message"),
-    [("builtin", 0, "--layouts"), ("builtin", 101, "--layouts"), ("qemu", 2, "counts no cycles")],
+    [
+        ("builtin", 0, "layouts must be"),
+        ("builtin", 101, "--layouts"),
+        ("qemu", 2, "counts no cycles"),
+    ],
 )
 def test_layouts_that_cannot_be_measured_are_refused(engine, count, message):
     with pytest.raises(BadInput, match=message):

@@ -137,7 +137,10 @@ def test_the_command_keeps_sizes_apart_and_reports_them(wrongpath, tmp_path):
     assert (done.returncode, "Cycles for each request" in done.stdout) == (0, True)
     records = json.loads((tmp_path / "out/records.json").read_text())
     assert [record["size_bytes"] for record in records] == [1, 2048]
-    assert "tcp-rr with none" in api.report(tmp_path / "out", out=tmp_path / "out").read_text()
+    assert (
+        "<td>tcp-rr</td><td>none</td>"
+        in api.report(tmp_path / "out", out=tmp_path / "out").read_text()
+    )
 
 
 @pytest.mark.parametrize(
@@ -152,7 +155,7 @@ def test_the_command_keeps_sizes_apart_and_reports_them(wrongpath, tmp_path):
         (["nginx"], {"attach": ["seccomp+seccomp"]}, "more than one seccomp filter"),
         (["nginx"], {"attach": ["bpf1"]}, "cannot be attached"),
         (["nginx"], {"program": "f"}, "--attach names none"),
-        (["nginx"], {"size": [1 << 20]}, "--size must be"),
+        (["nginx"], {"size": [1 << 20]}, "size must be"),
         (["nginx"], {"connections": []}, "is empty"),
         (["tcp-rr"], {"connections": [2]}, "has one connection"),
         (["udp-rr"], {"size": [5000]}, "at most 4,096"),

@@ -104,5 +104,5 @@ def test_the_report_keeps_the_targets_apart(tmp_path):
 
 @pytest.mark.parametrize("count", [0, -1, 100_001, 1.5, "9"])
 def test_a_bad_count_is_refused(count):
-    with pytest.raises(BadInput, match="--count must be a whole number from 1 to 100,000"):
+    with pytest.raises(BadInput, match="count must be a whole number from 1 to 100,000"):
         api.inject(count=count)
