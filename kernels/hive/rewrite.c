@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The pass after the verifier's own: calls of helpers, polls, and then the stubs. */
 #include "hive.h"
-#include "pass.h"
 
 static u32 add_fence(struct bpf_verifier_env *env, struct bpf_insn *at, bool is_aliased)
 {
@@ -78,10 +77,15 @@ static int rewrite_at(struct bpf_verifier_env *env, u32 idx)
 
 int hive_rewrite(struct bpf_verifier_env *env)
 {
-	int err = lab_run_pass(env, env->prog, rewrite_at, env, NULL);
+	int done;
+	u32 idx;
 
-	if (err)
-		return err;
+	/* Not lab_run_pass(): GCC then orders these blocks otherwise, which moves results/. */
+	for (idx = 0; idx < env->prog->len; idx += done) {
+		done = rewrite_at(env, idx);
+		if (done < 0)
+			return done;
+	}
 	env->prog->enter = env->prog->sleepable ? hive_enter_sleeper : hive_enter;
 	if (env->prog->type == BPF_PROG_TYPE_XDP) {
 		env->prog->enter = hive_enter_xdp;

@@ -88,7 +88,7 @@ def test_a_server_s_record_has_a_margin_and_the_mitigation_s_caveat(tmp_path):
     ("engine", "count", "message"),
     [
         ("builtin", 0, "layouts must be"),
-        ("builtin", 101, "--layouts"),
+        ("builtin", 101, "layouts must be"),
         ("qemu", 2, "counts no cycles"),
     ],
 )
