@@ -1,13 +1,16 @@
 """gem5's statistics under the lab's counter names."""
 
-import contextlib
+import re
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import m5
+from m5.SimObject import SimObject
 
-# A counter is the sum of its statistics, which are named from `system`. One that this gem5 or
-# this machine lacks is left out. Each ISA adds its own.
+from machine import Refused
+
+# A counter is the sum of its statistics, which are named from `system`. Each ISA adds its own.
 _SOURCES = {
     "uops": ["cpu.commitStats0.numOps"],
     "branch_mispredictions": ["cpu.commit.branchMispredicts"],
@@ -20,9 +23,10 @@ _SOURCES = {
     "l1d_accesses": ["l1d.demandAccesses"],
     "l1d_misses": ["l1d.demandMshrMisses"],
     "l2_misses": ["l2.demandMshrMisses"],
-    "l3_misses": ["l3.demandMshrMisses"],
-    "prefetches": ["l1d.prefetcher.pfIssued"],
 }
+# A block takes some 200 kB.
+_MAX_BLOCKS = 100
+_BLOCK_START = re.compile(r"^-+ Begin Simulation Statistics.*\n", re.MULTILINE)
 
 
 class Statistics:
@@ -31,14 +35,28 @@ class Statistics:
     def __init__(self, system: Any, isa_sources: dict[str, list[str]]) -> None:
         self._system = system
         cpus = [name for name in ("fast", "spare", "cpu") if hasattr(system, name)]
-        self._instructions = [system.resolveStat(f"{cpu}.commitStats0.numInsts") for cpu in cpus]
-        self._uops = [system.resolveStat(f"{cpu}.commitStats0.numOps") for cpu in cpus]
-        self._cycles = [system.resolveStat(f"{cpu}.numCycles") for cpu in cpus]
-        self._control = system.resolveStat("cpu.commitStats0.committedControl")
-        self._sources = {}
-        for name, paths in (_SOURCES | isa_sources).items():
-            with contextlib.suppress(KeyError):
-                self._sources[name] = [system.resolveStat(path) for path in paths]
+        self._instructions = [self._find(f"{cpu}.commitStats0.numInsts") for cpu in cpus]
+        self._uops = [self._find(f"{cpu}.commitStats0.numOps") for cpu in cpus]
+        self._cycles = [self._find(f"{cpu}.numCycles") for cpu in cpus]
+        self._control = self._find("cpu.commitStats0.committedControl")
+        sources = dict(_SOURCES)
+        if hasattr(system, "l3"):
+            sources["l3_misses"] = ["l3.demandMshrMisses"]
+        if isinstance(system.l1d.prefetcher, SimObject):
+            sources["prefetches"] = ["l1d.prefetcher.pfIssued"]
+        self._sources = {
+            name: list(map(self._find, paths)) for name, paths in (sources | isa_sources).items()
+        }
+        self._blocks: list[int | None] = []
+        """The id of each one's region."""
+
+    def _find(self, path: str) -> Any:
+        try:
+            return self._system.resolveStat(path)
+        except KeyError:
+            raise Refused(
+                f"this gem5 lacks the statistic system.{path}, which the lab reads"
+            ) from None
 
     def instructions(self) -> tuple[int, int]:
         """Instructions of the functional CPUs and of the detailed one in this stretch."""
@@ -53,13 +71,38 @@ class Statistics:
         """Cycles in this stretch in which a CPU was awake."""
         return sum(int(stat.total) for stat in self._cycles)
 
-    def take(self, *, dump: bool) -> Counter[str]:
-        """End the stretch, and with `dump` write it to stats.txt as one block."""
+    def take(self) -> Counter[str]:
+        """End the stretch."""
         counters = Counter(
             {name: sum(int(stat.total) for stat in stats) for name, stats in self._sources.items()}
         )
         counters["branches"] = int(self._control.value[self._control.subnames.index("IsControl")])
-        if dump:
-            m5.stats.dump()
         m5.stats.reset()
         return counters
+
+    def dump(self, region: int | None) -> int | None:
+        """Write this stretch to stats.txt, unless that is full. Returns the block's number."""
+        if region is not None and len(self._blocks) >= _MAX_BLOCKS:
+            return None
+        path = Path(m5.options.outdir, "stats.txt")
+        before = path.stat().st_size if path.exists() else 0
+        m5.stats.dump()
+        # gem5 writes no second block at the same tick.
+        if not path.exists() or path.stat().st_size == before:
+            return None
+        self._blocks.append(region)
+        return len(self._blocks)
+
+    def label(self, out: Path) -> None:
+        """Begin each block with its number and its region, in the form of statistics."""
+        blocks = enumerate(self._blocks, 1)
+
+        def labelled(start: re.Match[str]) -> str:
+            number, region = next(blocks)
+            lines = f"{start[0]}wrongpath.block {number} # This block's number (Count)\n"
+            if region is None:
+                return lines
+            return f"{lines}wrongpath.region {region} # The id of its region (Count)\n"
+
+        if (path := out / "stats.txt").exists():
+            path.write_text(_BLOCK_START.sub(labelled, path.read_text()))

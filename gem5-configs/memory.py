@@ -102,3 +102,12 @@ def _ram(system: Any, machine: Machine, parameters: Parameters, start: int, spen
     system.ram = gem5.SimpleMemory(range=system.mem_ranges[0], bandwidth=bandwidth)
     parameters.set(system.ram, latency=(cycles - spent) * period)
     system.ram.port = system.membus.mem_side_ports
+
+
+def controller(system: Any, device: Any, machine: Machine) -> Any:
+    """One channel of a kind of DRAM, such as DDR4_2400_8x8, for the place of `system.ram`."""
+    device.range = system.mem_ranges[0]
+    machine.approximate(
+        "memory.latency_ns", f"no effect; {type(device).__name__} has its own timing"
+    )
+    return gem5.MemCtrl(dram=device)

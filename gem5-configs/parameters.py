@@ -1,15 +1,8 @@
 """Setting gem5's parameters, and checking afterwards that gem5 took them."""
 
-import ast
-import re
 from typing import Any
 
-import m5.objects
-from m5.SimObject import SimObject
-
 from machine import Refused
-
-_STEP = re.compile(r"([A-Za-z]\w*)(?:\[(\d+)\])?")
 
 
 def has_parameter(owner: Any, name: str) -> bool:
@@ -35,28 +28,29 @@ class Parameters:
             self._asked.append((owner, name, value))
         return owner
 
-    def override(self, root: Any, assignment: str) -> str:
-        """Apply a user's `system.path.parameter=value`. Returns a note for the approximations."""
-        path, equals, text = assignment.partition("=")
-        *steps, name = path.strip().split(".")
-        if not equals or not steps:
-            raise Refused(f"--gem5-param {assignment!r} is not of the form system.PATH=VALUE")
-        try:
-            owner = _find(root, steps)
-            if not has_parameter(owner, name):
-                raise ValueError(f"{type(owner).__name__} has no parameter {name!r}")
-            setattr(owner, name, _parse(text.strip()))
-        except Exception as error:  # gem5's parameter types raise errors of many kinds.
-            raise Refused(f"--gem5-param {assignment!r}: {error}") from None
-        attached = {id(part) for part in root.descendants()}
-        kept = [
+    def move(self, old: Any, new: Any, name: str) -> None:
+        """`new` has taken this value over."""
+        self._asked = [
+            (new if owner is old and key == name else owner, key, value)
+            for owner, key, value in self._asked
+        ]
+
+    def forget(self, root: Any, owner: Any, name: str) -> bool:
+        """A user has set this. Returns whether that took the place of any value."""
+        attached, count = {id(part) for part in root.descendants()}, len(self._asked)
+        self._asked = [
             (part, key, value)
             for part, key, value in self._asked
             if id(part) in attached and (part is not owner or key != name)
         ]
-        replaces = len(kept) < len(self._asked)
-        self._asked = kept
-        return f"gem5 parameter {assignment}" + (" overrides the machine" if replaces else "")
+        return len(self._asked) < count
+
+    def forget_object(self, old: Any) -> list[str]:
+        """Returns the names of the values that go with it."""
+        gone = {id(part) for part in old.descendants()}
+        names = [key for owner, key, _ in self._asked if id(owner) in gone]
+        self._asked = [each for each in self._asked if id(each[0]) not in gone]
+        return list(dict.fromkeys(names))
 
     def mismatches(self, config: dict[str, Any]) -> list[str]:
         """Where gem5's config.json differs from what was asked for."""
@@ -68,35 +62,6 @@ class Parameters:
             if got not in (value, [value]):
                 found.append(f"{owner.path()}.{name} is {got!r}, not {value!r}")
         return found
-
-
-def _find(root: Any, steps: list[str]) -> Any:
-    found = root
-    for step in steps:
-        match = _STEP.fullmatch(step)
-        if not match or not hasattr(found, match[1]):
-            raise ValueError(f"there is no object {step!r}")
-        found = getattr(found, match[1])
-        if match[2]:
-            found = found[int(match[2])]
-        elif isinstance(found, list) and len(found) == 1:
-            found = found[0]
-        if not isinstance(found, SimObject):
-            raise ValueError(f"{step!r} is not one object")
-    return found
-
-
-def _parse(text: str) -> Any:
-    """A Python literal, `Name()` for a new object of that class, or else the text itself."""
-    if text.endswith("()"):
-        kind = getattr(m5.objects, text[:-2], None)
-        if not (isinstance(kind, type) and issubclass(kind, SimObject)):
-            raise ValueError(f"this gem5 has no class {text[:-2]!r}")
-        return kind()
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
 
 
 def _objects(node: Any) -> list[tuple[str, dict[str, Any]]]:

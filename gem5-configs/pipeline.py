@@ -2,29 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
-import _m5.core
-import m5.debug
-import m5.trace
-
-from machine import Refused
+from machine import LINE_BYTES, Refused
 from windows import SQUASH
 
 FILE = "pipeline.json"
 MAX_COMMITTED_UOPS = 60_000
 SLICE_CYCLES = 1000
-_TRACE_FILE = "pipeline.trace"
-_FLAGS = ("O3PipeView", "Commit", "IEW", "LSQUnit", "Cache")
-_LINE_BYTES = 64
+# gem5 holds no more, so no more can be missing at a trace's end.
+_MAX_IN_FLIGHT = 1500
 
 _STAGES = {"dispatch": "dispatch", "issue": "issue", "retire": "commit"}
 _EVENT = re.compile(
     r"Executing load PC .*\[sn:(?P<load>\d+)\]"
     r"|Read called, .* addr: (?P<address>0x[0-9a-f]+)"
     r"|Sending instructions to commit, \[sn:(?P<done>\d+)\]"
+    r"|\[sn:(?P<committed>\d+)\] Committing instruction with PC"
     r"|l1d: access for ReadReq \[(?P<miss>[0-9a-f]+):.* miss$"
     r"|l1d: recvTimingResp: Handling response Read\w+ \[(?P<fill>[0-9a-f]+):"
 )
@@ -45,76 +41,85 @@ class _Uop:
 
 
 class PipelineTrace:
-    """Of the start of the first region with one id."""
+    flags: tuple[str, ...] = ("O3PipeView", "Commit", "IEW", "LSQUnit", "Cache")
 
-    def __init__(self, out: Path, period: int, region: int | None) -> None:
-        if region is not None and not _m5.core.TRACING_ON:
-            raise Refused("a trace needs the debug output of a gem5.opt binary")
-        self.is_on = False
-        self._out, self._period, self._region = out, period, region
+    def __init__(self, period: int) -> None:
+        self._period = period
+        self._uops: dict[int, _Uop] = {}
+        """By sequence number."""
+        self._committed: set[int] = set()
+        self._squashes: list[tuple[int, int, str]] = []
+        self._printed = self._load = _Uop()
+        self._waiting: dict[int, list[_Uop]] = {}
 
-    def start(self, region: int) -> None:
-        if region == self._region:
-            self.is_on, self._region = True, None
-            m5.trace.output(_TRACE_FILE)
-            for flag in _FLAGS:
-                m5.debug.flags[flag].enable()
+    def read(self, lines: str) -> None:
+        for line in lines.splitlines():
+            if line.startswith("O3PipeView:"):
+                self._stage(line)
+            elif found := SQUASH.search(line):
+                trigger = "pht" if found[1] == "branch mispred" else "stl"
+                self._squashes.append((int(found[2]), self._cycle(line), trigger))
+            elif found := _EVENT.search(line):
+                self._event(found, self._cycle(line))
 
-    def stop(self) -> None:
-        if not self.is_on:
-            return
-        self.is_on = False
-        for flag in _FLAGS:
-            m5.debug.flags[flag].disable()
-        with (self._out / _TRACE_FILE).open(errors="replace") as lines:
-            uops, squashes = _parse(lines, self._period)
-        (self._out / _TRACE_FILE).unlink()
-        # gem5 prints a micro-op when it frees it, so the last have gaps among them.
-        first = end = min((n for n, uop in uops.items() if uop.pc is not None), default=0)
-        while end in uops and uops[end].pc is not None:
-            end += 1
+    def _cycle(self, line: str) -> int:
+        return int(line.partition(":")[0]) // self._period
+
+    def _stage(self, line: str) -> None:
+        _, stage, tick, *rest = line.split(":")
+        if stage == "fetch":
+            uop = self._printed = self._uops.setdefault(int(rest[2]), _Uop())
+            uop.pc, uop.first = int(rest[0], 16), rest[1] == "0"
+            uop.fetch = int(tick) // self._period
+        elif stage in _STAGES and int(tick):
+            setattr(self._printed, _STAGES[stage], int(tick) // self._period)
+
+    def _event(self, found: re.Match[str], now: int) -> None:
+        if found["load"]:
+            self._load = self._uops.setdefault(int(found["load"]), _Uop())
+        elif found["address"]:
+            self._load.address = int(found["address"], 16)
+        elif found["committed"]:
+            self._committed.add(int(found["committed"]))
+        elif found["done"]:
+            # A squashed load passes through here too, without its data.
+            uop = self._uops.setdefault(int(found["done"]), _Uop())
+            uop.done = uop.done if uop.missed else now
+        elif found["miss"] and int(found["miss"], 16) == self._load.address:
+            self._load.missed = True
+            self._waiting.setdefault(int(found["miss"], 16) // LINE_BYTES, []).append(self._load)
+        elif found["fill"]:
+            for uop in self._waiting.pop(int(found["fill"], 16) // LINE_BYTES, ()):
+                uop.done = now
+
+    def _whole(self) -> list[int]:
+        """The sequence numbers up to the first load or committed micro-op that is not printed.
+
+        gem5 prints a micro-op when it frees it, so the last have gaps among them. It never prints
+        the no-op that stands for a fetch which faults, and the trace goes on without that.
+        """
+        printed = sorted(number for number, uop in self._uops.items() if uop.pc is not None)
+        if not printed or not self._committed:
+            raise Refused(
+                "this gem5's debug trace shows no micro-op in the words that the lab knows"
+            )
+        loads = (number for number, uop in self._uops.items() if uop.address is not None)
+        missing = self._committed.union(loads).difference(printed)
+        end = min((number for number in missing if number > printed[0]), default=printed[-1] + 1)
+        if (lost := sum(number > end for number in self._committed)) > _MAX_IN_FLIGHT:
+            raise Refused(f"gem5's trace has a gap, and {lost:,} committed micro-ops follow it")
+        return [number for number in printed if number < end]
+
+    def write(self, out: Path, is_secret: Callable[[int | None], bool]) -> None:
+        places = {number: place for place, number in enumerate(self._whole())}
+        uops = [self._uops[number] for number in places]
+        for uop in uops:
+            uop.secret = is_secret(uop.address)
         content = {
             "format": 1,
             "is_physical": True,
             "columns": [field.name for field in fields(_Uop)],
-            "uops": [astuple(uops[number]) for number in range(first, end)],
-            "squashes": [(by - first, at, kind) for by, at, kind in squashes if first <= by < end],
+            "uops": [astuple(uop) for uop in uops],
+            "squashes": [(places[by], *rest) for by, *rest in self._squashes if by in places],
         }
-        (self._out / FILE).write_text(json.dumps(content, separators=(",", ":")))
-
-
-def _parse(lines: Iterable[str], period: int) -> tuple[dict[int, _Uop], list[tuple[int, int, str]]]:
-    """The micro-ops by sequence number, and the squashes."""
-    uops: dict[int, _Uop] = {}
-    squashes = []
-    printed = load = _Uop()
-    waiting: dict[int, list[_Uop]] = {}
-    for line in lines:
-        if line.startswith("O3PipeView:"):
-            _, stage, tick, *rest = line.split(":")
-            if stage == "fetch":
-                printed = uops.setdefault(int(rest[2]), _Uop())
-                printed.pc, printed.first = int(rest[0], 16), rest[1] == "0"
-                printed.fetch = int(tick) // period
-            elif stage in _STAGES and int(tick):
-                setattr(printed, _STAGES[stage], int(tick) // period)
-        elif found := SQUASH.search(line):
-            trigger = "pht" if found[1] == "branch mispred" else "stl"
-            squashes.append((int(found[2]), int(line.partition(":")[0]) // period, trigger))
-        elif found := _EVENT.search(line):
-            now = int(line.partition(":")[0]) // period
-            if found["load"]:
-                load = uops.setdefault(int(found["load"]), _Uop())
-            elif found["address"]:
-                load.address = int(found["address"], 16)
-            elif found["done"]:
-                # A squashed load passes through here too, without its data.
-                uop = uops.setdefault(int(found["done"]), _Uop())
-                uop.done = uop.done if uop.missed else now
-            elif found["miss"] and int(found["miss"], 16) == load.address:
-                load.missed = True
-                waiting.setdefault(int(found["miss"], 16) // _LINE_BYTES, []).append(load)
-            elif found["fill"]:
-                for uop in waiting.pop(int(found["fill"], 16) // _LINE_BYTES, ()):
-                    uop.done = now
-    return uops, squashes
+        (out / FILE).write_text(json.dumps(content, separators=(",", ":")))

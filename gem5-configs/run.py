@@ -15,14 +15,18 @@ import m5.objects
 
 import checkpoints
 import machine as machines
+import overrides
+import release
 import sampling
 from counters import Statistics
 from machine import Machine, Refused
 from parameters import Parameters
 from simulation import Simulation
+from watch import Watch
 
 # Each ISA's folder, and the class by which a gem5 binary shows that it has that ISA. The folder's
-# system.py has build(), spare_cpu(), load_kernel(), CONSOLE (its terminal's path) and COUNTERS.
+# system.py has build(), spare_cpu(), load_kernel(), counters(), CONSOLE (its terminal's path) and
+# TLB_FLAG (the debug flag that shows each lookup).
 _ISAS = {"arm64": "ArmSystem", "x86_64": "X86FsLinux"}
 
 
@@ -47,13 +51,14 @@ def _arguments() -> argparse.Namespace:
         command.add_argument("--out", type=Path, required=True, help="the folder for results")
         command.add_argument("--max-instructions", type=int)
     boot.add_argument("--bootargs", required=True)
-    boot.set_defaults(fast=True, trace=None)
+    boot.set_defaults(fast=True, trace=None, accesses=None)
     run.add_argument("--checkpoint", type=Path, required=True)
     run.add_argument("--job", type=Path, required=True)
     cores = run.add_mutually_exclusive_group()
     cores.add_argument("--fast", action="store_true", help="never switch to the detailed CPU")
     cores.add_argument("--stage", type=Path, help="a stage of a sampled simulation, as JSON")
     cores.add_argument("--trace", type=int, help="write pipeline.json for the region with this id")
+    cores.add_argument("--accesses", type=int, help="list this block of the watch's footprint")
     run.set_defaults(bootargs="")
     return parser.parse_args()
 
@@ -98,7 +103,7 @@ def _simulate(
     stage = None if booting or options.stage is None else sampling.load(options.stage)
     if stage is not None:
         sampling.equip(system, isa, parameters, stage)
-    stamp = checkpoints.stamp(machine, options.kernel, _m5.core.gem5Version)
+    stamp = checkpoints.stamp(machine, options.kernel, release.VERSION)
     if not booting:
         checkpoints.check_stamp(options.checkpoint, stamp)
         system.readfile = str(options.job)
@@ -114,7 +119,7 @@ def _simulate(
     if mismatches:
         raise Refused(f"gem5 did not build what was asked for: {'; '.join(mismatches)}")
 
-    statistics = Statistics(system, isa.COUNTERS)
+    statistics = Statistics(system, isa.counters(system))
     if stage is None:
         simulation = Simulation(
             system,
@@ -123,6 +128,7 @@ def _simulate(
             booting=booting,
             fast_only=options.fast,
             traced_region=options.trace,
+            watch=Watch(out, isa.TLB_FLAG, options.accesses),
         )
         result = simulation.run(options.max_instructions)
     else:
@@ -140,14 +146,16 @@ def _simulate(
 def _main() -> None:
     options = _arguments()
     if options.command == "describe":
-        print(json.dumps({"version": _m5.core.gem5Version, "isas": _isas()}))
+        facts = {"serialises_register_reads": release.SERIALISES_REGISTER_READS}
+        print(json.dumps({"version": release.VERSION, "isas": _isas(), **facts}))
         return
     machine, parameters = machines.load(options.machine), Parameters()
     system = _isa_module(machine).build(machine, parameters)
     machine.refuse_unread()
     root = m5.objects.Root(full_system=True, system=system)
     for assignment in options.gem5_param:
-        machine.approximations.append(parameters.override(root, assignment))
+        overrides.apply(root, assignment, machine, parameters)
+    machine.approximations += release.notes()
     if options.command == "check":
         print(json.dumps({"approximations": machine.approximations}))
     else:

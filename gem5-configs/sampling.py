@@ -341,7 +341,7 @@ class _Samples(_Staged):
             left -= self._executed() - before if inside else 0
         if self._region is not None:
             self._end(self._region.id)
-        self._end_stretch(dump=False)
+        self._end_stretch()
         return {
             "sample": {"start_pc": start_pc, "drift": drift, "regions": self._regions},
             "detailed_instructions": self._detailed_instructions,

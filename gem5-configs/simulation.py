@@ -8,8 +8,11 @@ from typing import Any
 
 import m5
 
+import debug_trace
 import pipeline
 from counters import Statistics
+from machine import Refused
+from watch import Watch
 from windows import TraceTooLong, WindowTrace
 
 FORMAT = 1
@@ -20,8 +23,6 @@ WOKE = "the CPU woke"
 # However long its programs sleep, Linux wakes sooner than this to keep its clock.
 _HALTED_AFTER_TICKS = 1000 * 10**12
 MAX_INSTRUCTIONS_PER_CYCLE = 12
-# A block takes some 200 kB.
-_MAX_STATS_BLOCKS = 100
 _PANIC = b"Kernel panic - "
 
 
@@ -47,7 +48,10 @@ class Simulation:
         booting: bool,
         fast_only: bool,
         traced_region: int | None = None,
+        watch: Watch | None = None,
     ) -> None:
+        if traced_region is not None and not debug_trace.IS_BUILT_IN:
+            raise Refused("a trace needs the debug output of a gem5.opt binary")
         self._system = system
         self._out = out
         self._booting = booting
@@ -55,7 +59,10 @@ class Simulation:
         self._period = system.clk_domain.clock[0].getValue()
         self._statistics = statistics
         self._windows = WindowTrace(out, self._period)
-        self._pipeline = pipeline.PipelineTrace(out, self._period, traced_region)
+        self._debug = debug_trace.DebugTrace(out)
+        self._watch = watch
+        self._traced_region = traced_region
+        self._pipeline: pipeline.PipelineTrace | None = None
         self._console = (out / "console.log").open("rb")
         self._console_tail = b""
         self._detailed = False
@@ -74,9 +81,14 @@ class Simulation:
             stop, detail = stopped.stop, stopped.detail
         except TraceTooLong as error:
             stop, detail = "unsupported", str(error)
-        self._windows.close()
-        self._pipeline.stop()
-        self._end_stretch(dump=True)
+        finally:
+            self._debug.close()
+        self._statistics.dump(None)
+        self._end_stretch()
+        self._statistics.label(self._out)
+        watched = self._watch.finish() if self._watch and stop == "exit" else None
+        if self._pipeline and self._watch and stop == "exit":
+            self._pipeline.write(self._out, self._watch.holds)
         if stop == "checkpoint":
             m5.checkpoint(str(self._out / "checkpoint"))
         return {
@@ -90,16 +102,17 @@ class Simulation:
             "host_detailed_seconds": self._detailed_seconds,
             "counters": dict(self._counters) if self._detailed_ticks else {},
             "regions": self._regions,
-            "watch": None,
-            "approximations": self._windows.approximations,
+            "watch": watched,
+            "approximations": self._windows.approximations
+            + (self._watch.approximations if self._watch else []),
         }
 
     def _drive(self, max_instructions: int | None) -> None:
         """Ends only by raising Stop."""
         while True:
-            if self._pipeline.is_on and self._statistics.uops() > pipeline.MAX_COMMITTED_UOPS:
-                self._pipeline.stop()
-            cycles = pipeline.SLICE_CYCLES if self._pipeline.is_on else SLICE_CYCLES
+            if self._statistics.uops() > pipeline.MAX_COMMITTED_UOPS:
+                self._debug.detach(self._pipeline)
+            cycles = pipeline.SLICE_CYCLES if self._debug.feeds(self._pipeline) else SLICE_CYCLES
             if self._idle_ticks > SLICE_CYCLES * self._period:
                 cpu = self._system.cpu if self._detailed else self._system.fast
                 cpu.scheduleInstStop(0, 1, WOKE)
@@ -121,6 +134,7 @@ class Simulation:
                 cycles = min(cycles, max(left, 1000))
         tick, clock = m5.curTick(), time.perf_counter()
         event = m5.simulate(cycles * self._period)
+        self._debug.pump()
         seconds, ticks = time.perf_counter() - clock, m5.curTick() - tick
         self._seconds += seconds
         if self._detailed:
@@ -132,7 +146,6 @@ class Simulation:
         elif self._statistics.uops() > uops:
             self._idle_ticks = 0
             self._watch_console()
-            self._windows.check_size()
         elif cycles == SLICE_CYCLES and self._statistics.busy_cycles() - busy > cycles // 2:
             raise Stop("fault-loop", f"the CPU ran {cycles} cycles and finished no instruction")
         else:
@@ -176,10 +189,13 @@ class Simulation:
         pair = (self._system.fast, self._system.cpu)
         m5.switchCpus(self._system, [pair[::-1] if self._detailed else pair], verbose=False)
         self._detailed = not self._detailed
+        self._debug.detach(self._watch)
+        if self._detailed and self._watch and self._watch.is_wanted():
+            self._debug.attach(self._watch)
 
-    def _end_stretch(self, *, dump: bool) -> tuple[int, Counter[str]]:
+    def _end_stretch(self) -> tuple[int, Counter[str]]:
         fast, detailed = self._statistics.instructions()
-        counters = self._statistics.take(dump=dump)
+        counters = self._statistics.take()
         self._instructions += fast + detailed
         self._detailed_instructions += detailed
         self._counters.update(counters)
@@ -188,18 +204,22 @@ class Simulation:
     def _begin(self, region_id: int) -> None:
         if self._region:
             raise Stop("unsupported", f"region {region_id} began inside region {self._region.id}")
-        self._end_stretch(dump=False)
+        self._end_stretch()
         self._region = _OpenRegion(region_id, m5.curTick(), self._detailed)
-        if self._detailed:
-            self._windows.start()
-            self._pipeline.start(region_id)
+        if self._detailed and self._windows.is_wanted():
+            self._debug.attach(self._windows)
+        if self._detailed and region_id == self._traced_region and not self._pipeline:
+            self._pipeline = pipeline.PipelineTrace(self._period)
+            self._debug.attach(self._pipeline)
 
     def _end(self, region_id: int) -> None:
         region, self._region = self._region, None
         if region is None or region.id != region_id:
             raise Stop("unsupported", f"region {region_id} ended but had not begun")
-        self._pipeline.stop()
-        instructions, counters = self._end_stretch(dump=len(self._regions) < _MAX_STATS_BLOCKS)
+        self._debug.detach(self._pipeline)
+        self._debug.detach(self._windows)
+        block = self._statistics.dump(region_id)
+        instructions, counters = self._end_stretch()
         cycles = (m5.curTick() - region.start_tick) // self._period
         self._regions.append(
             {
@@ -208,6 +228,7 @@ class Simulation:
                 "cycles": cycles if region.detailed else None,
                 "counters": dict(counters) if region.detailed else {},
                 "barriers": None,
-                "windows": self._windows.stop(),
+                "windows": self._windows.take(),
+                "stats_block": block,
             }
         )

@@ -7,19 +7,14 @@ words. From then on each region is traced, and reports the squashes whose trigge
 import bisect
 import re
 import struct
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import _m5.core
-import m5.debug
-import m5.trace
+import debug_trace
 
 WATCH_FILE = "guest-watch-windows"
-_TRACE_FILE = "windows.trace"
 _MAX_TRACE_BYTES = 2 << 30
-_FLAGS = ("O3PipeView", "Commit", "Rename", "IEW")
 
 SQUASH = re.compile(r"Squashing due to (branch mispred|order violation).*\[sn:(\d+)\]")
 # Why rename or dispatch held an instruction back, in gem5's words.
@@ -59,78 +54,64 @@ class _Squash:
 
 
 class WindowTrace:
+    flags: tuple[str, ...] = ("O3PipeView", "Commit", "Rename", "IEW")
+
     def __init__(self, out: Path, period: int) -> None:
         self.approximations: list[str] = []
-        self._out = out
+        self._file = out / WATCH_FILE
+        self._file.unlink(missing_ok=True)
         self._period = period
-        self._trace = out / _TRACE_FILE
-        self._offset: int | None = None
-        self._ranges: list[range] = []
-        for left_by_an_earlier_run in (self._trace, out / WATCH_FILE):
-            left_by_an_earlier_run.unlink(missing_ok=True)
+        self._ranges: list[range] | None = None
+        self._bytes = 0
+        self._uops: dict[int, _Uop] = {}
+        """By sequence number."""
+        self._squashes: list[_Squash] = []
+        self._printed = _Uop(0, False)
+        self._stall = (0, "resolution")
 
-    def start(self) -> None:
-        """Trace the region that now begins, if the guest has asked for windows."""
-        watch = self._out / WATCH_FILE
-        if not watch.exists():
-            return
-        if not _m5.core.TRACING_ON:
+    def is_wanted(self) -> bool:
+        """Asked at the start of each region on the O3 CPU."""
+        if not self._file.exists():
+            return False
+        if not debug_trace.IS_BUILT_IN:
             self.approximations = ["windows: they need the debug trace of a gem5.opt binary"]
-            return
-        words = watch.read_bytes()
+            return False
+        words = self._file.read_bytes()
         pairs = struct.iter_unpack("<QQ", words[: len(words) // 16 * 16])
         self._ranges = [range(address, address + length) for address, length in pairs]
-        if not self._trace.exists():
-            m5.trace.output(_TRACE_FILE)
-        self._offset = self._trace.stat().st_size
-        for flag in _FLAGS:
-            m5.debug.flags[flag].enable()
+        self._uops, self._squashes, self._stall = {}, [], (0, "resolution")
+        return True
 
-    def check_size(self) -> None:
-        if self._offset is not None and self._trace.stat().st_size > _MAX_TRACE_BYTES:
+    def read(self, lines: str) -> None:
+        self._bytes += len(lines)
+        if self._bytes > _MAX_TRACE_BYTES:
             raise TraceTooLong(
                 f"the trace of the watched regions is over {_MAX_TRACE_BYTES >> 30} GiB"
             )
+        for line in lines.splitlines():
+            if line.startswith("O3PipeView:"):
+                _, stage, tick, *rest = line.split(":")
+                if stage == "fetch":
+                    self._printed = _Uop(int(rest[0], 16), rest[1] == "0")
+                    self._uops[int(rest[2])] = self._printed
+                elif stage == "rename":
+                    self._printed.rename_tick = int(tick)
+                elif stage == "dispatch":
+                    self._printed.dispatch_tick = int(tick)
+            elif found := _STALL.search(line):
+                self._stall = (int(line.partition(":")[0]), _STALLS[found[0]])
+            elif found := SQUASH.search(line):
+                trigger = "pht" if found[1] == "branch mispred" else "stl"
+                now = int(line.partition(":")[0])
+                self._squashes.append(_Squash(now, trigger, int(found[2]), self._stall))
 
-    def stop(self) -> list[dict[str, Any]] | None:
-        """The region's windows, or None if it was not traced."""
-        if self._offset is None:
+    def take(self) -> list[dict[str, Any]] | None:
+        """The windows of the region that has ended, or None if it was not traced."""
+        ranges, self._ranges = self._ranges, None
+        if ranges is None:
             return None
-        self.check_size()
-        for flag in _FLAGS:
-            m5.debug.flags[flag].disable()
-        with self._trace.open(errors="replace") as lines:
-            lines.seek(self._offset)
-            uops, squashes = _parse(lines)
-        self._offset = None
-        found = _windows(uops, squashes, self._period)
-        return [each for each in found if any(each["pc"] in span for span in self._ranges)]
-
-    def close(self) -> None:
-        self._trace.unlink(missing_ok=True)
-
-
-def _parse(lines: Iterable[str]) -> tuple[dict[int, _Uop], list[_Squash]]:
-    """The micro-ops by sequence number, and the squashes in order."""
-    uops: dict[int, _Uop] = {}
-    squashes = []
-    uop = _Uop(0, False)
-    stall = (0, "resolution")
-    for line in lines:
-        if line.startswith("O3PipeView:"):
-            _, stage, tick, *rest = line.split(":")
-            if stage == "fetch":
-                uop = uops[int(rest[2])] = _Uop(int(rest[0], 16), rest[1] == "0")
-            elif stage == "rename":
-                uop.rename_tick = int(tick)
-            elif stage == "dispatch":
-                uop.dispatch_tick = int(tick)
-        elif found := _STALL.search(line):
-            stall = (int(line.partition(":")[0]), _STALLS[found[0]])
-        elif found := SQUASH.search(line):
-            trigger = "pht" if found[1] == "branch mispred" else "stl"
-            squashes.append(_Squash(int(line.partition(":")[0]), trigger, int(found[2]), stall))
-    return uops, squashes
+        found = _windows(self._uops, self._squashes, self._period)
+        return [each for each in found if any(each["pc"] in span for span in ranges)]
 
 
 def _windows(uops: dict[int, _Uop], squashes: list[_Squash], period: int) -> list[dict[str, Any]]:

@@ -7,16 +7,13 @@ import m5.objects as gem5
 
 import core
 import memory
+import release
 from arm64 import boot_stub, device_tree
 from machine import Machine
 from parameters import Parameters, has_parameter
 
 CONSOLE = "system.terminal"
-COUNTERS = {
-    "itlb_misses": ["cpu.mmu.itb.misses"],
-    "dtlb_misses": ["cpu.mmu.dtb.misses"],
-    "page_walks": ["cpu.mmu.itb_walker.walks", "cpu.mmu.dtb_walker.walks"],
-}
+TLB_FLAG = "TLBVerbose"
 
 _RAM_START = 0x8000_0000
 _DEVICE_TREE_OFFSET = 0x800_0000
@@ -72,6 +69,16 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     return system
 
 
+def counters(system: Any) -> dict[str, list[str]]:
+    one = has_parameter(system.cpu.mmu, "walker")
+    walkers = ["walker"] if one else ["itb_walker", "dtb_walker"]
+    return {
+        "itlb_misses": ["cpu.mmu.itb.misses"],
+        "dtlb_misses": ["cpu.mmu.dtb.misses"],
+        "page_walks": [f"cpu.mmu.{walker}.walks" for walker in walkers],
+    }
+
+
 def spare_cpu(parameters: Parameters, *, caching: bool) -> Any:
     """A second functional CPU, for sampled simulation."""
     kind = gem5.ArmAtomicSimpleCPU if caching else gem5.ArmNonCachingSimpleCPU
@@ -107,7 +114,13 @@ def _costs(machine: Machine) -> None:
     for key in ("arm64.tcr_write_cycles", "arm64.ttbr_write_cycles"):
         if machine.count(key, least=0):
             machine.approximate(key, "gem5 charges its own cost of a write to a system register")
-    if not machine.flag("arm64.serial_system_registers"):
+    is_serial = machine.flag("arm64.serial_system_registers")
+    if not release.SERIALISES_REGISTER_READS:
+        machine.approximate(
+            "arm64.serial_system_registers",
+            "on gem5 they are, except for reads of TPIDR_ELx, SP_EL0 and the ID registers",
+        )
+    elif not is_serial:
         machine.approximate("arm64.serial_system_registers", "on gem5 they always are")
 
 

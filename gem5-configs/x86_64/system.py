@@ -8,14 +8,11 @@ import m5.objects as gem5
 import core
 import memory
 from machine import Machine, Refused
-from parameters import Parameters
+from parameters import Parameters, has_parameter
 from x86_64 import cpuid, firmware
 
 CONSOLE = "system.pc.com_1.device"
-# There is one level of TLB, so each miss is a walk.
-COUNTERS = {
-    "page_walks": [f"cpu.mmu.{tlb}.{kind}Misses" for tlb in ("itb", "dtb") for kind in ("rd", "wr")]
-}
+TLB_FLAG = "TLB"
 
 # RAM is one range, which must end below the devices.
 _MAX_RAM_MIB = 3072
@@ -67,6 +64,12 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     memory.attach(system, machine, parameters, 0)
     _board(system, machine)
     return system
+
+
+def counters(system: Any) -> dict[str, list[str]]:
+    """There is one level of TLB, so each miss is a walk."""
+    misses = [f"cpu.mmu.{tlb}.{kind}Misses" for tlb in ("itb", "dtb") for kind in ("rd", "wr")]
+    return {"page_walks": misses}
 
 
 def spare_cpu(parameters: Parameters, *, caching: bool) -> Any:
@@ -134,6 +137,10 @@ def _board(system: Any, machine: Machine) -> None:
     # The TSC counts cycles of the rounded period.
     tsc_khz = round(10**9 / machine.period_ps("core.clock_mhz"))
     system.workload = gem5.X86FsLinux(command_line=f"tsc_early_khz={tsc_khz} {_TIMER_ARGS}")
+    # Or gem5 would stop at the entry of panic(), before the kernel has said why.
+    for name in ("exit_on_kernel_panic", "exit_on_kernel_oops"):
+        if has_parameter(system.workload, name):
+            setattr(system.workload, name, False)
     firmware.describe(system.workload, io_apic, ram_bytes)
 
 

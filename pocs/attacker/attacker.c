@@ -154,6 +154,11 @@ int main(int argc, char **argv)
 	report_loader();
 	victim_load();
 	secret = victim_plant_secret();
+#ifdef WATCH_BY_FILE
+	/* The kernel has told the built-in engine already. gem5 has no such call. */
+	sim_write_file("guest-watch-loads", (uint64_t[]){ secret.address, secret.bytes },
+		       2 * sizeof(uint64_t));
+#endif
 	/* Take the page faults and the kernel's first-use paths here, on the fast core. */
 	MUST(mlockall(MCL_CURRENT));
 	send_to_every_page();

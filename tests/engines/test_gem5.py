@@ -1,13 +1,12 @@
 """The gem5 back end and its scripts, on a small stand-in for the kernel."""
 
-import importlib
+import configparser
 import json
 import os
+import re
 import shutil
 import subprocess
-import sys
 from dataclasses import replace
-from unittest.mock import Mock
 
 import pytest
 
@@ -15,9 +14,11 @@ from places import TESTS
 from sandbox_guest import MACHINES
 from wrongpath import api
 from wrongpath.catalogue.machines import load_machine
+from wrongpath.commands.leak.footprint import first_block
 from wrongpath.engines import gem5
 from wrongpath.engines.base import Guest, Limits
-from wrongpath.engines.gem5 import Gem5Engine, abort_cause
+from wrongpath.engines.gem5 import BARRIER_CYCLES, Gem5Engine, abort_cause
+from wrongpath.formats.gem5_stats import read_means
 from wrongpath.lab.plan import make_plan
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.machine import machine_keys, validate_machine
@@ -96,15 +97,17 @@ def test_a_missing_or_wrong_binary_is_refused(tmp_path, monkeypatch):
         Gem5Engine("arm64")
 
 
-def test_cache_keys_follow_the_binary_and_its_parameters(tmp_path):
-    first, second = (stand_in(tmp_path / name, name, ["arm64"]) for name in "ab")
-    plain = Gem5Engine("arm64", [first])
-    tuned = Gem5Engine("arm64", [first], ["system.cpu.trapLatency=1"])
-    assert len({each.digest() for each in (plain, tuned, Gem5Engine("arm64", [second]))}) == 3
+def test_cache_keys_follow_the_binary_and_what_a_boot_depends_on(tmp_path):
+    plain, other = (Gem5Engine("arm64", [stand_in(tmp_path / n, n, ["arm64"])]) for n in "ab")
+    assert plain.digest() != other.digest()
     key = plain.checkpoint_key(machine())
     assert plain.checkpoint_key(machine({"core.rob_entries": 64})) == key
     assert plain.checkpoint_key(machine({"core.clock_mhz": 2000})) != key
     assert plain.checkpoint_key(machine({"features.pac": False})) != key
+    later = ("system.cpu.trapLatency=1", "system.l2=Cache()", "system.ram=DDR4_2400_8x8()")
+    assert plain.checkpoint_key(machine(), later) == key
+    for early in ("system.fast.isa.midr=1", "system.cpu_clock=1", "system.cache_line_size=32"):
+        assert plain.checkpoint_key(machine(), (early,)) != key
 
 
 def test_cache_keys_follow_the_shared_scripts_and_the_isas_own(tmp_path, monkeypatch):
@@ -128,6 +131,7 @@ def test_an_abort_is_shown_without_its_backtrace():
     log = "info: fine\nsrc/mem/xbar.cc:1: panic: no route\n" + "gem5.opt(+0x1)\n" * 40
     assert abort_cause(log).endswith("panic: no route")
     assert "1,500" in abort_cause("gem5.opt: dyn_inst.cc:81: Assertion `cpu->instcount <= 1500'")
+    assert "use a later release" in abort_cause("probe.hh:1: panic: Wrong type of listener")
     assert abort_cause("warn: Could not add Kernel Panic event handler") is None
 
 
@@ -159,11 +163,14 @@ def booted(isa, tmp_path_factory):
 
 @pytest.fixture
 def run(isa, booted, tmp_path_factory):
-    def run(scenario, settings=None, params=(), limits=LIMITS, fast=False):
+    def run(scenario, settings=None, params=(), limits=LIMITS, fast=False, listed=None):
         out = tmp_path_factory.mktemp("run")
         (out / "job").write_text(scenario)
-        guest = replace(booted[0], machine=machine(settings, isa))
-        Gem5Engine(isa, [], params).run(guest, booted[1], out / "job", out, limits, fast=fast)
+        guest = replace(booted[0], machine=machine(settings, isa), gem5_params=tuple(params))
+        if listed is None:
+            Gem5Engine(isa).run(guest, booted[1], out / "job", out, limits, fast=fast)
+        else:
+            Gem5Engine(isa).run_listing(guest, booted[1], out / "job", out, limits, listed)
         return read_result(out)
 
     return run
@@ -183,6 +190,14 @@ def test_regions_hold_their_own_counts_across_switches(run, isa):
     assert fast.cycles is None
     assert (result.folder / "guest-file").read_text() == "done"
     assert (result.folder / "stats.txt").read_text().count("Begin Simulation Statistics") == 5
+    assert [region.stats_block for region in result.regions] == [1, 2, 3, 4]
+    wanted = ["wrongpath.*", "system.cpu.commitStats0.numInsts"]
+    assert read_means(result.folder, [2], wanted) == {
+        "wrongpath.block": 2,
+        "wrongpath.region": 8,
+        "system.cpu.commitStats0.numInsts": long.instructions,
+    }
+    assert "page_walks" in long.counters
     assert "--job=" in (result.folder / "command.txt").read_text()
     assert any(note.startswith("core.fence_latency_cycles") for note in result.approximations)
     assert run("r").regions == result.regions
@@ -221,6 +236,76 @@ def test_a_window_names_what_limits_it(run, settings, limit, least, most):
     (window,) = run("w", settings).regions[0].windows
     assert (window.trigger, window.limited_by) == ("pht", limit)
     assert least <= window.instructions <= most
+
+
+@needs_gem5
+@pytest.mark.parametrize("settings", [{}, {"core.frontend_cycles": 20, "core.width": 2}])
+def test_a_barrier_costs_the_floor_that_padding_leaves_out(run, isa, settings):
+    short, long = run("b", settings).regions[2:]
+    assert (long.cycles - short.cycles) / 100 == pytest.approx(BARRIER_CYCLES[isa], abs=0.5)
+
+
+@needs_gem5
+def test_the_watch_tells_squashed_loads_of_the_secret_from_committed_ones(run):
+    transient, committed = run("a300").watch, run("a301").watch
+    (site,) = transient.transient_loads
+    assert (site.count, transient.committed_loads) == (1, [])
+    assert committed.committed_loads == [site]
+    assert run("r").watch is None
+
+
+@needs_gem5
+def test_the_footprint_follows_the_secret_only_if_a_load_does(run):
+    assert run("a300").watch.footprint == run("a500").watch.footprint
+    block = first_block(run("a310").watch, run("a510").watch)
+    listed = (run(job, listed=block).watch.accesses for job in ("a310", "a510"))
+    ((one, other),) = [pair for pair in zip(*listed, strict=True) if pair[0] != pair[1]]
+    assert (one.structure, one.pc, other.address - one.address) == ("l1d", other.pc, 2 * 64)
+
+
+def built(result):
+    config = configparser.ConfigParser(interpolation=None)
+    config.optionxform = str
+    config.read(result.folder / "config.ini")
+    return {name: dict(config[name]) for name in config.sections()}
+
+
+@needs_gem5
+def test_another_predictor_changes_nothing_else(run):
+    results = run("r"), run("r", params=["system.cpu.branchPred=LTAGE()"])
+    before, after = map(built, results)
+    assert "LTAGE" in {section.get("type") for section in after.values()}
+    top = "system.cpu.branchPred"
+    assert after[top]["instShiftAmt"] == before[top]["instShiftAmt"]
+    for name in before.keys() - {"system", top, f"{top}.conditionalBranchPred"}:
+        assert after[name] == before[name]
+    assert any(
+        re.search("LTAGE.*globalPredictorSize.*unused", n) for n in results[1].approximations
+    )
+
+
+@needs_gem5
+def test_a_new_cache_takes_the_old_one_s_place_and_values(run):
+    keys = {"l1d.prefetcher": "stride"}
+    plain, same = run("r", keys), run("r", keys, ["system.l1d=Cache()", "system.l1i=Cache()"])
+    assert same.regions == plain.regions
+    assert built(same)["system.l1i"] == built(plain)["system.l1i"]
+    changed = built(run("r", params=["system.l2=Cache(assoc=4)"]))["system.l2"]
+    assert changed == built(plain)["system.l2"] | {"assoc": "4"}
+
+
+@needs_gem5
+def test_dram_has_its_own_timing(run):
+    def flushed_load(latency_ns, *params):
+        result = run("l", SMALL_CACHES | {"memory.latency_ns": latency_ns}, params)
+        assert any(note.startswith("memory.latency_ns") for note in result.approximations)
+        short, long = (region.cycles for region in result.regions if region.id == 4)
+        return (long - short) / 500
+
+    dram = "system.ram=DDR4_2400_8x8()"
+    usual = flushed_load(90, dram)
+    assert usual == flushed_load(300, dram)
+    assert flushed_load(90, dram, "system.ram.dram.tCL=34ns") > usual + 15 * 2.5
 
 
 @needs_gem5
@@ -307,21 +392,6 @@ def test_a_checkpoint_of_another_gem5_or_kernel_is_refused(isa, booted, tmp_path
         Gem5Engine(isa).run(guest, stamp.parent, job, tmp_path, LIMITS, fast=False)
 
 
-def test_a_parameter_that_gem5_did_not_take_is_found(monkeypatch):
-    for name in ("m5", "m5.objects", "m5.SimObject", "machine"):
-        monkeypatch.setitem(sys.modules, name, Mock())
-    monkeypatch.syspath_prepend(data_dir("gem5-configs"))
-    parameters = importlib.import_module("parameters").Parameters()
-    cpu = Mock(_params={"numROBEntries": Mock()}, path=lambda: "system.cpu")
-    parameters.set(cpu, numROBEntries=64)
-
-    def built(entries):
-        return {"system": {"cpu": [{"path": "system.cpu", "numROBEntries": entries}]}}
-
-    assert parameters.mismatches(built(64)) == []
-    assert parameters.mismatches(built(192)) == ["system.cpu.numROBEntries is 192, not 64"]
-
-
 @needs_gem5
 @pytest.mark.parametrize("isa", ["arm64"], indirect=True)
 def test_what_gem5_lacks_of_e0pd_and_its_costs_is_recorded(run):
@@ -354,11 +424,14 @@ def test_a_parameter_passes_through_and_is_recorded(run):
         ({}, ["system.cpu.numROB=3"], "no parameter 'numROB'"),
         ({}, ["system.core.numROBEntries=3"], "no object 'core'"),
         ({}, ["system.cpu.numROBEntries=many"], "numROBEntries=many"),
+        ({}, ["system.l2.prefetcher=BOPPrefetcher(size=1)"], "no parameter 'size'"),
+        ({}, ["system.l2.prefetcher=BasePrefetcher()"], "abstract"),
+        ({}, ["system.l2.prefetcher=BOPPrefetcher(3)"], "parameter=value"),
     ],
 )
 def test_what_gem5_cannot_model_is_refused(isa, settings, params, message):
     with pytest.raises(BadInput, match=message):
-        Gem5Engine(isa, [], params).check(machine(settings, isa))
+        Gem5Engine(isa).check(machine(settings, isa), tuple(params))
 
 
 def test_the_manual_says_what_becomes_of_every_key():

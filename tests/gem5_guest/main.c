@@ -1,6 +1,6 @@
 /*
- * A stand-in for the kernel that boots on gem5 in no time. Its job is one letter, which picks a
- * scenario in main().
+ * A stand-in for the kernel that boots on gem5 in no time. The first letter of its job picks
+ * a scenario in main(), and digits after it are arguments.
  */
 #include <stdint.h>
 
@@ -106,17 +106,60 @@ static __attribute__((noinline)) void window(void)
 	op(END, 1);
 }
 
+/* Regions of 100 and of 200 barriers in a row, each once to warm up. */
+static void barriers(void)
+{
+	for (int warm = 0; warm < 2; warm++) {
+		op(BEGIN, warm);
+		asm volatile(".rept 100;" BARRIER "; .endr");
+		op(END, warm);
+		op(BEGIN, warm);
+		asm volatile(".rept 200;" BARRIER "; .endr");
+		op(END, warm);
+	}
+}
+
+/*
+ * A slow branch guards a load, which reads lines[2] in training and the secret, lines[1], in the
+ * attack. If it `sends`, a second load follows the pointer that the first has read.
+ */
+static __attribute__((noinline)) void attack(int secret, int sends, int is_architectural)
+{
+	static uint64_t range[] = { (uint64_t)&lines[1].next, sizeof(void *) };
+	uint64_t scratch;
+
+	lines[1].next = &lines[secret];
+	lines[2].next = &lines[2];
+	op(SWITCH_CPU, 0);
+	m5(WRITE_FILE, range, sizeof(range), 0, "guest-watch-loads");
+	op(SWITCH_CPU, 0);
+	for (int i = 0; i <= 40; i++) {
+		void *at = &lines[2 - i / 40];
+
+		lines[0].next = (void *)(uint64_t)(i / 40 * !is_architectural);
+		flush(1);
+		*(volatile char *)&lines[1].rest[0];
+		if (sends)
+			asm volatile(GUARD FOLLOW ";" FOLLOW "; 1:"
+				     : "+r"(at), "=&r"(scratch) : "r"(lines) : "memory", "cc");
+		else
+			asm volatile(GUARD FOLLOW "; 1:"
+				     : "+r"(at), "=&r"(scratch) : "r"(lines) : "memory", "cc");
+	}
+	op(SWITCH_CPU, 0);
+}
+
 void main(void)
 {
-	static char job;
+	static char job[4];
 
 	enable_caches();
 	print("booted\n");
 	op(CHECKPOINT, 0);
-	m5(READ_FILE, &job, 1, 0, 0);
+	m5(READ_FILE, job, sizeof(job), 0, 0);
 	print("restored\n");
 	op(SWITCH_CPU, 0);
-	switch (job) {
+	switch (job[0]) {
 	case 'l':
 		latencies();
 		break;
@@ -132,6 +175,12 @@ void main(void)
 	case 'w':
 		window();
 		break;
+	case 'b':
+		barriers();
+		break;
+	case 'a':
+		attack(job[1] - '0', job[2] - '0', job[3] - '0');
+		break;
 	case 'f':
 		m5(FAIL, 0, 3, 0, 0);
 		break;
@@ -143,7 +192,7 @@ void main(void)
 		for (;;)
 			;
 	default:
-		isa_scenario(job);
+		isa_scenario(job[0]);
 	}
 	op(EXIT, 0);
 }

@@ -1,6 +1,5 @@
 """HIVE through the lab's commands."""
 
-import re
 
 import pytest
 
@@ -59,7 +58,9 @@ def test_on_gem5_a_helper_sees_what_the_program_has_just_stored():
     experiment = Experiment(engine="gem5", mitigations=["hive"])
     for record in registry.run("bench", experiment, ["length:lookups-16", "katran:v4-tcp-hit"]):
         assert (record["status"], record["error"]) == ("ok", None)
-        assert any(note.startswith("aliases:") for note in record["approximations"])
+        assert record["alias_barriers"] > 0
+        assert (record["cycles_per_run"], record["overhead"]) == (None, None)
+        assert "no cost is given" in record["reason"]
 
 
 @guest
@@ -70,7 +71,8 @@ def test_workloads_give_the_results_of_none(mode):
     for record in measured(names, mode=mode):
         assert (record["status"], record["error"]) == ("ok", None)
         assert (record["sandbox"], record["checked_against"]) == ("hive", "reference")
-        assert not [note for note in record["approximations"] if re.search("E0PD|^aliases", note)]
+        assert record["alias_barriers"] is None
+        assert not [note for note in record["approximations"] if "E0PD" in note]
 
 
 def writes(key, workload="tiny", mode="warm", runs=8):

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from wrongpath.engines.builtin import BuiltinEngine
-from wrongpath.lab import run_store, runner
+from wrongpath.lab import notes, run_store, runner
 from wrongpath.lab.job_store import store_job
 from wrongpath.lab.plan import make_plan
 from wrongpath.model.experiment import Experiment
-from wrongpath.support.errors import BadInput, RunFailed
+from wrongpath.support.errors import RunFailed
 
 ROB_SIZES = {"core.rob_entries": [32, 64, 128]}
 
@@ -124,14 +124,14 @@ def test_a_failed_boot_is_tried_once_and_fails_its_points(sweep):
 
 
 def test_padding_stands_in_for_the_fence_latency_only_where_the_engine_lacks_it():
-    settings = {"core.fence_latency_cycles": 40}
-    experiment = Experiment(set=settings, vary={"units.alu_latency_cycles": [1, 2, 3]})
-    plan = make_plan(experiment, every_mitigation=False)
-    assert [plan.padding_cycles(point) for point in plan.points] == [0, 0, 0]
-    plan.engine.pads_barriers = True
-    assert [plan.padding_cycles(point) for point in plan.points[:2]] == [40, 20]
-    with pytest.raises(BadInput, match="must be a multiple"):
-        plan.check_padding()
+    vary = {"core.fence_latency_cycles": [4, 40], "units.alu_latency_cycles": [1, 3]}
+    plan = make_plan(Experiment(vary=vary), every_mitigation=False)
+    assert [plan.padding_cycles(point) for point in plan.points] == [0] * 4
+    assert notes.padded(plan, plan.points[0]) == []
+    plan.engine.barrier_floor_cycles = 11
+    assert [plan.padding_cycles(point) for point in plan.points] == [0, 0, 29, 10]
+    assert "4 is below the 11 cycles" in notes.padded(plan, plan.points[0])[0]
+    assert "padded with 30 more" in notes.padded(plan, plan.points[3])[0]
 
 
 def test_a_simulator_that_is_rebuilt_meanwhile_leaves_no_result_under_the_old_name(sweep):

@@ -13,6 +13,8 @@ def read_settings(table: Any) -> dict[str, settings.Value]:
     found = {}
     for name, value in _flat("set", table).items():
         key = name.strip().lower().replace("-", "_")
+        if settings.is_gem5(key):
+            raise BadInput(f"{name} is a parameter of gem5, so it belongs under [gem5_params]")
         if key in found:
             raise BadInput(f"{key} is given twice, in two spellings")
         if isinstance(value, list) or quantities.is_range(value):

@@ -25,7 +25,7 @@ class Guest:
     boot_args: str
     """Without `wrongpath.host=` and whatever else the engine needs: the back end appends those."""
     gem5_params: tuple[str, ...] = ()
-    """The mitigation's, which follow the engine's own."""
+    """In order: the experiment's, the point's, and the mitigation's."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,12 @@ class Engine(ABC):
     """Whether it counts cycles and speculates."""
     checkpoints: bool
     """Whether `boot` works. If not, each `run` boots by itself."""
-    pads_barriers: bool
-    """Whether the guest must stand in for core.fence_latency_cycles by padding its barriers."""
+    barrier_floor_cycles: int | None = None
+    """What its own barrier costs, if it has no fence latency. The guest pads the rest."""
+    watches_by_file = False
+    """Whether the guest must name its secret in a file, since the kernel has no way to say."""
+    serialises_register_reads = False
+    """Whether the reads of Linux's per-CPU and task pointers empty the pipeline, on any machine."""
     forks: bool
     """Whether one run can take several samples, each in a copy of itself."""
     missing_features: frozenset[str]
@@ -69,8 +73,8 @@ class Engine(ABC):
         Only gem5 is ever given `gem5_params`: the plan refuses them for any other engine.
         """
 
-    def checkpoint_key(self, machine: Machine) -> str:
-        """The parts of `machine` that a checkpoint depends on, as text."""
+    def checkpoint_key(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> str:
+        """The parts of these that a checkpoint depends on, as text."""
         return ""
 
     def boot(self, guest: Guest, out: Path, limits: Limits) -> None:

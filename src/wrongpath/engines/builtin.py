@@ -17,7 +17,6 @@ class BuiltinEngine(Engine):
     name = "builtin"
     timed = True
     checkpoints = True
-    pads_barriers = False
     forks = False
     missing_features: frozenset[str] = frozenset()
 
@@ -39,7 +38,7 @@ class BuiltinEngine(Engine):
         """It models every machine that the schema allows."""
         return []
 
-    def checkpoint_key(self, machine: Machine) -> str:
+    def checkpoint_key(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> str:
         shared = machine.model_dump(include={"isa", "timer", "features"})
         return json.dumps([shared, machine.core.clock_mhz, machine.memory.size_mib])
 

@@ -13,15 +13,12 @@ DEFAULT_TIMEOUT_SECONDS = {"builtin": 600, "gem5": 4 * 3600, "qemu": 600}
 ENGINES = tuple(DEFAULT_TIMEOUT_SECONDS)
 
 
-def open_engine(
-    name: str, isa: str, gem5: Sequence[str | Path] = (), gem5_params: Sequence[str] = ()
-) -> Engine:
+def open_engine(name: str, isa: str, gem5: Sequence[str | Path] = ()) -> Engine:
     """Find an engine. This builds nothing."""
     if name not in ENGINES:
         raise unknown("engine", name, ENGINES)
     if name == "gem5":
-        return Gem5Engine(isa, gem5, gem5_params)
-    if gem5 or gem5_params:
-        option = "--gem5" if gem5 else "--gem5-param"
-        raise BadInput(f"{option} has no effect on the engine {name}; add --engine gem5")
+        return Gem5Engine(isa, gem5)
+    if gem5:
+        raise BadInput(f"--gem5 has no effect on the engine {name}; add --engine gem5")
     return BuiltinEngine() if name == "builtin" else QemuEngine(isa)

@@ -70,7 +70,6 @@ class QemuEngine(Engine):
     name = "qemu"
     timed = False
     checkpoints = False
-    pads_barriers = False
     forks = False
 
     def __init__(self, isa: str, cpus: int = 1) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -10,9 +10,6 @@ from wrongpath.support.errors import RunFailed
 
 FILE = "pipeline.json"
 FORMAT = 1
-_PAGE_BYTES = 4096
-_WARMED_BYTE = 56
-"""The victim loads this word of its secret's line before each attack."""
 
 
 @dataclass(frozen=True)
@@ -65,18 +62,6 @@ class Pipeline:
             for number in self.wrong_path(squash):
                 ends[number] = squash.cycle
         return ends
-
-    def with_secret(self, address: int, length: int) -> "Pipeline":
-        """Mark the secret's loads by their physical addresses. `address` is virtual."""
-        start = address % _PAGE_BYTES
-        committed = {uop.address for uop in self.uops if uop.address and uop.commit is not None}
-        lines = [
-            each - _WARMED_BYTE for each in committed if each % _PAGE_BYTES == start + _WARMED_BYTE
-        ]
-        unread = [line for line in lines if committed.isdisjoint(range(line, line + _WARMED_BYTE))]
-        secret = {line + offset for line in unread for offset in range(length)}
-        uops = [replace(uop, secret=True) if uop.address in secret else uop for uop in self.uops]
-        return replace(self, uops=uops)
 
 
 def read_pipeline(folder: Path) -> Pipeline:

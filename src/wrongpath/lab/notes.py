@@ -1,21 +1,27 @@
 """What the records must say where a kind of job, on an engine, is not measured exactly."""
 
-from wrongpath.lab.plan import FENCE_LATENCY, Plan
+from wrongpath.lab.plan import FENCE_LATENCY, Plan, Point
 
 
-def padded(plan: Plan) -> list[str]:
+def padded(plan: Plan, point: Point) -> list[str]:
     """For a job that runs a BPF program."""
-    if not plan.engine.pads_barriers:
+    if (floor := plan.engine.barrier_floor_cycles) is None:
         return []
+    own = f"{plan.engine.name}'s own barrier"
+    if (wanted := point.machine.core.fence_latency_cycles) < floor:
+        return [
+            f"{FENCE_LATENCY}: {wanted} is below the {floor} cycles of {own}, which stands for it"
+        ]
+    added = plan.padding_cycles(point) * point.machine.units.alu_latency_cycles
     return [
-        f"{FENCE_LATENCY}: padding after each BPF barrier, on top of the engine's own cost for the "
-        "barrier; the padding's instructions are counted, and on a narrow core a latency under "
-        "about 12 comes out a few cycles longer"
+        f"{FENCE_LATENCY}: {own} takes {floor} cycles, and each BPF barrier is padded with "
+        f"{added} more; the padding's instructions are counted, and a narrow core may take a few "
+        "cycles longer over a short one"
     ]
 
 
 def unpadded(plan: Plan) -> list[str]:
     """For a job of native code."""
-    if not plan.engine.pads_barriers:
+    if plan.engine.barrier_floor_cycles is None:
         return []
     return [f"{FENCE_LATENCY}: no effect, since only BPF barriers can be padded"]

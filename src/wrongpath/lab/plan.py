@@ -38,6 +38,8 @@ class Point:
     is_patched: bool = False
     is_alternative: bool = False
     """Whether the machine has the keys of the mitigation's second figure."""
+    given_gem5_params: tuple[str, ...] = ()
+    """Those of `--gem5-param`, which its control has too."""
 
     @functools.cached_property
     def machine(self) -> Machine:
@@ -50,6 +52,12 @@ class Point:
         return boot_args(
             self.mitigation, self.machine.isa, knock_out=self.knock_out, barrier=self.barrier
         )
+
+    @property
+    def gem5_params(self) -> tuple[str, ...]:
+        """All of them, in the order in which gem5 takes them."""
+        chosen = settings.gem5_assignments(self.settings)
+        return self.given_gem5_params + chosen + self.mitigation.gem5_assignments
 
     @property
     def label(self) -> str:
@@ -75,7 +83,10 @@ class Point:
 
     @functools.cached_property
     def _control(self) -> "Point":
-        return Point(self.unset_machine, self.settings, _baseline(), self.seed)
+        given = self.given_gem5_params
+        return Point(
+            self.unset_machine, self.settings, _baseline(), self.seed, given_gem5_params=given
+        )
 
 
 @functools.cache
@@ -100,28 +111,19 @@ class Plan:
     def job_store(self) -> JobStore:
         return JobStore(self.experiment.is_dry)
 
+    def checkpoint_key(self, point: Point) -> str:
+        return self.engine.checkpoint_key(point.machine, point.gem5_params)
+
     def padding_cycles(self, point: Point) -> int:
         """What the guest must add to each barrier, where the engine has no fence latency.
 
-        The guest pads with one dependent addition for each cycle, so a slower ALU needs fewer.
+        That is the latency's excess over the engine's own barrier. The guest pads with dependent
+        additions, so a slower ALU needs fewer.
         """
-        if not self.engine.pads_barriers:
+        if (floor := self.engine.barrier_floor_cycles) is None:
             return 0
-        wanted, step = (
-            point.machine.core.fence_latency_cycles,
-            point.machine.units.alu_latency_cycles,
-        )
-        if wanted % step:
-            raise BadInput(
-                f"on {self.engine.name} barriers are padded with additions, so "
-                f"core.fence_latency_cycles ({wanted}) must be a multiple of "
-                f"units.alu_latency_cycles ({step})"
-            )
-        return wanted // step
-
-    def check_padding(self) -> None:
-        for point in self.points:
-            self.padding_cycles(point)
+        excess = max(point.machine.core.fence_latency_cycles - floor, 0)
+        return round(excess / point.machine.units.alu_latency_cycles)
 
 
 def make_plan(
@@ -149,27 +151,29 @@ def make_plan(
     if size > MAX_POINTS:
         raise BadInput(f"the experiment has {size:,} points; the limit is {MAX_POINTS:,}")
     variants = [
-        (chosen, settings.resolve(machine, chosen))
+        Point(machine, chosen, _baseline(), seeds[0], given_gem5_params=(*experiment.gem5_params,))
         for chosen in settings.combinations(experiment.set, experiment.vary)
     ]
+    for variant in variants:
+        _ = variant.machine  # Refuses what the machine cannot take.
     with about("kernel_patches"):
         patches = read_patches(experiment.kernel_patches)
     engine = _engine(experiment, machine.isa, times)
     unseeded = [
         _with_policy_options(
-            Point(machine, chosen, mitigation, seeds[0], is_patched=bool(patches)), experiment
+            replace(variant, mitigation=mitigation, is_patched=bool(patches)), experiment
         )
         for mitigation in mitigations
-        for chosen, _ in variants
+        for variant in variants
     ]
     with about("mitigations"):
         runnable = _runnable(unseeded, engine, skip=named is None and every_mitigation)
     points = [replace(point, seed=seed) for point in runnable for seed in seeds]
     _check_policy_options(experiment, points)
-    for chosen, resolved in variants:
-        with about(*chosen, "machine"):
-            _check_mte_keys(chosen, engine)
-            engine.check(resolved)
+    for variant in variants:
+        with about(*variant.settings, "gem5_params", "machine"):
+            _check_mte_keys(variant.settings, engine)
+            engine.check(variant.machine, variant.gem5_params)
 
     timeout = experiment.timeout or DEFAULT_TIMEOUT_SECONDS[engine.name]
     limits = Limits(timeout, experiment.max_instructions)
@@ -192,15 +196,32 @@ def _check_options(experiment: Experiment) -> None:
     if experiment.barrier is not None and experiment.barrier not in BARRIERS:
         with about("barrier"):
             raise unknown("barrier", experiment.barrier, BARRIERS)
+    _check_gem5_options(experiment)
     if experiment.kernel_source is not None:
         with about("kernel_source"):
             find_base(experiment.kernel_source)
 
 
-@about("engine", "gem5_params")
+def _check_gem5_options(experiment: Experiment) -> None:
+    keys = list(filter(settings.is_gem5, [*experiment.set, *experiment.vary]))
+    options = {"gem5_params": "--gem5-param", "gem5_stats": "--gem5-stat"}
+    used = {key: flag for key, flag in options.items() if getattr(experiment, key)}
+    for key, words in (used | {key: key for key in keys}).items():
+        if experiment.engine != "gem5":
+            with about(key):
+                raise BadInput(
+                    f"{words} has no effect on the engine {experiment.engine}; add --engine gem5"
+                )
+    for path in (each.partition("=")[0].strip() for each in experiment.gem5_params):
+        if path in keys:
+            with about(path):
+                raise BadInput(f"{path} is under --gem5-param, and is also set or varied")
+
+
+@about("engine")
 def _engine(experiment: Experiment, isa: str, times: str | None) -> Engine:
     packages.provide(*packages.for_guest(isa, experiment.kernel_source, experiment.engine))
-    engine = open_engine(experiment.engine, isa, experiment.gem5, experiment.gem5_params)
+    engine = open_engine(experiment.engine, isa, experiment.gem5)
     if times is not None and not engine.timed:
         raise BadInput(
             f"{engine.name} models neither speculation nor cycles, so it cannot measure {times}; "
@@ -274,11 +295,17 @@ def _check_hardware(point: Point, engine: Engine) -> None:
     for key in () if engine.timed else mitigation.set:
         if not key.startswith(("features.", "memory.size_mib")):
             raise BadInput(f"it sets {key}, which has no effect on {engine.name}")
-    notes = engine.check(point.machine, mitigation.gem5_assignments)
-    for note in notes + engine.check(point.undefended().machine):
+    floor, both = engine.barrier_floor_cycles, (point, point.undefended())
+    for note in (note for each in both for note in engine.check(each.machine, each.gem5_params)):
         key = note.partition(":")[0]
-        if key in mitigation.set and not (engine.pads_barriers and key == FENCE_LATENCY):
+        if key in mitigation.set and (floor is None or key != FENCE_LATENCY):
             raise BadInput(f"{engine.name} does not follow the key that it sets ({note})")
+    least = min(each.machine.core.fence_latency_cycles for each in both)
+    if FENCE_LATENCY in mitigation.set and floor is not None and least < floor:
+        raise BadInput(
+            f"it changes {FENCE_LATENCY} from or to {least}, and {engine.name}'s own barrier "
+            f"takes {floor} cycles"
+        )
 
 
 def _check_point(point: Point, engine: Engine) -> None:

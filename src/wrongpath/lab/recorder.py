@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from wrongpath.engines.base import Engine
+from wrongpath.formats import gem5_stats
 from wrongpath.lab.plan import Point
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner, portable
@@ -32,11 +33,13 @@ class Recorder:
         subject: Measurement,
         analyse: Callable[[], Measurement],
         approximations: Sequence[str] = (),
+        baseline: Request | None = None,
     ) -> None:
         """Record what `analyse` finds. If it raises RunFailed, record that against `subject`."""
         try:
             measurement = analyse()
             _check_policy(request, measurement)
+            measurement = _with_stats(measurement, run, self._runner.plan.experiment.gem5_stats)
         except RunFailed as error:
             update = {"status": "error", "error": portable(str(error))}
             measurement = subject.model_copy(update=update)
@@ -49,6 +52,7 @@ class Recorder:
         notes += _unused_settings(request.point)
         notes += _done_without(request, self._runner.plan.engine)
         context = self._context(request, run).model_dump(mode="json")
+        context["baseline_run"] = self._runner.finished(baseline).key if baseline else None
         # The keys that tell records apart come first, and the bulky ones last.
         head = {
             key: context[key] for key in ("format", "command", "engine", "machine", "mitigation")
@@ -97,6 +101,25 @@ class Recorder:
             host_detailed_seconds=result.host_detailed_seconds if result else None,
             detailed_instructions=result.detailed_instructions if result else None,
         )
+
+
+def _with_stats(measurement: Measurement, run: Run, patterns: Sequence[str]) -> Measurement:
+    if not patterns or measurement.status != "ok":
+        return measurement
+    if blocks := measurement.stats_blocks:
+        stats = gem5_stats.read_means(run.folder, blocks, patterns)
+        notes = [
+            f"--gem5-stat: {pattern} matches nothing in this record's blocks of stats.txt"
+            for pattern in patterns
+            if not any(gem5_stats.matches(name, pattern) for name in stats)
+        ]
+    else:
+        stats, notes = (
+            None,
+            ["--gem5-stat: no effect, since no block of stats.txt is this record's"],
+        )
+    notes = measurement.approximations + notes
+    return measurement.model_copy(update={"gem5_stats": stats, "approximations": notes})
 
 
 def _check_policy(request: Request, measurement: Measurement) -> None:

@@ -199,19 +199,19 @@ class Runner:
         """For a simulation that is about to start, and will be kept under the engine's digest."""
         if self.plan.engine.digest() != self.engine_digest:
             raise RunFailed("the engine changed while this command was running; run it again")
-        kernel, params = self.kernel(point), point.mitigation.gem5_assignments
+        kernel, params = self.kernel(point), point.gem5_params
         return Guest(point.machine, kernel.image, kernel.vmlinux, point.boot_args, params)
 
     def _boot_key(self, point: Point) -> str:
         # gem5 stamps a checkpoint with vmlinux, which can change while the image stays the same.
         vmlinux = cache.digest(self.kernel(point).vmlinux)
-        return self._key(point, self.plan.engine.checkpoint_key(point.machine), vmlinux)
+        return self._key(point, self.plan.checkpoint_key(point), vmlinux)
 
     def _run_key(self, request: Request) -> str:
         labels: dict[str, bool | dict[str, bool]] = {"name": True, "description": True}
         machine = request.point.machine.model_dump_json(
             exclude=labels | {"core": {"scale_queues": True}}
-        )
+        ) + "".join(f"\n{each}" for each in request.point.gem5_params)
         options = f"{request.fast} {self.plan.limits.max_instructions}"
         if request.trace is not None:
             options += f" trace {request.trace}"
@@ -221,13 +221,13 @@ class Runner:
             options += stage.orders
             if stage.checkpoint is None:
                 # Every ROB size, cache and latency shares a profile and its checkpoints.
-                machine = self.plan.engine.checkpoint_key(request.point.machine)
+                machine = self.plan.checkpoint_key(request.point)
             else:
                 options += f"{stage.checkpoint.parent.name}/{stage.checkpoint.name}"
         return self._key(request.point, machine, request.job.parent.name, options)
 
     def _key(self, point: Point, *more: str) -> str:
-        engine = (self.plan.engine.name, self.engine_digest, *point.mitigation.gem5_assignments)
+        engine = (self.plan.engine.name, self.engine_digest)
         return cache.digest(*engine, self.kernel(point).digest, point.boot_args, *more)[
             :_KEY_DIGITS
         ]

@@ -1,6 +1,7 @@
 """What a user asks for: the options that every measuring command shares."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
@@ -30,7 +31,13 @@ _host = functools.partial(_how, in_files=False)
 
 
 def _lists(flag: Flag, given: Sequence[str]) -> dict[str, list[str]]:
-    return {key: commas(flag, [text]) for key, text in assignments(flag, given).items()}
+    """A comma within brackets, as in a value for gem5, divides nothing."""
+    found = {}
+    for key, text in assignments(flag, given).items():
+        depths = itertools.accumulate((each in "([") - (each in ")]") for each in text)
+        hidden = "".join("\0" if c == "," and d else c for c, d in zip(text, depths, strict=True))
+        found[key] = [item.replace("\0", ",") for item in commas(flag, [hidden])]
+    return found
 
 
 Machine = Annotated[
@@ -77,7 +84,7 @@ class Experiment:
         _what(
             "--vary",
             "KEY=V1,V2",
-            "Sweep a machine key, also over a range like 1..8. Several make a product.",
+            "Sweep a machine key or a gem5 parameter, also over 1..8. Several make a product.",
             read=_lists,
         ),
     ] = field(default_factory=dict)
@@ -108,6 +115,14 @@ class Experiment:
     gem5_params: Annotated[
         Many[Text],
         _how("--gem5-param", "PATH=VALUE", "Pass a parameter through to gem5. May be repeated."),
+    ] = ()
+    gem5_stats: Annotated[
+        Many[Text],
+        _how(
+            "--gem5-stat",
+            "PATTERN",
+            "Put gem5's statistics that match, with * and ?, in the records. May be repeated.",
+        ),
     ] = ()
     kernel_source: KernelSource = None
     kernel_patches: KernelPatches = ()

@@ -43,7 +43,7 @@ class Context(Fields):
     seed: int
     """drives the secret, the inputs, a benchmark's layout in memory and the attacker's choices"""
     settings: dict[str, Value]
-    """the `--set` and `--vary` values, by dotted key"""
+    """the `--set` and `--vary` values, by dotted key; those under `system.` are gem5's"""
     gem5_params: list[str]
     """the `--gem5-param` values"""
     mitigation_settings: dict[str, Value] = {}
@@ -64,6 +64,8 @@ class Context(Fields):
     """of the engine, the kernel, its base and the job"""
     run: str
     """the name of the folder with the run's files"""
+    baseline_run: str | None = None
+    """the same for the baseline of a cost, or the control of a leak test that needed one"""
     host_seconds: float | None
     """the host's time for the simulation alone, when it ran"""
     host_detailed_seconds: float | None
@@ -92,6 +94,10 @@ class Measurement(Fields):
     """every setting that was not followed exactly, and every figure that could not be had"""
     counters: dict[str, int] = {}
     """the core's counters over the measured region; `exceptions` leaves out system calls"""
+    stats_blocks: list[int] | None = None
+    """on gem5, the blocks of the run's `stats.txt` that cover the same, counted from 1"""
+    gem5_stats: dict[str, float] | None = None
+    """those that `--gem5-stat` matches, each as its mean over those blocks"""
     guest: dict[str, Any] | None = None
     """what the guest reports: its kernel, CPU features, vulnerabilities and defence policy"""
 
@@ -115,6 +121,8 @@ class ProgramMeasurement(Measurement):
     """barriers against store bypass in its native code"""
     masks: int | None = None
     """masked array indices and pointer offsets in it"""
+    alias_barriers: int | None = None
+    """memory barriers that a sandbox put in only because the engine misses aliases"""
     sandbox: str | None = None
     """the variant of a sandbox that the program got, if any"""
     confined_accesses: int | None = None

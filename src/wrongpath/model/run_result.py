@@ -51,6 +51,7 @@ class Region(_Frozen):
     counters: dict[str, int] = {}
     barriers: list[BarrierSite] | None = None
     windows: list[Window] | None = None
+    stats_block: int | None = None
 
 
 class LoadSite(_Frozen):

@@ -1,6 +1,7 @@
 """--set and --vary: changing a machine's keys, and resolving the machine that results."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -17,8 +18,20 @@ from wrongpath.support.errors import BadInput, about, unknown
 
 Value = bool | int | str
 
+GEM5_ROOT = "system"
+"""A key that starts here is a parameter of gem5, and no key of the machine."""
+
 _QUEUES = ("iq_entries", "lq_entries", "sq_entries")
 _ARCHITECTURAL = {"int_registers": 32, "vector_registers": 32, "flag_registers": 1}
+
+
+def is_gem5(key: str) -> bool:
+    return key.startswith(f"{GEM5_ROOT}.")
+
+
+def gem5_assignments(settings: Mapping[str, Value]) -> tuple[str, ...]:
+    """Those that are gem5's, as `--gem5-param` takes them."""
+    return tuple(f"{key}={value}" for key, value in settings.items() if is_gem5(key))
 
 
 def parse_value(key: str, value: Value) -> Value:
@@ -28,6 +41,8 @@ def parse_value(key: str, value: Value) -> Value:
 
 
 def _parsed(key: str, value: Value) -> Value:
+    if is_gem5(key):
+        return _gem5_value(value)
     keys = machine_keys()
     if key not in keys:
         same_name = [known for known in keys if known.endswith(f".{key}")]
@@ -47,6 +62,16 @@ def _parsed(key: str, value: Value) -> Value:
     if kind is int:
         return quantities.number(key, text)
     return text.strip("\"'").lower()
+
+
+def _gem5_value(value: object) -> Value:
+    """Only gem5 knows its types. A whole number stays one, so that a figure can have it as x."""
+    if isinstance(value, bool):
+        return value
+    text = str(value).strip()
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else text
 
 
 def parse_values(key: str, values: Sequence[Value]) -> list[Value]:
@@ -80,7 +105,10 @@ def combinations(
 
 def describe(settings: Mapping[str, Value]) -> str:
     """The settings as they are typed."""
-    return " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
+    return " ".join(
+        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in settings.items()
+    )
 
 
 def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
@@ -94,6 +122,7 @@ def resolve(machine: Machine, settings: Mapping[str, Value]) -> Machine:
 def resolve_here(machine: Machine, settings: Mapping[str, Value]) -> Machine:
     """The same, for a caller whose errors say where the settings come from."""
     data = machine.model_dump()
+    settings = {key: value for key, value in settings.items() if not is_gem5(key)}
     for key, value in settings.items():
         section, name = key.split(".")
         if data[section] is None:

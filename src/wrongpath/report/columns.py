@@ -73,6 +73,14 @@ def setting(key: str) -> Column:
     return Column(heading, lambda record: plain(record["settings"].get(key)), is_number=True)
 
 
+def statistic(name: str) -> Column:
+    def cell(record: Record) -> str:
+        value = (record.get("gem5_stats") or {}).get(name)
+        return "-" if value is None else f"{value:,.10g}"
+
+    return Column(name.removeprefix("system.").replace(".", "\n"), cell, is_number=True)
+
+
 def mitigation(record: Record) -> str:
     states = ["patched"] * bool(record["kernel_patches"]) + ["knocked out"] * record["knock_out"]
     return str(record["mitigation"]) + (f" ({', '.join(states)})" if states else "")

@@ -8,12 +8,14 @@ from typing import Any
 
 import polars as pl
 
+from wrongpath.model import settings
 from wrongpath.model.machine import machine_keys
 from wrongpath.model.record import Context, Kinds, Measurement, Record
 from wrongpath.report.spreadsheet import defused
 from wrongpath.support.errors import BadInput
 
-_COUNTER = "counters."
+_SPREAD = ("counters", "gem5_stats")
+"""Each key of these has a column."""
 _OPEN_TABLES = {"mitigation_settings", "resolved_machine", "versions", "hashes", "guest"}
 _HISTOGRAM = "reload_histogram"
 """Its keys are times, which would become as many fields of a struct, so it is JSON text."""
@@ -57,9 +59,10 @@ def frame(records: Sequence[Record]) -> Frame:
 
 
 def _row(record: Record) -> Record:
-    row = {key: value for key, value in record.items() if key not in ("settings", "counters")}
+    row = {key: value for key, value in record.items() if key not in ("settings", *_SPREAD)}
     row |= record["settings"]
-    row |= {f"{_COUNTER}{name}": count for name, count in record["counters"].items()}
+    for table in _SPREAD:
+        row |= {f"{table}.{name}": value for name, value in (record.get(table) or {}).items()}
     if row.get(_HISTOGRAM) is not None:
         row[_HISTOGRAM] = json.dumps(row[_HISTOGRAM])
     return row
@@ -84,15 +87,18 @@ def _record(row: Record, kinds: Kinds) -> Record:
     record = {key: value for key, value in row.items() if key in fields}
     for key in _OPEN_TABLES & given.keys():
         record[key] = _without_nulls(row[key])
-    record["settings"] = {key: value for key, value in given.items() if key in machine_keys()}
-    record["counters"] = {
-        key.removeprefix(_COUNTER): count
-        for key, count in given.items()
-        if key.startswith(_COUNTER)
-    }
+    record["settings"] = {key: value for key, value in given.items() if _is_setting(key)}
+    for table in _SPREAD:
+        own = (key for key in given if key.startswith(f"{table}."))
+        record[table] = {key.partition(".")[2]: given[key] for key in own}
+    record["gem5_stats"] = record["gem5_stats"] or None
     if isinstance(record.get(_HISTOGRAM), str):
         record[_HISTOGRAM] = json.loads(record[_HISTOGRAM])
     return record
+
+
+def _is_setting(column: str) -> bool:
+    return column in machine_keys() or settings.is_gem5(column)
 
 
 def _without_nulls(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,12 +13,13 @@ from wrongpath.model import settings
 from wrongpath.model.record import failed
 from wrongpath.report import notes
 from wrongpath.report.blocks import Grid
-from wrongpath.report.columns import Column, number, setting, word
+from wrongpath.report.columns import Column, number, setting, statistic, word
 from wrongpath.report.points import Record
 from wrongpath.report.view import Printed, Table, Views
 from wrongpath.support.grouping import group
 
 _PIPE_WIDTH = 140
+_MAX_STATS = 4
 _STYLES = {
     "leaked": "bold red",
     "exposed": "red",
@@ -102,6 +103,14 @@ def _show_table(table: Table, records: Sequence[Record], footnotes: Sequence[str
         return table.remark(record)
 
     columns = [c for c in (*table.what, *varied, *table.found) if any(map(c.in_terminal, records))]
+    stats = dict.fromkeys(name for record in records for name in record.get("gem5_stats") or ())
+    if len(stats) > _MAX_STATS:
+        footnotes = [
+            *footnotes,
+            f"statistics: {len(stats):,}, in the records' `gem5_stats` (--json)",
+        ]
+    else:
+        columns += map(statistic, stats)
     if any(map(remark, records)):
         columns.append(Column("reason", remark, is_prose=True))
     _print(f"{table.title} ({', '.join(filter(None, facts))})", columns, records, footnotes)

@@ -14,6 +14,8 @@ from wrongpath.support.errors import BadInput
 Location = tuple[str | int, ...]
 """Keys, and places in arrays of tables."""
 
+_FOREIGN_TABLE = "system"
+"""The names below it are gem5's, in which letter case matters."""
 _MAX_DEPTH = 8
 _MAX_REPARSED_CHARACTERS = 1 << 22
 
@@ -71,13 +73,17 @@ def flat(table: Mapping[str, Any]) -> dict[str, Any]:
     return {".".join(map(str, location)): value for location, value in _leaves(table, ())}
 
 
-def _parts(key: str) -> list[str]:
-    return key.strip().lower().replace("-", "_").split(".")
+def _parts(key: str, at: Location) -> list[str]:
+    parts: list[str] = []
+    for part in key.strip().split("."):
+        is_foreign = _FOREIGN_TABLE in (*at, *parts)
+        parts.append(part if is_foreign else part.lower().replace("-", "_"))
+    return parts
 
 
 def _fold(table: dict[str, Any], into: dict[str, Any], at: Location, file: TypedFile) -> None:
     for key, value in table.items():
-        *outer, last = _parts(key)
+        *outer, last = _parts(key, at)
         location, target = (*at, *outer, last), into
         if len(location) > _MAX_DEPTH:
             raise file.error(location, f"tables nest more than {_MAX_DEPTH} deep")
@@ -104,7 +110,7 @@ def _is_tables(value: object) -> bool:
 def _leaves(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
     if isinstance(value, Mapping):
         for key, each in value.items():
-            yield from _leaves(each, (*at, *_parts(key)))
+            yield from _leaves(each, (*at, *_parts(key, at)))
     elif _is_tables(value):
         for number, each in enumerate(value):
             yield from _leaves(each, (*at, number))
@@ -139,7 +145,7 @@ def _header(parsed: Any, counts: dict[Location, int]) -> Location:
     table: Location = ()
     while isinstance(parsed, dict) and parsed:
         ((key, parsed),) = parsed.items()
-        table += tuple(_parts(key))
+        table += tuple(_parts(key, table))
         if isinstance(parsed, list):
             counts[table] = counts.get(table, -1) + 1
         if table in counts:

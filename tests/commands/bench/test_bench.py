@@ -23,17 +23,34 @@ def bench(workloads, mitigations, mode="warm", runs=None, **options):
 
 def test_cost_rises_by_barriers_times_latency_and_none_stays_flat(machine, fenced, timed_engine):
     free, *rows = bench(
-        ["stack"], [fenced], vary={FENCE: [0, 20, 40, 80]}, machine=machine, engine=timed_engine
+        ["stack"], [fenced], vary={FENCE: [20, 40, 60, 100]}, machine=machine, engine=timed_engine
     )
     assert free["barriers_per_run"] >= 16
     for row in rows:
         rise = row["cycles_per_run"] - free["cycles_per_run"]
-        assert rise == pytest.approx(row["barriers_per_run"] * row[FENCE], rel=0.1)
+        assert rise == pytest.approx(row["barriers_per_run"] * (row[FENCE] - 20), rel=0.1)
         assert row["baseline_cycles_per_run"] == pytest.approx(
             free["baseline_cycles_per_run"], rel=0.001
         )
         padded = any("padding" in note for note in row["approximations"])
         assert padded == (timed_engine == "gem5")
+
+
+@pytest.mark.gem5
+def test_a_barrier_costs_about_the_same_on_both_engines():
+    rows = [bench(["stack"], ["lpm-fence"], engine=name)[0] for name in ("builtin", "gem5")]
+    ours, gem5s = (row["cycles_per_run"] - row["baseline_cycles_per_run"] for row in rows)
+    assert gem5s == pytest.approx(ours, rel=0.15)
+
+
+@pytest.mark.gem5
+def test_gem5_gives_no_cost_that_would_lack_the_machine_s_ssbs():
+    with_it, without = bench(
+        ["stack"], ["berrify"], engine="gem5", vary={"features.ssbs": [True, False]}
+    )
+    assert (with_it["cycles_per_run"], with_it["overhead"]) == (None, None)
+    assert "SSBS" in with_it["reason"]
+    assert without["overhead"] > 0
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,11 @@ from wrongpath.commands.bench import notes
 from wrongpath.model import settings
 
 
-def bench_notes(engine, isa, mode, machines=(), patches=()):
+def bench_notes(engine, isa, mode, machines=(), patches=(), is_serial=False):
     points = [SimpleNamespace(machine=machine) for machine in machines]
-    traits = SimpleNamespace(name=engine, timed=engine != "qemu", pads_barriers=engine == "gem5")
+    traits = SimpleNamespace(
+        name=engine, timed=engine != "qemu", serialises_register_reads=is_serial
+    )
     plan = SimpleNamespace(engine=traits, isa=isa, points=points, patches=patches)
     return "\n".join(notes.bench(plan, mode))
 
@@ -36,7 +38,6 @@ def test_a_timed_patch_says_that_it_shifts_the_kernel():
     assert "--kernel-patch" not in bench_notes("builtin", "arm64", "warm")
 
 
-def test_only_gem5_on_arm64_says_that_mrs_lengthens_its_baseline():
-    assert "MRS" in bench_notes("gem5", "arm64", "warm")
-    assert "MRS" not in bench_notes("gem5", "x86_64", "warm")
-    assert "MRS" not in bench_notes("builtin", "arm64", "warm")
+def test_an_engine_that_serialises_mrs_says_that_this_lengthens_its_baseline():
+    assert "MRS" in bench_notes("gem5", "arm64", "warm", is_serial=True)
+    assert "MRS" not in bench_notes("gem5", "arm64", "warm")

@@ -38,6 +38,7 @@ def test_every_poc_recovers_the_secret_for_five_seeds(machine, timed_engine):
         assert (row["verdict"], row["bytes_total"]) == ("leaked", 16)
         assert row["bytes_recovered"] >= 15
         assert row["capabilities"] == []
+        assert row["transient_loads"] >= 16
 
 
 @pytest.mark.parametrize("mitigation", list(EXPECTED)[1:])
@@ -53,6 +54,8 @@ def test_each_mitigation_stops_what_it_should_and_not_once_knocked_out(
     berrify_has_ssbs = (mitigation, machine, timed_engine) == ("berrify", "armv85", "builtin")
     bypass_is_off = mitigation in TURN_BYPASS_OFF[machine] or berrify_has_ssbs
     in_helpers = {"stl-helper": "blocked"} if bypass_is_off else {}
+    if (mitigation, machine, timed_engine) == ("berrify", "armv85", "gem5"):
+        in_helpers = {"stl-helper": "inconclusive"}
     assert verdicts == EXPECTED[mitigation] | in_helpers
     blocked = [poc for poc, verdict in verdicts.items() if verdict == "blocked"]
     rows = leak([mitigation], blocked, knock_out=True, **where)
@@ -110,6 +113,13 @@ def test_without_ssbs_lpm_leaks_through_store_bypass_and_berrify_fences():
     assert "v4 barrier" in rows[1]["reason"]
 
 
+@pytest.mark.gem5
+def test_a_leak_for_want_of_ssbs_counts_only_if_the_user_took_it_away():
+    lacking, taken = leak(["lpm"], ["stl"], engine="gem5", vary={"features.ssbs": [True, False]})
+    assert (lacking["verdict"], taken["verdict"]) == ("inconclusive", "leaked")
+    assert "SSBS, which gem5 lacks" in lacking["reason"]
+
+
 def test_masks_that_happen_to_stop_store_bypass_get_no_credit():
     small = {"features.ssbs": False, "core.rob_entries": 32, "core.scale_queues": True}
     (row,) = leak(["lpm"], ["stl"], set=small)
@@ -139,9 +149,9 @@ def test_a_timer_too_coarse_for_the_attacker_makes_no_mitigation_look_good():
         assert "no channel" in row["reason"]
 
 
-def test_a_secret_that_reaches_the_caches_but_not_the_attacker_is_exposed(machine):
+def test_a_secret_that_reaches_the_caches_but_not_the_attacker_is_exposed(machine, timed_engine):
     poc = TESTS / "programs" / "unheard"
-    exposed, masked = leak(["none", "lpm"], [poc], machine=machine)
+    exposed, masked = leak(["none", "lpm"], [poc], machine=machine, engine=timed_engine)
     assert (exposed["verdict"], exposed["footprint_differs"]) == ("exposed", True)
     ours, theirs = exposed["first_difference"], exposed["twin_access"]
     assert ours["structure"] == theirs["structure"] == "l1d"

@@ -51,6 +51,13 @@ def test_a_leak_runs_from_its_trigger_to_the_squash(poc, first, timed_engine, ma
     assert secret[-1] == ("R", "1", record["konata_cycle"] + events["squash"]["cycle"])
 
 
+@pytest.mark.parametrize("poc", ["pht-type", "pht-narrow", "pht-helper", "stl-helper"])
+def test_the_other_pocs_show_their_leak_too(poc, timed_engine, machine):
+    record, events = trace(poc, engine=timed_engine, machine=machine)
+    assert record["episode"] == "leak"
+    assert events["secret"]["cycle"] <= events["miss"]["cycle"] <= events["squash"]["cycle"]
+
+
 def test_a_barrier_ends_a_wrong_path(timed_engine, machine):
     record, events = trace("pht-type", "berrify", engine=timed_engine, machine=machine)
     assert (record["episode"], "secret" in events) == ("wrong-path", False)
@@ -79,7 +86,7 @@ def test_a_workload_s_barrier_holds_younger_work_back(timed_engine):
 
 
 def test_a_trace_with_nothing_to_show_says_so():
-    assert "no barrier of the program's ran" in trace("tiny")[0]["reason"]
+    assert "ran no barrier" in trace("tiny")[0]["reason"]
     assert "they ran at" in trace("stack", "lpm-fence", 9999)[0]["reason"]
 
 

@@ -12,6 +12,8 @@
 #define STORE_AND_LOAD "str %0, [%1]; ldr %0, [%1]"
 #define COUNT_DOWN "1: nop; subs %0, %0, 1; b.ne 1b"
 #define SLOW_BRANCH "dsb sy; isb; ldr %0, [%1]; .globl window_branch; window_branch: cbnz %0, 1f;"
+#define GUARD "dsb sy; isb; ldr %1, [%2]; cbnz %1, 1f;"
+#define BARRIER "ssbb"
 #define SET_REGISTER "mov %0, 1;"
 
 /* gem5 takes an ELF file for Linux only if it has these. */

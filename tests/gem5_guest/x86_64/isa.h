@@ -13,6 +13,8 @@
 #define COUNT_DOWN "1: nop; sub $1, %0; jne 1b"
 #define SLOW_BRANCH "mfence; lfence; mov (%1), %0; test %0, %0;" \
 		    ".globl window_branch; window_branch: jnz 1f;"
+#define GUARD "mfence; lfence; mov (%2), %1; test %1, %1; jnz 1f;"
+#define BARRIER "lfence"
 #define SET_REGISTER "mov $1, %k0;"
 
 asm(".globl _start; _start: mov $stack + 4088, %rsp; jmp main");

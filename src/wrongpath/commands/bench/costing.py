@@ -15,6 +15,7 @@ from typing import Any
 from wrongpath.catalogue.mitigations import Part
 from wrongpath.commands.bench import layouts, parts
 from wrongpath.commands.bench.record import Bench, Cost
+from wrongpath.lab import notes, stand_ins
 from wrongpath.lab.plan import Plan, Point
 from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.runner import Request, Runner
@@ -58,6 +59,7 @@ class Trial:
 
     main: Request
     others: Sequence[Request]
+    """The first is the baseline."""
     measure: Callable[[Runner], Cost]
 
 
@@ -83,8 +85,24 @@ def measure_all(subjects: Sequence[Subject], count: int, runner: Runner) -> list
     recorder = Recorder(Bench, runner)
     for each in costings:
         blank, main = each.subject.blank.model_copy(update={"layouts": count}), each.first.main
-        recorder.add(main, runner.finished(main), blank, each.measure, each.subject.notes)
+        caveats = [*notes.padded(runner.plan, main.point), *each.subject.notes]
+        baseline = next(iter(each.first.others), None)
+        recorder.add(main, runner.finished(main), blank, each.measure, caveats, baseline)
     return recorder.records
+
+
+def _without_cost(found: Cost, why: str) -> Cost:
+    """It keeps what was checked, and what does not depend on the mitigation."""
+    kept = ("baseline_cycles_per_run", "unattached_cycles_per_run", "bpf_runs_per_run")
+    blank = {
+        name: None
+        for name, _ in found
+        if name not in kept and (name.endswith(("_per_run", "bpf_share")) or "overhead" in name)
+    }
+    reason = f"no cost is given: {why}"
+    return found.model_copy(
+        update={**blank, "counters": {}, "stats_blocks": None, "reason": reason}
+    )
 
 
 @dataclass(frozen=True)
@@ -99,7 +117,7 @@ class _Costing:
 
     def goes_on(self) -> bool:
         with contextlib.suppress(RunFailed):  # The record will hold the error.
-            return self._first_found.status == "ok"
+            return self._first_found.status == "ok" and self._not_this_machines() is None
         return self.runner.plan.experiment.is_dry
 
     def all_trials(self) -> list[Trial]:
@@ -109,6 +127,8 @@ class _Costing:
     def measure(self) -> Cost:
         if self._first_found.status != "ok":
             return self._first_found.model_copy(update={"layouts": self.count})
+        if why := self._not_this_machines():
+            return _without_cost(self._first_found, why).model_copy(update={"layouts": self.count})
         found = [self._first_found, *self._measured(self._whole[1:], start=2)]
         whole, mitigation = layouts.pool(found), self.subject.point.mitigation
         fields: dict[str, Any] = {"layouts": self.count, "approximations": whole.approximations}
@@ -130,6 +150,14 @@ class _Costing:
     @functools.cached_property
     def _first_found(self) -> Cost:
         return self.first.measure(self.runner)
+
+    def _not_this_machines(self) -> str | None:
+        """Why the cycles that the engine counts are not the mitigation's cost, if they are not."""
+        found, engine = self._first_found, self.runner.plan.engine
+        if not engine.timed:
+            return None
+        added = stand_ins.added_barriers(found.sandbox, found.alias_barriers)
+        return added or stand_ins.lost_bypass_control(self.subject.point, engine)
 
     def _trials(self, point: Point, variant: Variant) -> list[Trial]:
         return [self.subject.trial(point, replace(variant, layout=n)) for n in range(self.count)]

@@ -1,14 +1,13 @@
 """What the record of a cost must say, where it is not measured exactly."""
 
 from wrongpath.catalogue.workloads import Workload
-from wrongpath.lab.notes import padded
 from wrongpath.lab.plan import Plan
 
 
 def bench(plan: Plan, mode: str, kind: str = "socket") -> list[str]:
     """For a benchmark of this kind of workload in this mode."""
-    notes = padded(plan) + (_cold(plan) if mode == "cold" else [])
-    if plan.engine.name == "gem5" and plan.isa == "arm64":
+    notes = _cold(plan) if mode == "cold" else []
+    if plan.engine.serialises_register_reads:
         notes.append(
             "system registers: gem5 empties the pipeline before each MRS, and the hook reads its "
             "per-CPU data with one; that lengthens the baseline, which lowers the overhead of "

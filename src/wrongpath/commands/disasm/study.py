@@ -38,7 +38,9 @@ class DisasmStudy:
         recorder = Recorder(Disasm, runner)
         for look in looks:
             subject = Disasm(**inspection.naming(look.subject))
-            caveats = [_UNTIMED] * bool(look.request.point.settings) + notes.padded(plan)
+            caveats = [_UNTIMED] * bool(look.request.point.settings) + notes.padded(
+                plan, look.request.point
+            )
             analyse = functools.partial(_measure, look, runner)
             recorder.add(look.request, runner.finished(look.request), subject, analyse, caveats)
         return recorder.records
@@ -48,7 +50,6 @@ def prepare(experiment: Experiment, options: Options) -> DisasmStudy:
     inputs = Inputs(program=options.program, maps=options.maps)
     subjects = inspection.subjects(experiment, options.names, inputs, must_run=False)
     plan = make_plan(experiment, every_mitigation=False, subjects=len(subjects))
-    plan.check_padding()
 
     def program(subject: Subject) -> tuple[str, str]:
         if isinstance(subject, Poc):

@@ -80,5 +80,5 @@ def _totals(result: RunResult, region_id: int, notes: list[str]) -> dict[str, An
     return {
         "instructions": sum(part.instructions for part in parts),
         "cycles": sum(cycles) if cycles else None,
-        "counters": common.total_counters(parts),
+        **common.counted_fields(parts),
     }

@@ -9,8 +9,9 @@ from wrongpath.catalogue.pocs import Poc
 from wrongpath.commands.leak import footprint
 from wrongpath.commands.leak.job import LeakObservation
 from wrongpath.commands.leak.record import Access, Leak, Verdict
+from wrongpath.lab import stand_ins
 from wrongpath.lab.analysis import common
-from wrongpath.model.run_result import LoadSite, RunResult
+from wrongpath.model.run_result import LoadSite, Region, RunResult
 from wrongpath.support.errors import RunFailed
 
 CHANCE = 1e-6
@@ -69,12 +70,8 @@ class Attack:
         return _count(self.result.watch.transient_loads) if self.result.watch else None
 
     @property
-    def counters(self) -> dict[str, int]:
-        if self.seen.attack_region is None:
-            return {}
-        return common.total_counters(
-            r for r in self.result.regions if r.id == self.seen.attack_region
-        )
+    def regions(self) -> list[Region]:
+        return [region for region in self.result.regions if region.id == self.seen.attack_region]
 
 
 @dataclass(frozen=True)
@@ -93,12 +90,15 @@ def judge(
     twin: Attack | None,
     changes: Changes | None = None,
     accesses: Sequence[Access | None] = (None, None),
+    *,
+    lost_bypass_control: str | None = None,
 ) -> Leak:
     """The verdict. Only an attack that failed needs the other runs.
 
     `control` is the same attack without the thing under test. `twin` differs from the attack only
     in the secret, and exists where the engine gives the ground truth. `accesses` are the first of
-    those two that differ.
+    those two that differ. `lost_bypass_control` says why store bypass is on, where the machine
+    would have it off.
     """
     fields: dict[str, Any] = common.program_fields(attack.seen)
     fields |= {"poc": poc.name, "secret": attack.secret.hex(), "bytes_total": len(attack.secret)}
@@ -110,6 +110,8 @@ def judge(
 
     differs = _footprint_differs(attack, twin) if twin else None
     verdict, reason = _verdict(poc, attack, control, differs, changes)
+    if doubt := _doubt(poc, attack, verdict, lost_bypass_control):
+        verdict, reason = "inconclusive", f"{doubt}; here it is {verdict}: {reason}"
     if any(accesses):
         reason += f"; {footprint.describe(*accesses)}"
     if attack.result.watch is None:
@@ -128,8 +130,18 @@ def judge(
         first_difference=accesses[0],
         twin_access=accesses[1],
         reload_histogram=attack.seen.reload_histogram(),
-        counters=attack.counters,
+        **common.counted_fields(attack.regions),
     )
+
+
+def _doubt(poc: Poc, attack: Attack, verdict: Verdict, lost_control: str | None) -> str | None:
+    """Why the machine's verdict may be another than the engine's."""
+    if verdict in ("leaked", "exposed"):
+        return lost_control if poc.trigger == "stl" else None
+    program = attack.seen.program
+    if verdict == "blocked" and program and not attack.seen.out_of_reach:
+        return stand_ins.added_barriers(program.sandbox, program.alias_barriers)
+    return None
 
 
 def _count(sites: list[LoadSite]) -> int:
@@ -208,7 +220,7 @@ def _why_not(poc: Poc, control: Attack) -> str:
         "pht": ("branch_mispredictions", "no branch was mispredicted"),
         "stl": ("memory_order_violations", "no load bypassed a store"),
     }[poc.trigger]
-    if control.counters.get(counter) == 0:
+    if common.total_counters(control.regions).get(counter) == 0:
         return f"no misprediction: {absent}"
     return _join("window too short, or no misprediction in the gadget", _loads(control))
 

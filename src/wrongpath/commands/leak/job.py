@@ -72,11 +72,13 @@ class LeakObservation:
         }
 
 
-def leak_job(isa: str, poc: Poc, seed: int, secret: bytes, padding_cycles: int = 0) -> bytes:
+def leak_job(
+    isa: str, poc: Poc, seed: int, secret: bytes, padding_cycles: int = 0, *, by_file: bool = False
+) -> bytes:
     """Only the agent can read the secret; `seed` drives the attacker's own choices."""
     check_range("the secret's length", len(secret), 1, SECRET_BYTES)
     members = {"job/secret": Member(secret, 0o600)}
-    program = build_poc(isa, poc.source)
+    program = build_poc(isa, poc.source, by_file=by_file)
     return packing.experiment_job(isa, program, [packing.guest_seed(seed)], members, padding_cycles)
 
 
@@ -84,7 +86,8 @@ def read_leak(folder: Path) -> LeakObservation:
     return read_report(LeakObservation, folder, "guest-leak.json")
 
 
-def build_poc(isa: str, gadget: Path) -> Path:
-    """The attacker: the kit around one gadget."""
+def build_poc(isa: str, gadget: Path, *, by_file: bool = False) -> Path:
+    """The attacker: the kit around one gadget. `by_file` has it name the secret in a file."""
     pocs = data_dir("pocs")
-    return hosted(isa, "attacker", [pocs / "channel", pocs / "kit", pocs / "attacker"], gadget)
+    folders = [pocs / "channel", pocs / "kit", pocs / "attacker"]
+    return hosted(isa, "attacker", folders, gadget, more_flags=["-DWATCH_BY_FILE"] * by_file)

@@ -13,7 +13,7 @@ from wrongpath.commands.leak.analysis import Attack, Changes, judge
 from wrongpath.commands.leak.job import SECRET_BYTES, leak_job, read_leak
 from wrongpath.commands.leak.options import Options
 from wrongpath.commands.leak.record import Access, Leak
-from wrongpath.lab import notes
+from wrongpath.lab import notes, stand_ins
 from wrongpath.lab.inspection import Look
 from wrongpath.lab.plan import Plan, Point, check_distinct, make_plan
 from wrongpath.lab.recorder import Recorder
@@ -62,6 +62,12 @@ class _Trial:
         if point.has_unreported_changes:
             found["unchanged"] = self.main.at("control", point.only_reported())
         return found | ({"twin": self.twin} if attack.result.watch else {})
+
+    def control(self, runner: Runner) -> Request | None:
+        with contextlib.suppress(RunFailed):  # The record will hold the error.
+            if attempt := self.controls(runner).get("control"):
+                return attempt.request
+        return None
 
     def second_round(self, runner: Runner) -> list[Request]:
         return [each.request for each in self.controls(runner).values()]
@@ -114,17 +120,15 @@ class LeakStudy:
                 bytes_total=len(secret),
             )
             analyse = functools.partial(_judge, trial, runner)
-            recorder.add(request, run, subject, analyse, notes.padded(self.plan))
+            caveats = notes.padded(self.plan, request.point)
+            recorder.add(request, run, subject, analyse, caveats, trial.control(runner))
         return recorder.records
 
     def _trial(self, poc: Poc, point: Point) -> _Trial:
         """All its jobs are packed now, so that an edit to the PoC cannot come between them."""
 
         def job(secret: bytes) -> Path:
-            padding = self.plan.padding_cycles(point)
-            return self.plan.job_store.get(
-                leak_job, self.plan.isa, poc, point.seed, secret, padding
-            )
+            return job_at(self.plan, point, poc, secret)
 
         secret = secret_for(point.seed)
         # Every bit differs, so that a leak of any one bit shows.
@@ -137,13 +141,17 @@ class LeakStudy:
         )
 
 
+def job_at(plan: Plan, point: Point, poc: Poc, secret: bytes) -> Path:
+    padding, by_file = plan.padding_cycles(point), plan.engine.watches_by_file
+    return plan.job_store.get(leak_job, plan.isa, poc, point.seed, secret, padding, by_file=by_file)
+
+
 def prepare(experiment: Experiment, options: Options) -> LeakStudy:
     pocs = options.pocs
     with about("pocs"):
         chosen = list_pocs() if pocs is None else list(map(load_poc, dict.fromkeys(pocs)))
         check_distinct("PoC", [poc.name for poc in chosen])
     plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times="a leak")
-    plan.check_padding()
     return LeakStudy(plan, chosen)
 
 
@@ -165,8 +173,12 @@ def _judge(trial: _Trial, runner: Runner) -> Leak:
     for role, attempt in trial.controls(runner).items():
         with blaming(f"the {role} run"):
             others[role] = attempt.attack(runner)
-    names = _changes(runner.plan, trial.main.request.point)
+    point = trial.main.request.point
+    names = _changes(runner.plan, point)
     changes = Changes(names, others["unchanged"]) if "unchanged" in others else None
     with blaming("the search for the first access that differs"):
         accesses = trial.first_accesses(runner)
-    return judge(trial.poc, attack, others.get("control"), others.get("twin"), changes, accesses)
+    return judge(
+        *(trial.poc, attack, others.get("control"), others.get("twin"), changes, accesses),
+        lost_bypass_control=stand_ins.lost_bypass_control(point, runner.plan.engine),
+    )

@@ -10,8 +10,8 @@ from typing import Any
 
 from wrongpath.catalogue.pocs import Poc
 from wrongpath.commands.bench.programs.job import bench_job, read_bench
-from wrongpath.commands.leak.job import SECRET_BYTES, leak_job, read_leak
-from wrongpath.commands.leak.study import secret_for
+from wrongpath.commands.leak.job import read_leak
+from wrongpath.commands.leak.study import job_at, secret_for
 from wrongpath.commands.trace import episode, konata
 from wrongpath.commands.trace.options import Options
 from wrongpath.commands.trace.record import Trace
@@ -32,10 +32,7 @@ from wrongpath.support.errors import BadInput
 MAX_POINTS = 64
 _RUNS = 8
 _ATTACK_REGION, _BENCH_REGION = 3, 1
-_BY_PHYSICAL_ADDRESS = (
-    "secret: this engine gives only physical addresses, so the secret's line is known by the "
-    "victim's own load of it"
-)
+_READ_LATER = "secret: transient loads read it, but not in the part of the run that was traced"
 
 
 @dataclass(frozen=True)
@@ -57,19 +54,19 @@ class TraceStudy:
         for look, request, run in zip(looks, requests, runner.run(requests), strict=True):
             subject = Trace(**inspection.naming(look.subject), barrier_at=self.barrier_at)
             analyse = functools.partial(self._measure, look, request, runner)
-            recorder.add(request, run, subject, analyse, notes.padded(plan))
+            recorder.add(request, run, subject, analyse, notes.padded(plan, request.point))
         return recorder.records
 
     def _traced(self, look: Look) -> Request:
         """The very job of `leak`, or that of `bench` with few runs."""
         subject, point, isa = look.subject, look.request.point, self.plan.isa
-        padding, source = self.plan.padding_cycles(point), self.plan.experiment.kernel_source
         if isinstance(subject, Poc):
-            job = leak_job(isa, subject, point.seed, secret_for(point.seed), padding)
+            job, region = job_at(self.plan, point, subject, secret_for(point.seed)), _ATTACK_REGION
         else:
-            job = bench_job(isa, subject, point.seed, _RUNS, "warm", padding, kernel_source=source)
-        region = _ATTACK_REGION if isinstance(subject, Poc) else _BENCH_REGION
-        return Request(f"trace {label(subject)}", point, store_job(job), trace=region)
+            padding, source = self.plan.padding_cycles(point), self.plan.experiment.kernel_source
+            made = bench_job(isa, subject, point.seed, _RUNS, "warm", padding, kernel_source=source)
+            job, region = store_job(made), _BENCH_REGION
+        return Request(f"trace {label(subject)}", point, job, trace=region)
 
     def _measure(self, look: Look, request: Request, runner: Runner) -> Trace:
         fields, seen = look.fields(runner), look.seen(runner)
@@ -80,15 +77,14 @@ class TraceStudy:
         folder = run.result().folder
         pipeline = read_pipeline(folder)
         if isinstance(look.subject, Poc):
-            attack = read_leak(folder)
-            program, trigger = attack.program, look.subject.trigger
-            if pipeline.is_physical and attack.secret_address is not None:
-                pipeline = pipeline.with_secret(attack.secret_address, SECRET_BYTES)
-                fields["approximations"].append(_BY_PHYSICAL_ADDRESS)
+            program, trigger = read_leak(folder).program, look.subject.trigger
         else:
             program, trigger = read_bench(folder).program, None
         listing = look.listing(runner, seen, program)
         fields |= self._episode(pipeline, listing, trigger) | {"traced_uops": len(pipeline.uops)}
+        watch = run.result().watch
+        if watch and watch.transient_loads and not any(uop.secret for uop in pipeline.uops):
+            fields["approximations"].append(_READ_LATER)
         if (out := self.plan.experiment.out) is not None:
             name = re.sub(
                 r"[^\w.+-]", "-", f"{label(look.subject)}-{request.point.mitigation.name}"
@@ -112,17 +108,15 @@ class TraceStudy:
         if ran:
             those = ", ".join(map(str, sorted(ran)))
             return {"reason": f"no barrier ran at instruction {wanted}; they ran at {those}"}
-        nothing = f"the program took no wrong path by {trigger}, and " * bool(
-            trigger and wanted is None
-        )
-        return {"reason": f"{nothing}no barrier of the program's ran in the trace"}
+        nothing = f"took no wrong path by {trigger} and " * bool(trigger and wanted is None)
+        traced = f"in the {len(pipeline.uops):,} micro-ops that were traced"
+        return {"reason": f"{traced}, the program {nothing}ran no barrier"}
 
 
 def prepare(experiment: Experiment, options: Options) -> TraceStudy:
     """Of a workload's cases it takes the first."""
     subjects = inspection.subjects(experiment, [options.name], options)[:1]
     plan = make_plan(experiment, every_mitigation=False, times="a pipeline")
-    plan.check_padding()
     if len(plan.points) > MAX_POINTS:
         raise BadInput(f"trace takes {MAX_POINTS} points at most, not {len(plan.points):,}")
     return TraceStudy(plan, subjects, options.barrier_at)

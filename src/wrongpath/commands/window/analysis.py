@@ -24,8 +24,8 @@ def measure(seen: WindowObservation, result: RunResult) -> Window:
         padding=seen.padding_kind,
         chain_misses=seen.chain_misses,
         attacker_instructions=seen.attacker_instructions,
-        counters=region.counters,
         approximations=notes,
+        **common.counted_fields([region]),
         **_engine_window(seen.trigger, region),
         **common.guest_fields(seen.system),
     )

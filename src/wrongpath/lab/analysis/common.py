@@ -1,7 +1,7 @@
 """What the analyses share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, Protocol
 
@@ -43,6 +43,12 @@ def total_counters(measured: Iterable[Region]) -> dict[str, int]:
     return dict(total)
 
 
+def counted_fields(measured: Sequence[Region]) -> dict[str, Any]:
+    """What the core counted in these regions, and where gem5's own statistics of them are."""
+    blocks = [region.stats_block for region in measured if region.stats_block is not None]
+    return {"counters": total_counters(measured), "stats_blocks": blocks or None}
+
+
 def guest_fields(system: System) -> dict[str, Any]:
     return {"guest": asdict(system)}
 
@@ -68,22 +74,16 @@ def program_fields(seen: Loaded) -> dict[str, Any]:
 
 
 def loaded_fields(program: Program) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
     if program.unloaded:
         at = program.unloaded_at
         where = "" if at is None else f" at instruction {at}"
         raise RunFailed(f"{program.sandbox} unloaded the program{where}: {program.unloaded}")
-    if program.alias_barriers:
-        fields["approximations"] = [
-            f"aliases: this engine matches loads with stores by virtual address, so "
-            f"{program.sandbox} has put {program.alias_barriers} memory barriers round "
-            "helpers, atomic operations and frames; they add cycles, and can stop a leak"
-        ]
-    return fields | {
+    return {
         "bpf_instructions": program.bpf_instructions,
         "barriers_v1": program.barriers_v1,
         "barriers_v4": program.barriers_v4,
         "masks": program.pointer_masks + program.index_masks,
+        "alias_barriers": program.alias_barriers or None,
         "sandbox": None if program.sandbox == "off" else program.sandbox,
         "confined_accesses": program.confined_accesses,
         "hardened_calls": program.hardened_calls,

@@ -170,5 +170,4 @@ def check(options: Sampling, plan: Plan) -> Method:
 
 def _stream(plan: Plan, point: Point) -> tuple[object, ...]:
     """What decides which instructions a job runs."""
-    machine = plan.engine.checkpoint_key(point.machine)
-    return (point.boot_args, point.seed, machine, plan.padding_cycles(point))
+    return (point.boot_args, point.seed, plan.checkpoint_key(point), plan.padding_cycles(point))

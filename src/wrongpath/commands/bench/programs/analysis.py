@@ -89,7 +89,7 @@ def measure(
         fields["instructions_per_run"] = timing.instructions_per_run
         fields["marker_cycles_per_run"] = timing.marker_cycles_per_run
     sites = seen.program.barriers_v1 + seen.program.barriers_v4
-    notes += fields.get("approximations", []) + common.unsized_notes(seen.unsized_maps)
+    notes += common.unsized_notes(seen.unsized_maps)
     notes += workload.bare.contents.notes if workload.bare else ()
     fields |= _barrier_fields(seen, measured, repeatable=case.retval is not None)
     if seen.instructions_run is not None:
@@ -119,7 +119,7 @@ def measure(
         cycles_per_run=cycles,
         baseline_cycles_per_run=baseline_cycles,
         barrier_density=sites / seen.program.bpf_instructions,
-        counters=common.total_counters(measured),
+        **common.counted_fields(measured),
     )
 
 

@@ -136,7 +136,6 @@ def prepare(experiment: Experiment, options: Programs, *, split: bool = False) -
         check_range("--runs", runs, 1, MAX_RUNS)
     times = "a cold run" if mode == "cold" else None
     plan = make_plan(experiment, every_mitigation=True, subjects=len(chosen), times=times)
-    plan.check_padding()
     if mode == "cold":
         for point in plan.points:
             _check_eviction(point.machine)

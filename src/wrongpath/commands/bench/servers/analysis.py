@@ -103,7 +103,7 @@ def _program_fields(attachment: Attachment, seen: Served, runs: int) -> dict[str
         return {"approximations": []}
     whole = loaded.joined([each.program for each in attached])
     fields = common.loaded_fields(whole)
-    notes = fields.get("approximations", [])
+    notes = []
     for part, found in zip(attachment.parts, seen.parts, strict=True):
         notes += common.unsized_notes(found.unsized_maps)
         count = sum(each.runs for each in found.programs)
@@ -145,5 +145,5 @@ def _costs(timing: _Timing, runs: int) -> dict[str, Any]:
         "client_cycles_per_run": cycles * timing.share(seen.client_ns),
         "bpf_cycles_per_run": cycles * timing.bpf_share,
         "bpf_share": timing.bpf_share,
-        "counters": common.total_counters([timing.region]),
+        **common.counted_fields([timing.region]),
     }

@@ -97,7 +97,6 @@ def prepare(
         )
     ]
     plan = make_plan(experiment, every_mitigation=True, subjects=len(loads) * len(names))
-    plan.check_padding()
     finder, flags = Finder(plan.isa, experiment.kernel_source, wanted), wanted.input_flags
     with about("attach"):
         attachments = list(map(finder.find, names))
