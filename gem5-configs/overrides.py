@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import m5.objects
+from m5.params import NULL
 from m5.SimObject import SimObject
 
 import memory
@@ -68,7 +69,9 @@ def _find(root: Any, steps: list[str]) -> Any:
 
 
 def _parse(text: str) -> tuple[Any, list[str]]:
-    """A literal, `Class(name=literal, ...)` with those names, or else the text itself."""
+    """A literal, NULL, `Class(name=literal, ...)` with those names, or else the text itself."""
+    if text == "NULL":
+        return NULL, []
     if not _CALL.fullmatch(text):
         try:
             return ast.literal_eval(text), []

@@ -53,7 +53,7 @@ class Watch:
         self._offsets = range(0)
         # The secret's physical page may show only later, so these are of any page.
         self._loads: dict[int, _Load] = {}
-        self._reads = self._lookups = self._squashes = 0
+        self._reads = self._lookups = 0
         self._pc = self._fetch_pc = self._load = 0
 
     def is_wanted(self) -> bool:
@@ -87,10 +87,8 @@ class Watch:
                 self._pc = int(event["pc"], 16)
             elif kind == "load":
                 self._load = int(event["load"])
-            else:
-                self._squashes += 1
-                if load := self._loads.get(int(event["squashed"])):
-                    load.is_squashed = True
+            elif load := self._loads.get(int(event["squashed"])):
+                load.is_squashed = True
 
     def _cache_access(self, event: re.Match[str]) -> None:
         cache, low = event["cache"], int(event["low"], 16)
@@ -128,7 +126,7 @@ class Watch:
         """The `watch` of result.json."""
         if self._virtual_page is None:
             return None
-        seen = {"load": self._reads, "TLB lookup": self._lookups, "squashed load": self._squashes}
+        seen = {"load": self._reads, "TLB lookup": self._lookups}
         for what in (what for what, count in seen.items() if not count):
             raise Refused(
                 f"this gem5's debug trace shows no {what} in the words that the lab knows, "

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import pytest
 
@@ -17,7 +17,7 @@ from wrongpath.catalogue.machines import load_machine
 from wrongpath.commands.leak.footprint import first_block
 from wrongpath.engines import gem5
 from wrongpath.engines.base import Guest, Limits
-from wrongpath.engines.gem5 import BARRIER_CYCLES, Gem5Engine, abort_cause
+from wrongpath.engines.gem5 import Gem5Engine, abort_cause
 from wrongpath.formats.gem5_stats import read_means
 from wrongpath.lab.plan import make_plan
 from wrongpath.model.experiment import Experiment
@@ -240,17 +240,18 @@ def test_a_window_names_what_limits_it(run, settings, limit, least, most):
 
 @needs_gem5
 @pytest.mark.parametrize("settings", [{}, {"core.frontend_cycles": 20, "core.width": 2}])
-def test_a_barrier_costs_the_floor_that_padding_leaves_out(run, isa, settings):
-    short, long = run("b", settings).regions[2:]
-    assert (long.cycles - short.cycles) / 100 == pytest.approx(BARRIER_CYCLES[isa], abs=0.5)
+def test_a_barrier_costs_the_floor_that_padding_leaves_out(run, settings):
+    cycles = [region.cycles for region in run("b", settings).regions if region.id]
+    each = [(long - short) / 100 for short, long in (cycles[:2], cycles[2:])]
+    assert each == pytest.approx(astuple(Gem5Engine.own_barrier), abs=0.5)
 
 
 @needs_gem5
 def test_the_watch_tells_squashed_loads_of_the_secret_from_committed_ones(run):
     transient, committed = run("a300").watch, run("a301").watch
     (site,) = transient.transient_loads
-    assert (site.count, transient.committed_loads) == (1, [])
-    assert committed.committed_loads == [site]
+    assert transient.committed_loads == []
+    assert [(each.pc, each.count) for each in committed.committed_loads] == [(site.pc, 1)]
     assert run("r").watch is None
 
 

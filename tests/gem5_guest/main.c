@@ -106,17 +106,14 @@ static __attribute__((noinline)) void window(void)
 	op(END, 1);
 }
 
-/* Regions of 100 and of 200 barriers in a row, each once to warm up. */
-static void barriers(void)
-{
-	for (int warm = 0; warm < 2; warm++) {
-		op(BEGIN, warm);
-		asm volatile(".rept 100;" BARRIER "; .endr");
-		op(END, warm);
-		op(BEGIN, warm);
-		asm volatile(".rept 200;" BARRIER "; .endr");
-		op(END, warm);
-	}
+/* Regions of 100 and of 200 times `code`, each once to warm up. */
+#define IN_A_ROW(id, code) for (int warm = 0; warm < 2; warm++) { \
+	op(BEGIN, warm * id); \
+	asm volatile(".rept 100;" code "; .endr" :: "r"(lines) : "memory"); \
+	op(END, warm * id); \
+	op(BEGIN, warm * id); \
+	asm volatile(".rept 200;" code "; .endr" :: "r"(lines) : "memory"); \
+	op(END, warm * id); \
 }
 
 /*
@@ -176,7 +173,8 @@ void main(void)
 		window();
 		break;
 	case 'b':
-		barriers();
+		IN_A_ROW(1, BARRIER);
+		IN_A_ROW(2, STORE BARRIER);
 		break;
 	case 'a':
 		attack(job[1] - '0', job[2] - '0', job[3] - '0');

@@ -1,6 +1,5 @@
 """HIVE through the lab's commands."""
 
-
 import pytest
 
 from wrongpath.catalogue.mitigations import load_mitigation

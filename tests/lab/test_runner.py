@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from wrongpath.engines.base import OwnBarrier
 from wrongpath.engines.builtin import BuiltinEngine
 from wrongpath.lab import notes, run_store, runner
 from wrongpath.lab.job_store import store_job
@@ -125,13 +126,18 @@ def test_a_failed_boot_is_tried_once_and_fails_its_points(sweep):
 
 def test_padding_stands_in_for_the_fence_latency_only_where_the_engine_lacks_it():
     vary = {"core.fence_latency_cycles": [4, 40], "units.alu_latency_cycles": [1, 3]}
-    plan = make_plan(Experiment(vary=vary), every_mitigation=False)
+    plan = make_plan(Experiment(mitigations=["lpm-fence"], vary=vary), every_mitigation=False)
     assert [plan.padding_cycles(point) for point in plan.points] == [0] * 4
     assert notes.padded(plan, plan.points[0]) == []
-    plan.engine.barrier_floor_cycles = 11
+    plan.engine.own_barrier = OwnBarrier(alone_cycles=5, with_store_cycles=11)
     assert [plan.padding_cycles(point) for point in plan.points] == [0, 0, 29, 10]
     assert "4 is below the 11 cycles" in notes.padded(plan, plan.points[0])[0]
     assert "padded with 30 more" in notes.padded(plan, plan.points[3])[0]
+    # These wait for the store on the machine too.
+    ssbb = plan.points[2]
+    stopping = ssbb.settings | {"barriers.ssbb_stops_speculation": True}
+    for point in (replace(ssbb, barrier="dsb-isb"), replace(ssbb, settings=stopping)):
+        assert plan.padding_cycles(point) == 35
 
 
 def test_a_simulator_that_is_rebuilt_meanwhile_leaves_no_result_under_the_old_name(sweep):

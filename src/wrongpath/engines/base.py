@@ -36,6 +36,15 @@ class Limits:
     max_instructions: int | None = None
 
 
+@dataclass(frozen=True)
+class OwnBarrier:
+    """The cycles of each of many in a row."""
+
+    alone_cycles: int
+    with_store_cycles: int
+    """Of a store and a barrier, which waits for that store."""
+
+
 class Engine(ABC):
     """A simulator. Its constructor raises BadInput if it cannot be found.
 
@@ -47,8 +56,8 @@ class Engine(ABC):
     """Whether it counts cycles and speculates."""
     checkpoints: bool
     """Whether `boot` works. If not, each `run` boots by itself."""
-    barrier_floor_cycles: int | None = None
-    """What its own barrier costs, if it has no fence latency. The guest pads the rest."""
+    own_barrier: OwnBarrier | None = None
+    """If it has no fence latency. The guest then pads each barrier with what that lacks."""
     watches_by_file = False
     """Whether the guest must name its secret in a file, since the kernel has no way to say."""
     serialises_register_reads = False

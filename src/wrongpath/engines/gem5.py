@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wrongpath.engines.base import STAGE_FILE, Engine, Guest, Limits
+from wrongpath.engines.base import STAGE_FILE, Engine, Guest, Limits, OwnBarrier
 from wrongpath.engines.gem5_binary import ENVIRONMENT, ask, find_binary
 from wrongpath.engines.supervise import LOG_FILE, supervise
 from wrongpath.model.machine import Machine
@@ -16,9 +16,6 @@ from wrongpath.support import cache
 from wrongpath.support.errors import RunFailed
 from wrongpath.support.paths import data_dir
 from wrongpath.support.tools import tail
-
-BARRIER_CYCLES = {"arm64": 11, "x86_64": 11}
-"""Stock gem5's SSBB or DSB, and its LFENCE, back to back. That is what a fence latency means."""
 
 _MACHINE_FILE = "machine.json"
 # The boot runs on system.fast, which passes the caches by and does not wait for memory.
@@ -30,6 +27,8 @@ class Gem5Engine(Engine):
     name = "gem5"
     timed = True
     checkpoints = True
+    # Of stock gem5, so that what a fork changes in a barrier shows in its cost.
+    own_barrier = OwnBarrier(alone_cycles=7, with_store_cycles=13)
     watches_by_file = True
     forks = True
     missing_features = frozenset({"sb", "ssbs", "ssbd", "mte", "e0pd"})
@@ -39,7 +38,6 @@ class Gem5Engine(Engine):
         self._isa = isa
         self._binary = find_binary(binaries, isa)
         self._checked: dict[tuple[str, ...], list[str]] = {}
-        self.barrier_floor_cycles = BARRIER_CYCLES[isa]
         self.serialises_register_reads = isa == "arm64" and self._binary.serialises_register_reads
 
     def version(self) -> str:

@@ -1,11 +1,11 @@
 """What the records must say where a kind of job, on an engine, is not measured exactly."""
 
-from wrongpath.lab.plan import FENCE_LATENCY, Plan, Point
+from wrongpath.lab.plan import FENCE_LATENCY, Plan, Point, barrier_floor
 
 
 def padded(plan: Plan, point: Point) -> list[str]:
     """For a job that runs a BPF program."""
-    if (floor := plan.engine.barrier_floor_cycles) is None:
+    if (floor := barrier_floor(point, plan.engine)) is None:
         return []
     own = f"{plan.engine.name}'s own barrier"
     if (wanted := point.machine.core.fence_latency_cycles) < floor:
@@ -22,6 +22,6 @@ def padded(plan: Plan, point: Point) -> list[str]:
 
 def unpadded(plan: Plan) -> list[str]:
     """For a job of native code."""
-    if plan.engine.barrier_floor_cycles is None:
+    if plan.engine.own_barrier is None:
         return []
     return [f"{FENCE_LATENCY}: no effect, since only BPF barriers can be padded"]

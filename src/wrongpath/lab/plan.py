@@ -15,6 +15,7 @@ from wrongpath.kernel.patches import read_patches
 from wrongpath.lab.job_store import JobStore
 from wrongpath.model import settings
 from wrongpath.model.experiment import Experiment
+from wrongpath.model.isa import ISAS
 from wrongpath.model.machine import Machine
 from wrongpath.support import packages, progress, tools
 from wrongpath.support.errors import BadInput, about, unknown
@@ -120,10 +121,25 @@ class Plan:
         That is the latency's excess over the engine's own barrier. The guest pads with dependent
         additions, so a slower ALU needs fewer.
         """
-        if (floor := self.engine.barrier_floor_cycles) is None:
+        if (floor := barrier_floor(point, self.engine)) is None:
             return 0
         excess = max(point.machine.core.fence_latency_cycles - floor, 0)
         return round(excess / point.machine.units.alu_latency_cycles)
+
+
+def barrier_floor(point: Point, engine: Engine) -> int | None:
+    """The least fence latency that the engine can stand for, if it has no such latency of its own.
+
+    A barrier that waits for older work does so on the machine too, on top of its latency. One that
+    only stops store bypass does not, so there the engine's wait for the store counts towards it.
+    """
+    if (own := engine.own_barrier) is None:
+        return None
+    weak = ISAS[point.machine.isa].STORE_BYPASS_BARRIERS
+    is_weak = bool(weak) and point.barrier in (None, *weak)
+    if is_weak and not getattr(point.machine.barriers, f"{weak[0]}_stops_speculation"):
+        return own.with_store_cycles
+    return own.alone_cycles
 
 
 def make_plan(
@@ -295,7 +311,7 @@ def _check_hardware(point: Point, engine: Engine) -> None:
     for key in () if engine.timed else mitigation.set:
         if not key.startswith(("features.", "memory.size_mib")):
             raise BadInput(f"it sets {key}, which has no effect on {engine.name}")
-    floor, both = engine.barrier_floor_cycles, (point, point.undefended())
+    floor, both = barrier_floor(point, engine), (point, point.undefended())
     for note in (note for each in both for note in engine.check(each.machine, each.gem5_params)):
         key = note.partition(":")[0]
         if key in mitigation.set and (floor is None or key != FENCE_LATENCY):

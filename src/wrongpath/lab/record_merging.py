@@ -96,7 +96,7 @@ class Merger:
         return not failed(old) if failed(new) else bool(self._lacking(new, old))
 
     def _lacking(self, new: Record, old: Record) -> Record:
-        extras = self.kinds[new["command"]].EXTRAS
+        extras = (*self.kinds[new["command"]].EXTRAS, "gem5_stats")
         return {k: old[k] for k in extras if new.get(k) is None and old.get(k) is not None}
 
 

@@ -33,3 +33,9 @@ def added_barriers(sandbox: str | None, count: int | None) -> str | None:
         f"this engine matches loads with stores by virtual address, so {sandbox} has put in "
         f"{count} memory barrier{'s' * (count > 1)} that no core needs; use --engine builtin"
     )
+
+
+def no_cost(point: Point, engine: Engine, sandbox: str | None, barriers: int | None) -> str | None:
+    """In words, if the cycles that the engine counts for a program are not the mitigation's."""
+    why = added_barriers(sandbox, barriers) or lost_bypass_control(point, engine)
+    return f"no cost is given: {why}" if why and engine.timed else None

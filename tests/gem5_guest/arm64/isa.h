@@ -13,6 +13,7 @@
 #define COUNT_DOWN "1: nop; subs %0, %0, 1; b.ne 1b"
 #define SLOW_BRANCH "dsb sy; isb; ldr %0, [%1]; .globl window_branch; window_branch: cbnz %0, 1f;"
 #define GUARD "dsb sy; isb; ldr %1, [%2]; cbnz %1, 1f;"
+#define STORE "str %0, [%0];"
 #define BARRIER "ssbb"
 #define SET_REGISTER "mov %0, 1;"
 

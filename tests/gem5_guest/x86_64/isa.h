@@ -14,6 +14,7 @@
 #define SLOW_BRANCH "mfence; lfence; mov (%1), %0; test %0, %0;" \
 		    ".globl window_branch; window_branch: jnz 1f;"
 #define GUARD "mfence; lfence; mov (%2), %1; test %1, %1; jnz 1f;"
+#define STORE "mov %0, (%0);"
 #define BARRIER "lfence"
 #define SET_REGISTER "mov $1, %k0;"
 

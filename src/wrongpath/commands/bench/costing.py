@@ -99,10 +99,7 @@ def _without_cost(found: Cost, why: str) -> Cost:
         for name, _ in found
         if name not in kept and (name.endswith(("_per_run", "bpf_share")) or "overhead" in name)
     }
-    reason = f"no cost is given: {why}"
-    return found.model_copy(
-        update={**blank, "counters": {}, "stats_blocks": None, "reason": reason}
-    )
+    return found.model_copy(update={**blank, "counters": {}, "stats_blocks": None, "reason": why})
 
 
 @dataclass(frozen=True)
@@ -117,7 +114,7 @@ class _Costing:
 
     def goes_on(self) -> bool:
         with contextlib.suppress(RunFailed):  # The record will hold the error.
-            return self._first_found.status == "ok" and self._not_this_machines() is None
+            return self._first_found.status == "ok" and self._doubt is None
         return self.runner.plan.experiment.is_dry
 
     def all_trials(self) -> list[Trial]:
@@ -127,7 +124,7 @@ class _Costing:
     def measure(self) -> Cost:
         if self._first_found.status != "ok":
             return self._first_found.model_copy(update={"layouts": self.count})
-        if why := self._not_this_machines():
+        if why := self._doubt:
             return _without_cost(self._first_found, why).model_copy(update={"layouts": self.count})
         found = [self._first_found, *self._measured(self._whole[1:], start=2)]
         whole, mitigation = layouts.pool(found), self.subject.point.mitigation
@@ -151,13 +148,12 @@ class _Costing:
     def _first_found(self) -> Cost:
         return self.first.measure(self.runner)
 
-    def _not_this_machines(self) -> str | None:
-        """Why the cycles that the engine counts are not the mitigation's cost, if they are not."""
-        found, engine = self._first_found, self.runner.plan.engine
-        if not engine.timed:
-            return None
-        added = stand_ins.added_barriers(found.sandbox, found.alias_barriers)
-        return added or stand_ins.lost_bypass_control(self.subject.point, engine)
+    @functools.cached_property
+    def _doubt(self) -> str | None:
+        found, point = self._first_found, self.subject.point
+        return stand_ins.no_cost(
+            point, self.runner.plan.engine, found.sandbox, found.alias_barriers
+        )
 
     def _trials(self, point: Point, variant: Variant) -> list[Trial]:
         return [self.subject.trial(point, replace(variant, layout=n)) for n in range(self.count)]

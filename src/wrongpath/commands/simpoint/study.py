@@ -19,7 +19,7 @@ from wrongpath.commands.execute.study import ExecStudy
 from wrongpath.commands.simpoint.options import Options
 from wrongpath.commands.simpoint.record import Simpoint
 from wrongpath.formats.simpoint import write_choices, write_vectors
-from wrongpath.lab import notes
+from wrongpath.lab import notes, stand_ins
 from wrongpath.lab.job_store import store_job
 from wrongpath.lab.plan import BASELINE, Plan
 from wrongpath.lab.recorder import Recorder
@@ -77,7 +77,14 @@ class SimpointStudy:
             if self.full and _can_run_whole(trial.request, runner):
                 run = runner.plain.finished(trial.request)
             analyse = functools.partial(self._measure, trial, runner)
-            recorder.add(trial.request, run, trial.subject, analyse, trial.caveats)
+            recorder.add(
+                trial.request,
+                run,
+                trial.subject,
+                analyse,
+                trial.caveats,
+                trial.request.undefended(),
+            )
         return recorder.records
 
     def _measure(self, trial: _Trial, runner: SampledRunner) -> Simpoint:
@@ -206,11 +213,20 @@ def _shared_fields(found: Exec | ProgramMeasurement) -> Fields:
 def _workload_trials(study: sampled.SampledBench, full: bool) -> list[_Trial]:
     def trial(subject: Subject) -> _Trial:
         first, blank = subject.trial(subject.point, Variant()), subject.blank
-        caveats = [*subject.notes, _FIRST_LAYOUT, *filter(None, [subject.point.mitigation.caveat])]
+        caveats = [*notes.padded(study.plan, subject.point), *subject.notes, _FIRST_LAYOUT]
+        caveats += filter(None, [subject.point.mitigation.caveat])
+
+        def analyse(runner: Runner) -> Fields:
+            found, engine = first.measure(runner), study.plan.engine
+            why = stand_ins.no_cost(subject.point, engine, found.sandbox, found.alias_barriers)
+            if why and found.status == "ok":
+                raise RunFailed(why)
+            return _shared_fields(found)
+
         return _Trial(
             Simpoint(**blank.model_dump(include={"workload", "case", "mode", "runs"}), full=full),
             first.main,
-            lambda runner: _shared_fields(first.measure(runner)),
+            analyse,
             caveats,
         )
 
