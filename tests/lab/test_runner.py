@@ -132,7 +132,7 @@ def test_padding_stands_in_for_the_fence_latency_only_where_the_engine_lacks_it(
     plan.engine.own_barrier = OwnBarrier(alone_cycles=5, with_store_cycles=11)
     assert [plan.padding_cycles(point) for point in plan.points] == [0, 0, 29, 10]
     assert "4 is below the 11 cycles" in notes.padded(plan, plan.points[0])[0]
-    assert "padded with 30 more" in notes.padded(plan, plan.points[3])[0]
+    assert "make it 41, not 40" in notes.padded(plan, plan.points[3])[0]
     # These wait for the store on the machine too.
     ssbb = plan.points[2]
     stopping = ssbb.settings | {"barriers.ssbb_stops_speculation": True}

@@ -12,11 +12,11 @@ def padded(plan: Plan, point: Point) -> list[str]:
         return [
             f"{FENCE_LATENCY}: {wanted} is below the {floor} cycles of {own}, which stands for it"
         ]
-    added = plan.padding_cycles(point) * point.machine.units.alu_latency_cycles
+    total = floor + plan.padding_cycles(point) * point.machine.units.alu_latency_cycles
     return [
-        f"{FENCE_LATENCY}: {own} takes {floor} cycles, and each BPF barrier is padded with "
-        f"{added} more; the padding's instructions are counted, and a narrow core may take a few "
-        "cycles longer over a short one"
+        f"{FENCE_LATENCY}: {own} takes {floor} cycles, and each BPF barrier gets padding for the "
+        "rest, which counts as instructions and may run a few cycles over"
+        + (f"; whole additions make it {total}, not {wanted}" if total != wanted else "")
     ]
 
 
