@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from wrongpath.kernel import hunks
 from wrongpath.kernel.base import Base
 from wrongpath.kernel.overlay import Overlay
 from wrongpath.kernel.patches import touched
@@ -55,11 +56,11 @@ class WorkTree:
 
     def apply(self, overlay: Overlay) -> None:
         """Make the source the base plus `overlay`, touching only the files that differ."""
-        wanted = self._patched(overlay.patches, {}) | overlay.files
-        try:
-            wanted |= self._patched(overlay.users_patches, wanted)
-        except RunFailed as error:
-            raise BadInput(str(error)) from error
+        wanted = self._originals(overlay.patches)
+        for name, patch in overlay.patches.items():
+            wanted |= hunks.apply(name, patch, wanted)
+        wanted |= overlay.files
+        wanted |= self._with_users(overlay.users_patches, wanted)
         for name in wanted:
             self._remember(name)
         for name in _names(self._added) - wanted.keys():
@@ -84,17 +85,21 @@ class WorkTree:
         else:
             write_if_changed(self._added / name, b"")
 
-    def _patched(self, patches: dict[str, bytes], earlier: dict[str, bytes]) -> dict[str, bytes]:
+    def _originals(self, patches: dict[str, bytes]) -> dict[str, bytes]:
+        """The base's version of each file that they touch, if it has one."""
+        names = _touched(patches)
+        for name in names:
+            self._remember(name)
+        paths = {name: self._pristine / name for name in names}
+        return {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+
+    def _with_users(self, patches: dict[str, bytes], earlier: dict[str, bytes]) -> dict[str, bytes]:
         """The files that they touch. `earlier` has those that are no longer as in the base."""
-        names = {name for patch in patches.values() for name in touched(patch)}
+        names, files = _touched(patches), self._originals(patches) | earlier
         with tempfile.TemporaryDirectory(dir=self.root) as folder:
             stage = Path(folder)
-            for name in names:
-                self._remember(name)
-                if name in earlier:
-                    write_if_changed(stage / name, earlier[name])
-                elif (self._pristine / name).exists():
-                    write_if_changed(stage / name, (self._pristine / name).read_bytes())
+            for name in names & files.keys():
+                write_if_changed(stage / name, files[name])
             for name, patch in patches.items():
                 (stage / "next.patch").write_bytes(patch)
                 try:
@@ -103,8 +108,16 @@ class WorkTree:
                         cwd=stage,
                     )
                 except RunFailed as error:
-                    raise RunFailed(f"{name} does not apply to this Linux: {error}") from error
+                    raise BadInput(
+                        f"{name} does not apply to this Linux: {error}\n"
+                        f"Make it again from the files in {self.source}, which `wrongpath kernel` "
+                        "leaves with the lab's own patches."
+                    ) from error
             return {name: (stage / name).read_bytes() for name in names if (stage / name).exists()}
+
+
+def _touched(patches: dict[str, bytes]) -> set[str]:
+    return {name for patch in patches.values() for name in touched(patch)}
 
 
 def _names(folder: Path) -> set[str]:
