@@ -1,5 +1,6 @@
 """Hatchling hook that puts the engine's binary and the data folders into the wheel."""
 
+import runpy
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -26,6 +27,10 @@ class WheelHook(BuildHookInterface):  # type: ignore[type-arg]
         include[str(target / "release" / "wrongpath-engine")] = "wrongpath/bin/wrongpath-engine"
         for folder in DATA_FOLDERS:
             include[str(root / folder)] = f"wrongpath/data/{folder}"
+        lab = runpy.run_path(str(root / "src/wrongpath/support/commit.py"))
+        stamp = target / lab["FILE"]
+        stamp.write_text(lab["commit"](root) + "\n")
+        include[str(stamp)] = f"wrongpath/data/{stamp.name}"
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{platform}"

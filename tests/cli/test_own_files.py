@@ -114,6 +114,7 @@ def test_the_shell_takes_commands_and_gdb_reads_the_kernel(machine, isa, tmp_pat
     assert all(each in output for each in (b"from the host", b"mitigation=berrify", b"libbpf v"))
 
 
+@pytest.mark.guest
 def test_an_export_replaces_its_own_patches_and_none_that_was_edited(tmp_path):
     mitigation = load_mitigation("berrify")
     first, *_ = export.write_series(mitigation, "arm64", tmp_path)

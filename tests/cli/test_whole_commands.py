@@ -9,6 +9,7 @@ import zipfile
 import pytest
 
 from wrongpath.support import cache, paths
+from wrongpath.support.commit import commit
 
 pytestmark = pytest.mark.guest
 
@@ -31,6 +32,25 @@ def test_two_runs_differ_only_in_host_fields(wrongpath, timed_engine, command):
     assert without_host(first) == without_host(second)
     for folder in (cache.cache_dir(), paths.data_root()):
         assert f"{folder}/" not in json.dumps(second)
+
+
+def test_a_record_names_what_made_its_own_job_and_can_be_pinned(wrongpath, tmp_path, monkeypatch):
+    (tmp_path / "study.toml").write_text(
+        'mitigations = ["none"]\n[[bench]]\nworkloads = ["tiny"]\nlayouts = 1\n'
+        '[[leak]]\npocs = ["pht"]\n'
+    )
+    bench, leak = records(wrongpath("sweep", "study.toml", "--json", "--out", "study"))
+    assert set(leak["compilers"]) == {"kernel", "linker", "pahole", "guest"}
+    assert "clang version" in bench["compilers"]["bpf"]
+    assert leak["packages"]["linux-source-6.12"].startswith(leak["versions"]["kernel"])
+    assert "libbpf-dev" in bench["packages"].keys() - leak["packages"].keys()
+
+    leak["compilers"]["guest"] = "gcc 1"
+    (tmp_path / "study/records.json").write_text(json.dumps([leak]))
+    monkeypatch.setenv("WRONGPATH_PIN", "study")
+    (again,) = records(wrongpath("leak", "--poc", "pht", "--mitigation", "none", "--json"))
+    (note,) = set(again["approximations"]) - set(leak["approximations"])
+    assert note.endswith(f"compilers.guest is {bench['compilers']['guest']}, not gcc 1")
 
 
 def test_finished_points_are_not_run_again(wrongpath):
@@ -78,3 +98,4 @@ def test_a_wheel_runs_leak_outside_the_checkout(tmp_path):
     words = ["leak", "--poc", "pht", "--mitigation", "none", "--json", "--fresh"]
     (record,) = records(installed(site / "bin" / "wrongpath", *words))
     assert record["verdict"] == "leaked"
+    assert record["versions"]["commit"] == commit(paths.data_root())

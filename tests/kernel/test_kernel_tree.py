@@ -5,11 +5,12 @@ import tarfile
 
 import pytest
 
+from wrongpath.kernel import base
 from wrongpath.kernel.base import find_base
 from wrongpath.kernel.build import build_kernel
 from wrongpath.kernel.overlay import Overlay, read_overlay
 from wrongpath.kernel.tree import WorkTree
-from wrongpath.support import cache
+from wrongpath.support import cache, packages
 from wrongpath.support.errors import BadInput, RunFailed
 
 ORIGINAL = "one\ntwo\nthree\n"
@@ -17,10 +18,10 @@ PATCH = b"--- a/core.c\n+++ b/core.c\n@@ -1,3 +1,4 @@\n one\n two\n+hook\n three
 
 
 @pytest.fixture
-def linux(tmp_path):
+def linux(tmp_path, empty_cache):
     root = tmp_path / "linux-toy"
     for name, text in {
-        "Makefile": "VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 7\n",
+        "Makefile": "VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 120\n",
         "core.c": ORIGINAL,
         "sound/Kconfig": "",
         "sound/pci/card.c": "",
@@ -45,7 +46,7 @@ def pack(folder, top):
     return tarball
 
 
-@pytest.mark.parametrize("top", [None, "linux-6.12.7", "./linux", "."])
+@pytest.mark.parametrize("top", [None, "linux-6.12.120", "./linux", "."])
 def test_only_what_a_build_needs_is_unpacked(linux, tmp_path, top):
     tree = WorkTree(tmp_path / "work")
     tree.unpack(find_base(pack(linux, top) if top else linux))
@@ -151,6 +152,41 @@ def test_bad_sources_are_refused(linux, tmp_path):
     (linux / "Makefile").write_text("VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 12\n")
     assert "is Linux 6.1.12" in refusal(linux)
     assert "is Linux 6.1.12" in refusal(pack(linux, "linux"))
+
+
+@pytest.mark.parametrize("release", ["6.12.28", "6.12.116", "6.13.120"])
+def test_a_release_outside_the_range_is_refused_before_anything_is_built(
+    linux, wrongpath, empty_cache, release
+):
+    text = "VERSION = {}\nPATCHLEVEL = {}\nSUBLEVEL = {}\n".format(*release.split("."))
+    (linux / "Makefile").write_text(text)
+    done = wrongpath("leak", "--kernel-source", pack(linux, "linux"))
+    assert done.returncode == 2
+    assert f"is Linux {release}; the lab needs 6.12.117 or a later 6.12" in done.stderr
+    assert {path.name for path in cache.entries_dir().iterdir()} <= {"claims", "linux-files"}
+
+
+def test_an_old_package_of_debian_s_is_refused_too(linux, monkeypatch):
+    monkeypatch.setattr(base, "DEBIAN_TARBALL", pack(linux, "linux"))
+    monkeypatch.setattr(packages, "installed_versions", lambda name: {name: "6.12.95-1~bpo12+1"})
+    with pytest.raises(BadInput, match=r"is Linux 6\.12\.95;"):
+        base.check_source(None)
+
+
+@pytest.mark.parametrize(("point", "is_tried"), [(117, True), (122, True), (123, False)])
+def test_a_later_release_is_taken_as_untried(linux, point, is_tried):
+    (linux / "Makefile").write_text(f"VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = {point}\n")
+    assert find_base(linux).is_tried == is_tried
+
+
+@pytest.mark.guest
+def test_a_hook_that_does_not_fit_is_named_with_the_way_out(linux):
+    (linux / "kernel/bpf").mkdir(parents=True)
+    (linux / "kernel/bpf/verifier.c").touch()
+    with pytest.raises(RunFailed) as error:
+        build_kernel("arm64", source=linux)
+    for words in ("6.12.120", "0000-", "hunk 1 for kernel/bpf/verifier.c", "--kernel-source"):
+        assert words in str(error.value)
 
 
 def test_bad_arguments_are_refused():

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -73,7 +74,9 @@ def host(tmp_path, monkeypatch, empty_cache):
 
 @pytest.fixture
 def own_files(host):
-    (host.folder / "linux.tar").write_text("It is never unpacked.")
+    (host.folder / "Makefile").write_text("VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 122\n")
+    with tarfile.open(host.folder / "linux.tar", "w") as archive:
+        archive.add(host.folder / "Makefile", "linux/Makefile")
     (host.folder / "child.toml").write_text("extends = 'skylake'\n")
     (host.folder / "own.toml").write_text('kernel_source = "linux.tar"\n[[leak]]\n')
     (host.folder / "both.toml").write_text(

@@ -46,12 +46,10 @@ def _kernel(options: _Options, json: Json = False) -> None:
 def _export(options: _Options, isa: str, as_json: bool) -> None:
     if len(options.words) != 2 or options.words[0] != "export":
         raise BadInput("kernel takes no arguments but `export MITIGATION`")
-    if options.variant != "lab" or options.kernel_source or options.kernel_patches:
-        raise BadInput(
-            "export builds nothing: it has no --variant, --kernel-source or --kernel-patch"
-        )
+    if options.variant != "lab" or options.kernel_patches:
+        raise BadInput("export builds nothing: it has no --variant or --kernel-patch")
     out = Path(options.out or DEFAULT_OUT / "patches")
-    paths = export.write_series(load_mitigation(options.words[1]), isa, out)
+    paths = export.write_series(load_mitigation(options.words[1]), isa, out, options.kernel_source)
     rows = [{"patch": str(path)} for path in paths]
     sys.stdout.write(record_store.to_json(rows) if as_json else "".join(f"{p}\n" for p in paths))
 

@@ -27,7 +27,7 @@ from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.programs import workload_object
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.paths import data_dir
-from wrongpath.toolchain import debian
+from wrongpath.toolchain import debian, origins
 from wrongpath.toolchain.build import target
 
 NOTHING = "none"
@@ -171,6 +171,7 @@ def _tool(program: Path) -> elf.BpfObject:
     embedded = elf.embedded_objects(program.read_bytes())
     if not embedded:
         raise BadInput(f"{program.name} of {TOOLS_PACKAGE} holds no BPF object")
+    origins.note(embedded[0], origins.of([program]))
     return elf.parse_bpf(program, embedded[0])
 
 

@@ -12,6 +12,7 @@ from wrongpath.catalogue.workloads import Capability
 from wrongpath.formats.cpio import Member, pack
 from wrongpath.support.errors import check_range
 from wrongpath.support.paths import data_dir
+from wrongpath.toolchain import origins
 from wrongpath.toolchain.build import hosted
 
 MAX_PADDING_CYCLES = 1024
@@ -49,13 +50,14 @@ def experiment_job(
 
 
 def agent_job(isa: str, words: Sequence[str | int], members: Mapping[str, Member]) -> bytes:
-    return pack(
-        {
-            "job/agent": Member(build_agent(isa).read_bytes(), 0o755),
-            "job/arguments": Member(b"".join(os.fsencode(str(word)) + b"\0" for word in words)),
-            **members,
-        }
-    )
+    members = {
+        "job/agent": Member(build_agent(isa).read_bytes(), 0o755),
+        "job/arguments": Member(b"".join(os.fsencode(str(word)) + b"\0" for word in words)),
+        **members,
+    }
+    job = pack(members)
+    origins.note(job, origins.of(member.content for member in members.values()))
+    return job
 
 
 def guest_seed(seed: int) -> int:

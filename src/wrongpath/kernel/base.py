@@ -1,19 +1,28 @@
 """The Linux source that the lab builds on. It is only ever read."""
 
 import fnmatch
+import lzma
 import os
 import re
 import shutil
 import tarfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath.support import cache, packages, progress, tools
 from wrongpath.support.errors import BadInput, RunFailed
+from wrongpath.support.paths import data_dir
+from wrongpath.toolchain import debian, pins
 
 DEBIAN_TARBALL = Path("/usr/src/linux-source-6.12.tar.xz")
 SERIES = "6.12"
+OLDEST, NEWEST_TRIED = 117, 122
+"""Point releases. A later one is taken too, since apt offers only its latest."""
+
+_PACKAGE = f"linux-source-{SERIES}"
+_MAKEFILE_HEAD_BYTES = 4096
 
 # Over half of the source by size, and none of it is compiled. The Kconfig files stay.
 _UNUSED = (
@@ -41,6 +50,23 @@ class Base:
 
     path: Path
     digest: str
+    release: str
+    """Such as 6.12.122."""
+    packages: Mapping[str, str]
+    """The version of Debian's package, if it is from one."""
+
+    @property
+    def is_tried(self) -> bool:
+        return int(self.release.rpartition(".")[2]) <= NEWEST_TRIED
+
+    def misfit(self, error: Exception) -> RunFailed:
+        """The error for a hunk of the lab's that has no place here."""
+        return RunFailed(
+            f"on Linux {self.release} from {self.path}, {error}\n"
+            f"Give --kernel-source a tarball or tree of a release that the hooks are known to fit: "
+            f"{SERIES}.{NEWEST_TRIED} or {SERIES}.{OLDEST}. Debian's snapshot archive has each "
+            f"{_PACKAGE}. Or edit that hunk in {data_dir('kernels')} to match this source."
+        )
 
     def unpack(self, target: Path) -> None:
         """Fill the empty folder `target` with what a build needs."""
@@ -67,32 +93,56 @@ class Base:
             )
         except RunFailed as error:
             raise BadInput(f"cannot unpack {self.path}: {error}") from error
-        version(target, self.path)
 
 
 def find_base(source: str | Path | None) -> Base:
-    """The source that the user names, or Debian's."""
-    if source is None:
-        packages.provide(packages.LINUX)
-        if not DEBIAN_TARBALL.is_file():
-            raise RunFailed(
-                f"{DEBIAN_TARBALL} is missing: apt-get install linux-source-{SERIES}, "
-                f"or name a tarball or tree of Linux {SERIES}"
-            )
-        source = DEBIAN_TARBALL
+    """The source that the user names, or Debian's. One that the lab cannot use is refused."""
+    pinned = pins.current()
+    source, package = _debians(pinned) if source is None else (source, {})
     try:
         path = Path(source).resolve()
         if path.is_file():
-            return Base(path, cache.digest(path))
-        if not path.is_dir():
-            raise BadInput(f"the kernel source {source} is neither a tarball nor a folder")
-        version(path, path)
-        if (path / ".config").exists() or (path / "include/config").exists():
-            raise BadInput(f"{path} has been built in; name a clean tree (make mrproper)")
-        parts = (part for name in _used_files(path) for part in (name, _content(path / name)))
-        return Base(path, cache.digest(*parts))
+            digest = cache.digest(path)
+            release = _release(_packed_makefile(path, digest), path)
+        else:
+            release = _release_of_tree(path, source)
+            parts = (part for name in _used_files(path) for part in (name, _content(path / name)))
+            digest = cache.digest(*parts)
     except OSError as error:
         raise BadInput(f"cannot read the kernel source {source}: {error}") from error
+    if pinned and digest not in pinned.sources:
+        raise BadInput(
+            f"{source} (Linux {release}) is not the source that the records of {pins.VARIABLE} "
+            f"were made from; give --kernel-source their tarball or tree of Linux "
+            f"{' or '.join(sorted(set(pinned.sources.values())))}"
+        )
+    return Base(path, digest, release, package)
+
+
+def check_source(source: str | Path | None) -> None:
+    """Refuse at once what a build would. For Debian's own, dpkg's word will do."""
+    if source is not None or pins.current():
+        find_base(source)
+    elif DEBIAN_TARBALL.is_file():
+        for version in packages.installed_versions(_PACKAGE).values():
+            if found := re.match(r"\d+\.\d+\.\d+", version):
+                _check_release(found[0], DEBIAN_TARBALL)
+
+
+def _debians(pinned: pins.Pins | None) -> tuple[Path, Mapping[str, str]]:
+    """The tarball, and its package."""
+    wanted = pinned.of_all_architectures(_PACKAGE) if pinned else None
+    is_installed = DEBIAN_TARBALL.is_file()
+    if wanted and not (is_installed and wanted in packages.installed_versions(_PACKAGE).values()):
+        root = debian.in_version("amd64", _PACKAGE, wanted)
+        return root / DEBIAN_TARBALL.relative_to("/"), {_PACKAGE: wanted}
+    packages.provide(packages.LINUX)
+    if not DEBIAN_TARBALL.is_file():
+        raise RunFailed(
+            f"{DEBIAN_TARBALL} is missing: apt-get install {_PACKAGE}, "
+            f"or name a tarball or tree of Linux {SERIES}"
+        )
+    return DEBIAN_TARBALL, packages.installed_versions(_PACKAGE)
 
 
 def extract_files(source: str | Path | None, names: Sequence[str]) -> Path:
@@ -145,17 +195,52 @@ def extract_folders(source: str | Path | None, names: Sequence[str]) -> Path:
     return cache.cached("linux-folders", cache.digest(base.digest, *names, *paths), extract)
 
 
-def version(tree: Path, origin: Path) -> str:
-    """The tree's version, such as 6.12.122. Any other series is refused, naming `origin`."""
-    makefile = tree / "Makefile"
-    text = makefile.read_text(errors="replace") if makefile.is_file() else ""
-    match = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)\nSUBLEVEL = (\d+)$", text, re.M)
+def _release_of_tree(path: Path, source: str | Path) -> str:
+    if not path.is_dir():
+        raise BadInput(f"the kernel source {source} is neither a tarball nor a folder")
+    makefile = path / "Makefile"
+    release = _release(makefile.read_bytes() if makefile.is_file() else b"", path)
+    if (path / ".config").exists() or (path / "include/config").exists():
+        raise BadInput(f"{path} has been built in; name a clean tree (make mrproper)")
+    return release
+
+
+def _packed_makefile(tarball: Path, digest: str) -> bytes:
+    """Empty if there is none. It is cached, since it lies a second into Linux's tarball."""
+
+    def extract(folder: Path) -> None:
+        name, content = f"{_top_folder(tarball)}/Makefile", b""
+        try:
+            with tarfile.open(tarball) as archive:
+                member = next((each for each in archive if each.name == name), None)
+                if member and member.isfile() and (file := archive.extractfile(member)):
+                    content = file.read(_MAKEFILE_HEAD_BYTES)
+        except (tarfile.TarError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise BadInput(f"cannot unpack {tarball}: {error}") from error
+        (folder / "Makefile").write_bytes(content)
+
+    folder = cache.cached("linux-files", cache.digest("release", digest), extract, sealed=True)
+    return (folder / "Makefile").read_bytes()
+
+
+def _release(makefile: bytes, origin: Path) -> str:
+    """Such as 6.12.122. One outside the range is refused, naming `origin`."""
+    pattern = r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)\nSUBLEVEL = (\d+)$"
+    match = re.search(pattern, makefile.decode(errors="replace"), re.M)
     if match is None:
         raise BadInput(f"{origin} is not the source of Linux")
     found = ".".join(match.groups())
-    if not found.startswith(f"{SERIES}."):
-        raise BadInput(f"{origin} is Linux {found}; the lab needs {SERIES}")
+    _check_release(found, origin)
     return found
+
+
+def _check_release(found: str, origin: Path) -> None:
+    series, _, point = found.rpartition(".")
+    if series != SERIES or int(point) < OLDEST:
+        raise BadInput(
+            f"{origin} is Linux {found}; the lab needs {SERIES}.{OLDEST} or a later {SERIES}. "
+            f"Install Debian's latest {_PACKAGE}, or name another source with --kernel-source"
+        )
 
 
 def _top_folder(tarball: Path) -> str:

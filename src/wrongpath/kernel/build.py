@@ -10,13 +10,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from wrongpath.kernel import kbuild
-from wrongpath.kernel.base import Base, find_base, version
+from wrongpath.kernel.base import NEWEST_TRIED, SERIES, Base, find_base
+from wrongpath.kernel.hunks import MisfitError
 from wrongpath.kernel.overlay import Overlay, read_overlay
 from wrongpath.kernel.tree import WorkTree
 from wrongpath.model.isa import ISAS, find_isa
 from wrongpath.support import cache, packages, processes, progress
 from wrongpath.support.errors import RunFailed, unknown
 from wrongpath.toolchain.build import build_init
+from wrongpath.toolchain.origins import Origin
 
 VARIANTS = ("lab", "unpatched", "debug")
 
@@ -34,6 +36,7 @@ class Kernel:
     digest: str
     base_version: str
     base_digest: str
+    origin: Origin
 
 
 def build_kernel(
@@ -75,6 +78,8 @@ def build_kernel(
         digest=facts["digest"],
         base_version=facts["base_version"],
         base_digest=base.digest,
+        # The toolchain and the source are in the key, so these are the ones that built it.
+        origin=Origin(kbuild.toolchain(isa), base.packages),
     )
 
 
@@ -113,7 +118,7 @@ def with_debug_data(isa: str, source: str | Path | None, kernel: Kernel) -> Path
 
 
 def _tree_key(isa: str, variant: str, base: Base) -> str:
-    return cache.digest(isa, variant, base.digest, kbuild.toolchain(isa))[:16]
+    return cache.digest(isa, variant, base.digest, "\n".join(kbuild.toolchain(isa).values()))[:16]
 
 
 def _acquire(lock: FileLock) -> None:
@@ -131,7 +136,15 @@ def _build(
     tree: WorkTree, isa: str, base: Base, overlay: Overlay, init: bytes, folder: Path
 ) -> None:
     (tree.root / "build.log").unlink(missing_ok=True)
-    tree.apply(overlay)
+    try:
+        tree.apply(overlay)
+    except MisfitError as error:
+        raise base.misfit(error) from error
+    if overlay.patches and not base.is_tried:
+        progress.note(
+            f"Linux {base.release} is newer than the last that the lab was tried on, "
+            f"{SERIES}.{NEWEST_TRIED}. Every hook has found its place in it."
+        )
     kbuild.configure(tree, isa, overlay.config)
     kbuild.compile_kernel(tree, isa, init)
 
@@ -143,6 +156,6 @@ def _build(
     facts = {
         "format": _FORMAT,
         "digest": cache.digest(folder / "Image"),
-        "base_version": version(tree.source, base.path),
+        "base_version": base.release,
     }
     (folder / "kernel.json").write_text(json.dumps(facts))

@@ -1,14 +1,18 @@
 """A mitigation as a series of patches for `git am`, on the Linux that the lab builds on."""
 
+import difflib
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wrongpath.catalogue.mitigations import OFF, Mitigation, list_mitigations
+from wrongpath.kernel import hunks
+from wrongpath.kernel.base import extract_folders, find_base
 from wrongpath.kernel.command_line import boot_args
 from wrongpath.kernel.kbuild import STAMPS
 from wrongpath.kernel.overlay import MITIGATIONS_FOLDER, Overlay, read_overlay
+from wrongpath.kernel.patches import touched
 from wrongpath.support.errors import BadInput
 from wrongpath.support.files import check_writable
 from wrongpath.support.ledger import Ledger
@@ -33,7 +37,7 @@ def overlay_of(mitigation: Mitigation, isa: str) -> Overlay:
     return read_overlay(isa, "lab", list(filter(is_needed, list_mitigations())))
 
 
-def series(mitigation: Mitigation, isa: str) -> dict[str, bytes]:
+def series(mitigation: Mitigation, isa: str, source: str | Path | None) -> dict[str, bytes]:
     """By the files' names. Nothing is compiled in until the hooks are."""
     overlay = overlay_of(mitigation, isa)
     own = {n: text for n, text in overlay.files.items() if n.startswith(MITIGATIONS_FOLDER)}
@@ -53,7 +57,7 @@ def series(mitigation: Mitigation, isa: str) -> dict[str, bytes]:
             f"boot with {choice}",
             own | {CONFIG: "".join(options).encode()},
         ),
-        *overlay.patches.values(),
+        *_with_context(overlay.patches, source),
     ]
     named = {}
     for number, patch in enumerate(patches, 1):
@@ -65,9 +69,11 @@ def series(mitigation: Mitigation, isa: str) -> dict[str, bytes]:
     return named
 
 
-def write_series(mitigation: Mitigation, isa: str, out: Path) -> list[Path]:
-    patches = series(mitigation, isa)
+def write_series(
+    mitigation: Mitigation, isa: str, out: Path, source: str | Path | None = None
+) -> list[Path]:
     check_writable(out)
+    patches = series(mitigation, isa, source)
     if others := sorted(path for path in out.glob("*.patch") if path.name not in patches):
         raise BadInput(f"{others[0]} is not of this series, and `git am` would take it too")
     out.mkdir(parents=True, exist_ok=True)
@@ -83,6 +89,29 @@ def write_series(mitigation: Mitigation, isa: str, out: Path) -> list[Path]:
             )
     ledger.replace_all(patches)
     return [out / name for name in patches]
+
+
+def _with_context(patches: Mapping[str, bytes], source: str | Path | None) -> Iterator[bytes]:
+    """As git would write them for this source. It would misplace or refuse the lab's own hunks."""
+    names = sorted({name for patch in patches.values() for name in touched(patch)})
+    folder = extract_folders(source, names)
+    files = {name: (folder / name).read_bytes() for name in names}
+    for name, patch in patches.items():
+        try:
+            changed = hunks.apply(name, patch, files)
+        except hunks.MisfitError as error:
+            raise find_base(source).misfit(error) from error
+        if changed:
+            diffs = (_diff(path, files[path], content) for path, content in changed.items())
+            yield b"".join([hunks.description(patch).encode(), *diffs])
+        files |= changed
+
+
+def _diff(path: str, old: bytes, new: bytes) -> bytes:
+    a, b = f"a/{path}".encode(), f"b/{path}".encode()
+    before, after = (content.splitlines(keepends=True) for content in (old, new))
+    lines = difflib.diff_bytes(difflib.unified_diff, before, after, a, b)
+    return b"".join([b"diff --git %b %b\n" % (a, b), *lines])
 
 
 def _adding(subject: str, reason: str, new_files: Mapping[str, bytes]) -> bytes:

@@ -11,6 +11,7 @@ from wrongpath.kernel.tree import WorkTree, write_if_changed
 from wrongpath.model.isa import ISAS
 from wrongpath.support import cache, progress, tools
 from wrongpath.support.errors import RunFailed
+from wrongpath.toolchain.build import compiler_version
 
 MODULES = {"test_bpf": "lib/test_bpf.ko"}
 
@@ -54,15 +55,13 @@ file /init stub-init 755 0 0
 
 
 @functools.cache
-def toolchain(isa: str) -> str:
+def toolchain(isa: str) -> dict[str, str]:
     """The versions of the compiler, the linker and pahole. Fails if a build tool is missing."""
     prefix = ISAS[isa].CROSS_COMPILE
     for program, package in ({f"{prefix}gcc": ISAS[isa].COMPILER_PACKAGE} | _TOOLS).items():
         tools.require(program, package)
-    versions = (
-        tools.run([tool, "--version"]) for tool in (f"{prefix}gcc", f"{prefix}ld", "pahole")
-    )
-    return "\n".join(text.splitlines()[0] for text in versions)
+    programs = {"kernel": f"{prefix}gcc", "linker": f"{prefix}ld", "pahole": "pahole"}
+    return {name: compiler_version(program) for name, program in programs.items()}
 
 
 def configure(tree: WorkTree, isa: str, config: str) -> None:

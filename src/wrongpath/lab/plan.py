@@ -9,7 +9,7 @@ from wrongpath.catalogue.machines import load_machine
 from wrongpath.catalogue.mitigations import Mitigation, list_mitigations, load_mitigation
 from wrongpath.engines.base import Engine, Limits
 from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS, open_engine
-from wrongpath.kernel.base import find_base
+from wrongpath.kernel.base import check_source
 from wrongpath.kernel.command_line import BARRIERS, boot_args, required_features
 from wrongpath.kernel.patches import read_patches
 from wrongpath.lab.job_store import JobStore
@@ -213,9 +213,8 @@ def _check_options(experiment: Experiment) -> None:
         with about("barrier"):
             raise unknown("barrier", experiment.barrier, BARRIERS)
     _check_gem5_options(experiment)
-    if experiment.kernel_source is not None:
-        with about("kernel_source"):
-            find_base(experiment.kernel_source)
+    with about("kernel_source"):
+        check_source(experiment.kernel_source)
 
 
 def _check_gem5_options(experiment: Experiment) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from wrongpath.engines.base import Engine
 from wrongpath.formats import gem5_stats
@@ -9,8 +10,11 @@ from wrongpath.lab.plan import Point
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner, portable
 from wrongpath.model.record import Context, Measurement, Record, failed
-from wrongpath.support import cache, progress
+from wrongpath.support import cache, paths, progress
+from wrongpath.support.commit import commit
 from wrongpath.support.errors import RunFailed
+from wrongpath.toolchain import origins, pins
+from wrongpath.toolchain.origins import Origin
 
 
 class Recorder:
@@ -24,6 +28,8 @@ class Recorder:
         self._runner = runner
         self._is_dry = runner.plan.experiment.is_dry
         self._version = version("wrongpath")
+        self._commit = commit(paths.data_root())
+        self._origins: dict[Path, Origin] = {}
         self._failures: set[str] = set()
 
     def add(
@@ -51,6 +57,8 @@ class Recorder:
         notes += _unused_barrier(request, measurement)
         notes += _unused_settings(request.point)
         notes += _done_without(request, self._runner.plan.engine)
+        if pinned := pins.current():
+            notes += pinned.departures(request.point.machine.isa, self._origin(request))
         context = self._context(request, run).model_dump(mode="json")
         context["baseline_run"] = self._runner.finished(baseline).key if baseline else None
         # The keys that tell records apart come first, and the bulky ones last.
@@ -65,9 +73,15 @@ class Recorder:
             progress.note(failure)
         self.records.append(record)
 
+    def _origin(self, request: Request) -> Origin:
+        if request.job not in self._origins:
+            self._origins[request.job] = origins.of([] if self._is_dry else [request.job])
+        return self._runner.kernel(request.point).origin | self._origins[request.job]
+
     def _context(self, request: Request, run: Run) -> Context:
         runner, point, kernel = self._runner, request.point, self._runner.kernel(request.point)
         result = None if isinstance(run.outcome, str) else run.outcome
+        origin = self._origin(request)
         return Context(
             command=self._command,
             engine=runner.plan.engine.name,
@@ -87,9 +101,12 @@ class Recorder:
             boot_args=point.boot_args,
             versions={
                 "wrongpath": self._version,
+                "commit": self._commit,
                 "engine": runner.engine_version,
                 "kernel": kernel.base_version,
             },
+            compilers=dict(origin.compilers),
+            packages=dict(origin.packages),
             hashes={
                 "engine": runner.engine_digest,
                 "kernel": kernel.digest,

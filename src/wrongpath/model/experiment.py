@@ -53,7 +53,12 @@ Gem5 = Annotated[
     _host("--gem5", "FILE", "A gem5 binary. May be repeated. Default: WRONGPATH_GEM5, or PATH."),
 ]
 KernelSource = Annotated[
-    File | None, _how("--kernel-source", "PATH", "A Linux 6.12 tarball or tree. Default: Debian's.")
+    File | None,
+    _how(
+        "--kernel-source",
+        "PATH",
+        "A tarball or tree of Linux 6.12.117 or a later 6.12. Default: Debian's.",
+    ),
 ]
 KernelPatches = Annotated[
     Many[File],

@@ -59,7 +59,11 @@ class Context(Fields):
     boot_args: str
     """the kernel's command line, without the engine's additions"""
     versions: dict[str, str]
-    """of wrongpath, the engine and the base kernel"""
+    """of wrongpath, the engine and the base kernel; and [the lab's `commit`](../how-to/pin.md)"""
+    compilers: dict[str, str] = {}
+    """the versions of those that built the kernel and the job"""
+    packages: dict[str, str] = {}
+    """the versions of Debian's packages in the job, and of its kernel source if that was used"""
     hashes: dict[str, str]
     """of the engine, the kernel, its base and the job"""
     run: str

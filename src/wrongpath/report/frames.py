@@ -16,7 +16,15 @@ from wrongpath.support.errors import BadInput
 
 _SPREAD = ("counters", "gem5_stats")
 """Each key of these has a column."""
-_OPEN_TABLES = {"mitigation_settings", "resolved_machine", "versions", "hashes", "guest"}
+_OPEN_TABLES = {
+    "mitigation_settings",
+    "resolved_machine",
+    "versions",
+    "hashes",
+    "guest",
+    "compilers",
+    "packages",
+}
 _HISTOGRAM = "reload_histogram"
 """Its keys are times, which would become as many fields of a struct, so it is JSON text."""
 

@@ -45,7 +45,7 @@ def render(
         ]
     parts["Errors"] = list(_errors(points))
     parts["Approximations"] = _approximations(points)
-    parts["Versions"] = _versions(points)
+    parts["Versions"] = [*_versions(points), *_origins(points)]
     return _template().render(
         summary=_summary(points),
         failed=sum(point.failed for point in points),
@@ -147,3 +147,14 @@ def _versions(points: Sequence[Point]) -> list[Block]:
     builds = group(tables, lambda each: tuple(text(each.get(part)) for part in parts))
     rows = [[*build, len(uses)] for build, uses in builds.items()]
     return [Grid([*parts, "Records"], rows)] if parts else []
+
+
+def _origins(points: Sequence[Point]) -> list[Block]:
+    used = [
+        (text(name), text(version))
+        for field in ("compilers", "packages")
+        for point in points
+        for name, version in flatten(point.get(field)).items()
+    ]
+    rows = [[*pair, len(uses)] for pair, uses in group(used, lambda pair: pair).items()]
+    return [Grid(["Compiler or package", "Version", "Records"], rows)] if rows else []

@@ -4,6 +4,7 @@ Only a command that was started by one of scripts/ installs anything. They set W
 `python -m wrongpath.support.packages GROUP...` installs groups ahead of their use.
 """
 
+import contextlib
 import functools
 import os
 import shutil
@@ -13,7 +14,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wrongpath.support import files, progress
+from wrongpath.support import files, progress, tools
 from wrongpath.support.errors import RunFailed, WrongpathError, unknown
 
 PACKAGES_FILE = Path(__file__).parents[1] / "debian-packages.txt"
@@ -45,6 +46,17 @@ def listed() -> list[Package]:
 def for_guest(isa: str, kernel_source: str | Path | None, engine: str = "builtin") -> list[str]:
     """The groups that it takes to build a guest and to run it."""
     return [isa] + [LINUX] * (kernel_source is None) + [f"qemu-{isa}"] * (engine == "qemu")
+
+
+@functools.cache
+def installed_versions(*names: str) -> dict[str, str]:
+    """Of those that dpkg knows."""
+    found = {}
+    for name in names:
+        with contextlib.suppress(RunFailed, IndexError):
+            shown = tools.run(["dpkg-query", "--show", "--showformat=${Version}\n", name])
+            found[name] = shown.split()[0]
+    return found
 
 
 def provide(*groups: str) -> None:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from wrongpath.support import cache, packages, progress, tools
 from wrongpath.support.errors import BadInput, RunFailed, unknown
 from wrongpath.support.paths import data_dir
-from wrongpath.toolchain import debian
+from wrongpath.toolchain import debian, origins
+from wrongpath.toolchain.origins import Origin
 
 
 class Target(NamedTuple):
@@ -51,7 +52,7 @@ def build_init(isa: str) -> Path:
         "-fno-asynchronous-unwind-tables",
         "-mgeneral-regs-only",
     ]
-    return _link(isa, INIT, [folder], flags)
+    return _link(isa, INIT, [folder], flags, Origin())
 
 
 def debian_file(isa: str, package: str, path: str) -> Path:
@@ -76,6 +77,12 @@ def bpf_compiler(isa: str) -> list[str]:
     return [clang, *flags, f"-D__TARGET_ARCH_{target(isa).bpf_architecture}"]
 
 
+def bpf_origin(isa: str) -> Origin:
+    """That compiler, and the system's headers."""
+    headers = _system_packages(isa, system_headers(isa)["system"])
+    return Origin({"bpf": compiler_version(bpf_compiler(isa)[0])}, headers)
+
+
 def lab_includes() -> Path:
     return data_dir("workloads") / "include"
 
@@ -89,9 +96,12 @@ def include_flags(includes: Mapping[str, Path]) -> list[str]:
 def build_bpf(isa: str, source: Path, *folders: Path, fresh: bool = False) -> Path:
     """A BPF object from C. It may include <linux/...>, <bpf/...>, "workload.h" and the folders'."""
     compiler = [*bpf_compiler(isa), "-Wall", "-iquote", "own"]
+    libbpf = _libbpf(isa)
+    headers = {name: v for name, v in debian.origin(libbpf).packages.items() if name == _LIBBPF[0]}
+    origin = bpf_origin(isa) | Origin(packages=headers)
     includes = {
         "lab": lab_includes(),
-        "libbpf": _libbpf(isa) / "usr" / "include",
+        "libbpf": libbpf / "usr" / "include",
         **system_headers(isa),
         **{f"borrowed{number}": folder for number, folder in enumerate(folders)},
     }
@@ -111,8 +121,10 @@ def build_bpf(isa: str, source: Path, *folders: Path, fresh: bool = False) -> Pa
             _compile_users(source, command, Path(among))
 
     inputs = [includes["lab"], *_with_headers(source), *folders]
-    key = cache.digest(isa, compiler_version(compiler[0]), *compiler[1:], source.name, *inputs)
-    return cache.cached("guest", key, compile_object, fresh=fresh, sealed=True) / "program.o"
+    key = cache.digest(isa, repr(origin), *compiler[1:], source.name, *inputs)
+    built = cache.cached("guest", key, compile_object, fresh=fresh, sealed=True) / "program.o"
+    origins.note(built, origin)
+    return built
 
 
 def build_native(source: Path, borrowed: Path | None = None) -> Path:
@@ -156,11 +168,13 @@ def hosted(
 ) -> Path:
     """A program with libc, the guest's library and the lab driver's header."""
     includes = [data_dir("kernels") / "common" / "include" / "uapi"]
+    origin = Origin(packages=_system_packages(isa, _libc(cross_compiler(isa))))
     if sysroot:
         includes.append(sysroot / "usr" / "include")
+        origin |= debian.origin(sysroot)
     folders = [data_dir("guest") / "lib", *folders]
     flags = ["-O2", "-D_GNU_SOURCE", "-Wl,--gc-sections", *more_flags]
-    return _link(isa, name, folders, flags, includes, archives, users_source)
+    return _link(isa, name, folders, flags, origin, includes, archives, users_source)
 
 
 def _link(
@@ -168,6 +182,7 @@ def _link(
     name: str,
     folders: Sequence[Path],
     flags: Sequence[str],
+    origin: Origin,
     includes: Sequence[Path] = (),
     archives: Sequence[Path] = (),
     users_source: Path | None = None,
@@ -189,10 +204,24 @@ def _link(
             else:
                 tools.run(command)
 
-    key = cache.digest(
-        name, isa, compiler_version(gcc), *flags, *folders, *includes, *archives, *users
-    )
-    return cache.cached("guest", key, link, sealed=True) / name
+    # The origin is in the key, so a program from the cache was made by just these.
+    origin |= Origin({"guest": compiler_version(gcc)})
+    key = cache.digest(name, isa, repr(origin), *flags, *folders, *includes, *archives, *users)
+    program = cache.cached("guest", key, link, sealed=True) / name
+    origins.note(program, origin)
+    return program
+
+
+@functools.cache
+def _libc(gcc: Path) -> Path:
+    return Path(tools.run([gcc, "-print-file-name=libc.a"]).strip()).resolve()
+
+
+def _system_packages(isa: str, used: Path) -> dict[str, str]:
+    """The versions of libc and of Linux's headers: the cross toolchain's, if it has `used`."""
+    triplet, architecture, _ = target(isa)
+    cross = f"-{architecture}-cross" * used.is_relative_to(f"/usr/{triplet}")
+    return packages.installed_versions(f"libc6-dev{cross}", f"linux-libc-dev{cross}")
 
 
 def _compile_users(source: Path, command: Sequence[str | Path], cwd: Path) -> None:

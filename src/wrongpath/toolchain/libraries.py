@@ -10,7 +10,7 @@ from elftools.elf.segments import InterpSegment
 
 from wrongpath.formats.cpio import Member
 from wrongpath.support.errors import BadInput
-from wrongpath.toolchain import build, debian
+from wrongpath.toolchain import build, debian, origins
 
 _MAX_LINKS = 16
 
@@ -28,6 +28,7 @@ def with_libraries(isa: str, package: str, paths: Sequence[str]) -> dict[str, Me
             if (file := _find(root, name)) is None:
                 raise BadInput(f"Debian's {package} and what it depends on have no file /{name}")
             members[name] = Member(file.read_bytes(), 0o755)
+            origins.note(members[name].content, debian.origin(root, file))
             wanted += _needed(file, f"/usr/lib/{target.triplet}")
     return members
 

@@ -13,7 +13,7 @@ from wrongpath.jobs import objects
 from wrongpath.kernel.base import extract_folders
 from wrongpath.support import cache, progress, tools
 from wrongpath.support.errors import BadInput, RunFailed, unknown
-from wrongpath.toolchain import build, debian
+from wrongpath.toolchain import build, debian, origins
 
 NAME = "corpus"
 SUITES = ("libbpf-tools", "xdp-tools", "samples", "selftests")
@@ -69,7 +69,14 @@ def _unpacked(suite: str, isa: str) -> Path:
         for content, name in names.items():
             _keep(folder / f"{name}.o", content)
 
-    return cache.cached("corpus", cache.digest(_FORMAT, suite, root), take)
+    folder = cache.cached("corpus", cache.digest(_FORMAT, suite, root), take)
+    return _noted(folder, debian.origin(root))
+
+
+def _noted(folder: Path, origin: origins.Origin) -> Path:
+    for path in folder.glob("*.o"):
+        origins.note(path, origin)
+    return folder
 
 
 def _packaged(root: Path) -> Iterator[tuple[str, bytes]]:
@@ -116,9 +123,11 @@ def _compiled(suite: str, isa: str, kernel_source: str | Path | None) -> Path:
             list(pool.map(one, (path for path in paths if not _LEFT_OUT.match(path.name))))
         (folder / "uapi").unlink()
 
-    recipe = (_FORMAT, suite, build.compiler_version(compiler[0]), *compiler[1:], _LEFT_OUT.pattern)
+    origin = build.bpf_origin(isa)
+    recipe = (_FORMAT, suite, repr(origin), *compiler[1:], _LEFT_OUT.pattern)
     inputs = [includes["types"], *([includes["lab"]] if suite == "samples" else [])]
-    return cache.cached("corpus", cache.digest(*recipe, tree.name, *inputs), compile_all)
+    folder = cache.cached("corpus", cache.digest(*recipe, tree.name, *inputs), compile_all)
+    return _noted(folder, origin)
 
 
 def _helper_header(tree: Path) -> Path:
