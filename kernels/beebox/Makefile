@@ -65,10 +65,14 @@ excerpt-packet_loads := s/if (\(headlen - offset >= len\))/if (is_at_hand(offset
 			s/(data + \(.*\));/(packet_address(data, \1, headlen, len));/; \
 			/^static int bpf_skb_load_helper_convert_offset/,/^}/p; \
 			/^BPF_CALL_.(bpf_skb_load_helper_/,/^}/p
+# sed passes over a line that Linux has reworded, and that load would then have no mask.
+check-packet_loads = ; [ $$(grep -c -e is_at_hand -e packet_address $@) = 6 ] || \
+	{ echo "error: excerpt-packet_loads in kernels/beebox/Makefile does not fit the" \
+	       "bpf_skb_load_helper_* of this Linux or --kernel-patch: edit one to match the other"; exit 1; }
 excerpts := adjust_head free_fields memcmp packet_loads
 
 quiet_cmd_excerpt = EXCERPT $@
-      cmd_excerpt = sed -n '$(excerpt-$*)' $(real-prereqs) > $@
+      cmd_excerpt = sed -n '$(excerpt-$*)' $(real-prereqs) > $@ $(check-$*)
 
 $(obj)/adjust_head.inc $(obj)/packet_loads.inc: $(srctree)/net/core/filter.c
 $(obj)/free_fields.inc: $(srctree)/kernel/bpf/syscall.c

@@ -16,7 +16,7 @@ from wrongpath.kernel.base import extract_folders
 from wrongpath.kernel.build import build_kernel
 from wrongpath.kernel.patches import read_patches, touched
 from wrongpath.kernel.tree import WorkTree
-from wrongpath.support.errors import BadInput
+from wrongpath.support.errors import BadInput, RunFailed
 from wrongpath.support.paths import data_root
 
 OWN = data_root() / "examples/own"
@@ -51,6 +51,15 @@ def test_a_patch_that_does_not_apply_is_bad_input(tmp_path):
     (tmp_path / "old.patch").write_text(PATCH.read_text().replace("headlen - offset", "length"))
     with pytest.raises(BadInput, match=r"old.patch .* does not apply"):
         api.leak(api.Experiment(kernel_patches=[tmp_path / "old.patch"]), ["pht"])
+
+
+@pytest.mark.opt_in("WRONGPATH_TEST_SLOW")
+def test_beebox_does_not_lose_a_hook_in_silence(tmp_path):
+    reworded = PATCH.read_text().replace(
+        "+\t\treturn *(u8 *)(data + ", "+\t\treturn *(u8 *)(0 + data + "
+    )
+    with pytest.raises(RunFailed, match=r"excerpt-packet_loads .* does not fit"):
+        build_kernel("arm64", patches={"reworded": reworded.encode()})
 
 
 @pytest.mark.parametrize(
