@@ -18,6 +18,9 @@ from wrongpath.catalogue.pocs import load_poc
 from wrongpath.catalogue.workloads import load_workload
 from wrongpath.commands.registry import STORE
 from wrongpath.commands.reporting import write_report
+from wrongpath.report.frames import frame, records_in
+from wrongpath.report.points import points_of
+from wrongpath.studies.results import check
 from wrongpath.studies.sweep import file
 from wrongpath.studies.sweep.slurm import Slurm
 from wrongpath.studies.validate import hardware
@@ -169,3 +172,28 @@ def test_what_was_edited_in_a_released_report_stays(old_report, name, edit, seco
     assert [each.name for each in old_report.glob("*.wrongpath.*")] == [
         name.replace(".", ".wrongpath.")
     ]
+
+
+def test_what_made_a_record_is_neither_a_figure_nor_a_setting(tmp_path):
+    old = next(
+        each for each in STORE.load([RELEASED / "records.json"]) if each["command"] == "leak"
+    )
+    assert (old["compilers"], old["packages"]) == ({}, {})
+    new = old | {
+        "versions": old["versions"] | {"commit": "c0ffee"},
+        "compilers": {"kernel": "gcc 12"},
+        "packages": {"linux-source-6.12": "6.12.122-1"},
+    }
+    assert STORE.identity(new) == STORE.identity(old)
+    assert [each.moved for each in check.compare([old], [new])] == [[]]
+    both = [old, new | {"seed": 99}]
+    assert len({point.context for point in points_of(both, STORE.kinds["leak"])}) == 1
+    back = records_in(frame(both), STORE.kinds)
+    assert [(each["compilers"], each["packages"]) for each in back] == [
+        ({}, {}),
+        (new["compilers"], new["packages"]),
+    ]
+    (tmp_path / "records.json").write_text(json.dumps(both))
+    api.report(tmp_path, out=tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert all(words in page for words in ("c0ffee", "gcc 12", "6.12.122-1"))
