@@ -4,7 +4,7 @@ import contextlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -36,7 +36,7 @@ class Kernel:
     digest: str
     base_version: str
     base_digest: str
-    origin: Origin
+    origin: Origin = field(default_factory=Origin)
 
 
 def build_kernel(
