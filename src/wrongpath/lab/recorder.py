@@ -29,7 +29,7 @@ class Recorder:
         self._is_dry = runner.plan.experiment.is_dry
         self._version = version("wrongpath")
         self._commit = commit(paths.data_root())
-        self._origins: dict[Path, Origin] = {}
+        self._origins: dict[Path, tuple[Origin, list[str]]] = {}
         self._failures: set[str] = set()
 
     def add(
@@ -57,9 +57,9 @@ class Recorder:
         notes += _unused_barrier(request, measurement)
         notes += _unused_settings(request.point)
         notes += _done_without(request, self._runner.plan.engine)
-        if pinned := pins.current():
-            notes += pinned.departures(request.point.machine.isa, self._origin(request))
-        context = self._context(request, run).model_dump(mode="json")
+        origin, departures = self._origin(request)
+        notes += departures
+        context = self._context(request, run, origin).model_dump(mode="json")
         context["baseline_run"] = self._runner.finished(baseline).key if baseline else None
         # The keys that tell records apart come first, and the bulky ones last.
         head = {
@@ -73,15 +73,15 @@ class Recorder:
             progress.note(failure)
         self.records.append(record)
 
-    def _origin(self, request: Request) -> Origin:
+    def _origin(self, request: Request) -> tuple[Origin, list[str]]:
         if request.job not in self._origins:
-            self._origins[request.job] = origins.of([] if self._is_dry else [request.job])
-        return self._runner.kernel(request.point).origin | self._origins[request.job]
+            kernel, job = self._runner.kernel(request.point), None if self._is_dry else request.job
+            self._origins[request.job] = _provenance(self._runner.plan.isa, kernel.origin, job)
+        return self._origins[request.job]
 
-    def _context(self, request: Request, run: Run) -> Context:
+    def _context(self, request: Request, run: Run, origin: Origin) -> Context:
         runner, point, kernel = self._runner, request.point, self._runner.kernel(request.point)
         result = None if isinstance(run.outcome, str) else run.outcome
-        origin = self._origin(request)
         return Context(
             command=self._command,
             engine=runner.plan.engine.name,
@@ -137,6 +137,12 @@ def _with_stats(measurement: Measurement, run: Run, patterns: Sequence[str]) -> 
         )
     notes = measurement.approximations + notes
     return measurement.model_copy(update={"gem5_stats": stats, "approximations": notes})
+
+
+def _provenance(isa: str, kernel: Origin, job: Path | None) -> tuple[Origin, list[str]]:
+    """What made the kernel and the job, and notes on where that is not what is pinned."""
+    origin, pinned = kernel | origins.of([job] if job else []), pins.current()
+    return origin, pinned.departures(isa, origin) if pinned else []
 
 
 def _check_policy(request: Request, measurement: Measurement) -> None:
