@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Linux's hash maps. */
 #include "boxed.h"
+#include <linux/percpu_counter.h>
 #include "../../../../bpf_lru_list.h"
 
 /* No native pointer may lie in the box. lru.c knows the callback. */
 #define bpf_lru_init(lru, percpu, hash_offset, callback, map) \
 	bpf_lru_init(lru, percpu, hash_offset, (typeof(&(callback)))NULL, map)
+
+/* Before 6.12.122 a large map gets such a counter. A preallocated one never counts with it. */
+#undef num_online_cpus
+#undef percpu_counter_init
+#define num_online_cpus()		num_possible_cpus()
+#define percpu_counter_init(...)	0
+#define percpu_counter_destroy(...)	do { } while (0)
 
 #ifdef CONFIG_ARM64
 struct bpf_htab;
