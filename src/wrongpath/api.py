@@ -14,7 +14,7 @@ import inspect
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_type_hints
 
 import polars as pl
 
@@ -25,7 +25,10 @@ from wrongpath.lab.sampling.options import Sampling
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.record import Record
 from wrongpath.report.frames import Frame, frame, records_in
+from wrongpath.studies.bundle import packing, replaying
+from wrongpath.studies.bundle.comparison import Difference
 from wrongpath.studies.sweep import study
+from wrongpath.support import origin, progress
 from wrongpath.support.errors import BadInput, RunFailed
 
 Source = str | Path | pl.DataFrame
@@ -45,7 +48,8 @@ def sweep(
 ) -> Frame:
     """A whole study. The column `command` tells its parts' rows apart."""
     how = study.How(executor=executor, jobs=jobs, out=out, fresh=fresh, gem5=gem5)
-    return frame(study.run(file, how))
+    with origin.noting(f"api.sweep({str(file)!r})"):
+        return frame(study.run(file, how))
 
 
 def load(*sources: str | Path) -> Frame:
@@ -57,6 +61,37 @@ def report(*sources: Source, out: str | Path, against: Source | None = None) -> 
     """Write the report on these records into the folder `out`, and return its page."""
     earlier = None if against is None else _records([against])
     return reporting.write_report(_records(sources), Path(out), earlier)
+
+
+def bundle(folder: str | Path, *, out: str | Path) -> Path:
+    """Pack the study that has filled a folder into the file `out`, and return that."""
+    packing.pack(Path(folder), Path(out))
+    return Path(out)
+
+
+class Replay(NamedTuple):
+    records: Frame
+    """The new ones."""
+    differences: Frame
+    """A row for each field that is not as in the bundle. It is empty if all are."""
+
+
+def replay(
+    file: str | Path,
+    *,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    gem5: Sequence[str | Path] = (),
+    trust: bool = False,
+) -> Replay:
+    """Run a bundle's study again, and compare its records with the bundle's."""
+    how = replaying.How(out=out, jobs=jobs, timeout=timeout, gem5=gem5, trust=trust)
+    outcome = replaying.replay(Path(file), how)
+    for note in outcome.notes:
+        progress.note(note)
+    rows = [vars(each) for each in outcome.differences]
+    return Replay(frame(outcome.records), Frame(rows, schema=get_type_hints(Difference)))
 
 
 def _records(sources: Sequence[Source]) -> list[Record]:
@@ -82,7 +117,9 @@ def _function(command: Command) -> Callable[..., Frame]:
             signature.bind(experiment, *options, **named)
         except TypeError as error:
             raise TypeError(f"{function.__name__}(): {error}") from None
-        return frame(registry.run(command.name, experiment, *options, **named))
+        words = [*map(repr, (experiment, *options)), *(f"{k}={v!r}" for k, v in named.items())]
+        with origin.noting(f"api.{function.__name__}({', '.join(words)})"):
+            return frame(registry.run(command.name, experiment, *options, **named))
 
     first = inspect.signature(function).parameters["experiment"]
     own = [
@@ -109,10 +146,13 @@ __all__ = [
     "BadInput",
     "Experiment",
     "Frame",
+    "Replay",
     "RunFailed",
     "Sampling",
+    "bundle",
     "frame",
     "load",
+    "replay",
     "report",
     "sweep",
 ]

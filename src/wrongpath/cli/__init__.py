@@ -4,11 +4,12 @@ import errno
 import importlib
 import io
 import pkgutil
+import shlex
 import signal
 import sys
 
 from wrongpath.cli.app import app as application
-from wrongpath.support import progress
+from wrongpath.support import origin, progress
 from wrongpath.support.errors import WrongpathError
 
 __all__ = ["application", "main"]
@@ -26,7 +27,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        application(prog_name="wrongpath")
+        with origin.noting(shlex.join(["wrongpath", *sys.argv[1:]])):
+            application(prog_name="wrongpath")
     except WrongpathError as error:
         progress.note(f"error: {error}")
         sys.exit(error.exit_status)

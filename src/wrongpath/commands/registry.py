@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from wrongpath.commands.command import Command, Study
+from wrongpath.lab import journal
 from wrongpath.lab.record_store import RECORDS_FILE, RecordStore
 from wrongpath.lab.runner import Executor, Runner
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.options import checked
 from wrongpath.model.record import Record
-from wrongpath.support import progress
+from wrongpath.support import progress, tape
 
 
 def _found() -> dict[str, Command]:
@@ -35,13 +36,16 @@ def prepare(name: str, experiment: Experiment, /, *options: Any, **named: Any) -
 
 
 def measure(study: Study, executor: Executor | None = None) -> list[Record]:
-    """The records, which are also saved if the experiment names a folder."""
-    runner = Runner(study.plan, executor)
-    records = study.run(runner)
-    if (out := study.plan.experiment.out) is not None:
-        folders = {run.key: run.folder for run in runner.runs if run.folder.is_dir()}
-        STORE.save(records, folders, Path(out))
-        progress.note(f"records: {Path(out) / RECORDS_FILE}")
+    """The records, which are also saved, with a journal, if the experiment names a folder."""
+    if (out := study.plan.experiment.out) is None:
+        return study.run(Runner(study.plan, executor))
+    writer = journal.Writer(study, study.plan, executor)
+    with tape.using(writer):
+        records = study.run(writer.runner)
+    folders = {run.key: run.folder for run in writer.runner.runs if run.folder.is_dir()}
+    STORE.save(records, folders, Path(out))
+    writer.save(STORE, records, Path(out))
+    progress.note(f"records: {Path(out) / RECORDS_FILE}")
     return records
 
 

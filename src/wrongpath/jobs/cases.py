@@ -20,6 +20,7 @@ from wrongpath.jobs import seccomp
 from wrongpath.jobs.borrowed import borrow
 from wrongpath.support import tools
 from wrongpath.support.errors import BadInput
+from wrongpath.support.tape import taped
 from wrongpath.toolchain import build
 
 DEFAULT_PACKET_BYTES = 64
@@ -27,6 +28,7 @@ PACKET_BYTES = range(20, 1501)
 """From an IPv4 header to an Ethernet payload: what every mode can deliver."""
 
 
+@taped
 def workload_case(workload: Workload, seed: int, kernel_source: str | Path | None = None) -> Case:
     """Work out, on the host, the inputs and the expected results."""
     if workload.cases and workload.case is None:

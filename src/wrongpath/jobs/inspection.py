@@ -20,6 +20,7 @@ from wrongpath.jobs.programs import Built, build_workload
 from wrongpath.jobs.workload import workload_job
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.paths import data_dir
+from wrongpath.support.tape import taped
 from wrongpath.toolchain.build import hosted, with_libbpf
 
 Subject = Poc | Workload
@@ -104,6 +105,7 @@ def _open_any(path: Path, inputs: Inputs, isa: str, kernel_source: str | Path | 
     return Workload(path.name, "a BPF object", "", path, None, None, cases=cases, bare=file)
 
 
+@taped
 def built(isa: str, workload: Workload, seed: int, kernel_source: str | Path | None) -> Built:
     if (file := workload.bare) and workload.case and file.object.kind(workload.case) is None:
         return Built(file.object.content, workload.case, callees=file.object.callees)

@@ -11,6 +11,7 @@ from wrongpath.jobs import seccomp
 from wrongpath.jobs.borrowed import borrow
 from wrongpath.jobs.objects import compile_object
 from wrongpath.support.errors import BadInput
+from wrongpath.support.tape import taped
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ def workload_object(isa: str, workload: Workload, kernel_source: str | Path | No
     return compile_object(workload.source, isa, kernel_source, borrowed)
 
 
+@taped
 def build_workload(
     isa: str, workload: Workload, case: Case, kernel_source: str | Path | None = None
 ) -> Built:

@@ -17,6 +17,7 @@ from wrongpath.kernel.tree import WorkTree
 from wrongpath.model.isa import ISAS, find_isa
 from wrongpath.support import cache, packages, processes, progress
 from wrongpath.support.errors import RunFailed, unknown
+from wrongpath.support.tape import taped
 from wrongpath.toolchain.build import build_init
 from wrongpath.toolchain.origins import Origin
 
@@ -39,6 +40,7 @@ class Kernel:
     origin: Origin = field(default_factory=Origin)
 
 
+@taped
 def build_kernel(
     isa: str,
     *,

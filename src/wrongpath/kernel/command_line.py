@@ -3,6 +3,7 @@
 from wrongpath.catalogue.mitigations import COMMON_V1_DEFENCES, OFF, Mitigation, list_mitigations
 from wrongpath.model.isa import ISAS, find_isa
 from wrongpath.support.errors import BadInput, unknown
+from wrongpath.support.tape import taped
 
 BARRIERS = tuple(name for isa in ISAS.values() for name in isa.BARRIERS)
 
@@ -11,6 +12,7 @@ BARRIERS = tuple(name for isa in ISAS.values() for name in isa.BARRIERS)
 _COMMON_ARGS = ("loglevel=5", "norandmaps", "initcall_blacklist=trace_eval_init")
 
 
+@taped
 def boot_args(
     mitigation: Mitigation, isa: str, *, knock_out: bool = False, barrier: str | None = None
 ) -> str:

@@ -19,6 +19,7 @@ KINDS = {
     "points": "finished runs",
     "failed": "the files of runs that failed",
     "jobs": "what the guest is given to run",
+    "inputs": "the files that studies have read, for `bundle`",
     "guest": "the guest's programs and BPF objects",
     "debian": "Debian's packages for the guest",
     "corpus": "the objects of `verify corpus`",

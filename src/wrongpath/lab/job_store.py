@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ParamSpec
 
-from wrongpath.support import cache
+from wrongpath.support import cache, tape
 from wrongpath.support.errors import BadInput
 from wrongpath.support.paths import data_root
 
@@ -50,6 +50,10 @@ class JobStore:
 
     def get(self, pack: Callable[P, bytes], *args: P.args, **kwargs: P.kwargs) -> Path:
         """Where the job is that this call packs. In a dry run, nothing need be there."""
+        call = tape.Call(pack, args, kwargs, Path)
+        return tape.through(call, lambda: self._get(pack, *args, **kwargs))
+
+    def _get(self, pack: Callable[P, bytes], *args: P.args, **kwargs: P.kwargs) -> Path:
         given = _signature(pack).bind(*args, **kwargs).arguments
         numbers = {name: value for name, value in given.items() if type(value) in (int, bytes)}
         subject = {name: value for name, value in given.items() if name not in numbers}

@@ -17,7 +17,7 @@ from wrongpath.model import settings
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.isa import ISAS
 from wrongpath.model.machine import Machine
-from wrongpath.support import packages, progress, tools
+from wrongpath.support import packages, progress, tape, tools
 from wrongpath.support.errors import BadInput, about, unknown
 
 BASELINE = "none"
@@ -90,6 +90,7 @@ class Point:
         )
 
 
+@tape.taped
 @functools.cache
 def _baseline() -> Mitigation:
     return load_mitigation(BASELINE)

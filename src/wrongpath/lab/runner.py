@@ -1,5 +1,6 @@
 """Running jobs: build the kernel, boot once for each checkpoint, and keep every finished run."""
 
+import contextvars
 import copy
 import itertools
 import time
@@ -236,7 +237,8 @@ class Runner:
 def _in_parallel(work: Callable[[T], None], items: Iterable[T], jobs: int) -> None:
     pool = ThreadPoolExecutor(jobs)
     try:
-        for future in as_completed([pool.submit(work, item) for item in items]):
+        futures = [pool.submit(contextvars.copy_context().run, work, item) for item in items]
+        for future in as_completed(futures):
             future.result()
     except BaseException:
         processes.interrupted.set()

@@ -32,10 +32,13 @@ MIN_FREE_BYTES = 4 << 20
 _CLAIM_FILES = 32
 
 _scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
+_private: ContextVar[Path | None] = ContextVar("private", default=None)
 
 
 def cache_dir() -> Path:
     """The cache's root: WRONGPATH_CACHE, or the user's cache folder."""
+    if folder := _private.get():
+        return folder
     named = os.environ.get("WRONGPATH_CACHE")
     return Path(named).resolve() if named else platformdirs.user_cache_path("wrongpath")
 
@@ -79,7 +82,17 @@ def _file_digest(path: Path, stamp: tuple[int, int, int, int]) -> str:
 
 def entries_dir() -> Path:
     """It has a folder for each kind of entry."""
-    return cache_dir() / f"v{FORMAT}"
+    return _private.get() or cache_dir() / f"v{FORMAT}"
+
+
+@contextlib.contextmanager
+def private(folder: Path) -> Iterator[None]:
+    """In the block, the entries lie in this folder, which no other command uses or prunes."""
+    token = _private.set(folder)
+    try:
+        yield
+    finally:
+        _private.reset(token)
 
 
 def entry_path(kind: str, key: str) -> Path:
@@ -88,6 +101,8 @@ def entry_path(kind: str, key: str) -> Path:
     The empty key gives the kind's folder, and claims all that is in it.
     """
     path, may_write = entries_dir() / kind / key, _scratch.get() is None
+    if _private.get():
+        return path
     file, byte = _place_of_claim(kind, key)
     # The cache may be absent or read-only, or lie where nothing can be locked, and so nor pruned.
     with contextlib.suppress(OSError):

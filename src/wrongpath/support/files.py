@@ -9,10 +9,11 @@ import tomllib
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import webencodings
 
+from wrongpath.support import origin
 from wrongpath.support.errors import BadInput
 
 MAX_TOML_BYTES = 1 << 20
@@ -39,6 +40,7 @@ def check_file(path: Path, what: str, max_bytes: int) -> None:
         path.open("rb").close()
     except OSError as error:
         raise BadInput(f"cannot read {what} {path}: {error.strerror}") from error
+    origin.note_file(path)
 
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:
@@ -85,11 +87,17 @@ def _hint(text: str, error: Exception) -> str:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Whatever goes wrong, the file has its old content or all of the new."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

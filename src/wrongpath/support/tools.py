@@ -6,12 +6,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from wrongpath.support import processes
+from wrongpath.support import processes, tape
 from wrongpath.support.errors import RunFailed
 
 
 def require(program: str, debian_package: str) -> Path:
     """The program's path, or an error that says what to install."""
+    tape.note_tool(program)
     # Debian keeps bpftool off an ordinary user's PATH.
     found = shutil.which(program) or shutil.which(program, path="/usr/sbin")
     if found is None:

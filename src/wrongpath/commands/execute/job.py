@@ -11,6 +11,7 @@ from wrongpath.formats.observed.report import System, read_report
 from wrongpath.jobs import packing
 from wrongpath.support.errors import BadInput, check_range
 from wrongpath.support.files import read_limited
+from wrongpath.support.tape import taped
 from wrongpath.toolchain import build, libraries
 
 MAX_OUTPUT_BYTES = 1 << 20
@@ -49,6 +50,7 @@ def check_exec(isa: str, program: Path, args: Sequence[str] = (), files: Files =
     _exec_members(isa, program, args, files)
 
 
+@taped
 def exec_job(isa: str, program: Path, args: Sequence[str] = (), files: Files = ()) -> bytes:
     """The program runs as root from /bin, in /root, where `files` lie under their names or keys."""
     members = _exec_members(isa, program, args, files)

@@ -8,6 +8,7 @@ from wrongpath.formats.observed.refusal import Refusal
 from wrongpath.formats.observed.report import System, read_report
 from wrongpath.jobs import packing
 from wrongpath.support.paths import data_dir
+from wrongpath.support.tape import taped
 from wrongpath.toolchain.build import hosted
 
 TARGETS: tuple[tuple[MemoryRegion, Aim], ...] = (
@@ -61,6 +62,7 @@ class Campaign:
     targets: tuple[Target, ...] = ()
 
 
+@taped
 def inject_job(isa: str, count: int, seed: int) -> bytes:
     return packing.experiment_job(isa, build_injector(isa), [count, seed], {})
 

@@ -61,11 +61,14 @@ class SimpointStudy:
 
     plan: Plan
     method: method.Method
-    trials: Callable[[], list[_Trial]]
+    whole: ExecStudy | sampled.SampledBench
     full: bool
 
     def run(self, plain: Runner) -> list[Record]:
-        trials = self.trials()
+        if isinstance(self.whole, ExecStudy):
+            trials = _program_trials(self.whole, self.full)
+        else:
+            trials = _workload_trials(self.whole, self.full)
         requests = [each for t in trials for each in (t.request, t.request.undefended())]
         runner = SampledRunner(plain, self.method)
         runner.run(requests)
@@ -138,7 +141,8 @@ class SimpointStudy:
             return None
         selection, point = runner.estimate(trial.request).selection, trial.request.point
         key = cache.digest(runner.finished(trial.request).key, repr(selection.choices))
-        name = f"{FILES_FOLDER}/{trial.subject.workload}-{point.mitigation.name}-{key[:8]}"
+        workload = trial.subject.workload.replace("/", "-")  # A bundle may bring any name.
+        name = f"{FILES_FOLDER}/{workload}-{point.mitigation.name}-{key[:8]}"
         stem = Path(self.plan.experiment.out) / name
         stem.parent.mkdir(parents=True, exist_ok=True)
         bb, simpoints, weights = (Path(f"{stem}.{end}") for end in ("bb", "simpoints", "weights"))
@@ -159,14 +163,12 @@ def prepare(experiment: Experiment, options: Options) -> SimpointStudy:
         program = execute.prepare(
             experiment, ExecOptions(name, options.arguments, files=options.files)
         )
-        trials = functools.partial(_program_trials, program, full)
-        return SimpointStudy(program.plan, method.check(sampling, program.plan), trials, full)
+        return SimpointStudy(program.plan, method.check(sampling, program.plan), program, full)
     workload = Programs([name], mode=options.mode or "warm", runs=options.runs)
     bench = sampled.prepare(experiment, workload, sampling)
     if options.arguments or options.files:
         raise BadInput(f"arguments and --file are for programs, and {name} is a BPF workload")
-    trials = functools.partial(_workload_trials, bench, full)
-    return SimpointStudy(bench.plan, bench.method, trials, full)
+    return SimpointStudy(bench.plan, bench.method, bench, full)
 
 
 def _sampled(run: Run) -> bool:

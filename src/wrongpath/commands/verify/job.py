@@ -23,6 +23,7 @@ from wrongpath.jobs.programs import workload_object
 from wrongpath.support import files
 from wrongpath.support.errors import BadInput
 from wrongpath.support.paths import data_dir
+from wrongpath.support.tape import taped
 from wrongpath.toolchain.build import with_libbpf
 
 PROGRAMS_PER_JOB = 128
@@ -130,6 +131,7 @@ def batches(candidates: Sequence[Candidate]) -> Iterator[list[Candidate]]:
         yield batch
 
 
+@taped
 def verify_job(isa: str, batch: Sequence[Candidate]) -> bytes:
     contents = {each.source.name: each.content for each in batch}
     folders = {name: f"job/objects/{number}" for number, name in enumerate(contents)}

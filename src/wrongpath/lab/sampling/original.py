@@ -8,6 +8,7 @@ from pathlib import Path
 from wrongpath.formats.simpoint import Choice, Vector, read_choices, write_vectors
 from wrongpath.support import tools
 from wrongpath.support.errors import BadInput, RunFailed
+from wrongpath.support.tape import taped
 
 
 def find(name: str | Path) -> Path:
@@ -17,6 +18,7 @@ def find(name: str | Path) -> Path:
     return Path(found).absolute()
 
 
+@taped
 def choose(program: Path, vectors: Sequence[Vector], max_k: int, seed: int) -> list[Choice]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

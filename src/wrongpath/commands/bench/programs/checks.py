@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from wrongpath.catalogue.workloads import Workload
 from wrongpath.commands.bench.programs.job import BenchObservation, Hook
 from wrongpath.formats.observed.refusal import Refusal
-from wrongpath.guest.case import Case
+from wrongpath.guest.case import Case, Maps
 from wrongpath.jobs import seccomp
 from wrongpath.jobs.cases import final_maps
 from wrongpath.support.errors import RunFailed
+from wrongpath.support.tape import taped
 
 _FNV_BASIS, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
@@ -105,10 +106,16 @@ def _faults(
         frames = (outputs[run % len(outputs)] for run in range(seen.warmup_runs, total))
         if seen.frames != frames_digest(frames):
             yield "the output frames are not those of the reference"
-    for name, entries in final_maps(case, total).items():
+    for name, entries in _expected_maps(workload, case, total).items():
         digest = _total if name in workload.histograms else map_digest
         if seen.maps.get(name) != digest(entries):
             yield f"map {name} does not end as the reference says"
+
+
+@taped
+def _expected_maps(workload: Workload, case: Case, runs: int) -> Maps:
+    """A tape cannot see the case's function, so it tells two cases apart by their workloads."""
+    return final_maps(case, runs)
 
 
 def _total(entries: Mapping[bytes, bytes]) -> int:

@@ -15,6 +15,7 @@ from wrongpath.jobs.cases import final_maps, workload_case
 from wrongpath.jobs.programs import Built, build_workload
 from wrongpath.jobs.workload import capability_sets, on_packet_socket, workload_members
 from wrongpath.support.errors import BadInput, check_range, unknown
+from wrongpath.support.tape import taped
 from wrongpath.toolchain.build import with_libbpf
 
 DEFAULT_RUNS = {"warm": 128, "cold": 2, "syscall": 32}
@@ -151,6 +152,7 @@ def _check_probes(workload: Workload, case: Case, built: Built, mode: str) -> No
         _check_datagram(workload, case)
 
 
+@taped
 def bench_job(
     isa: str,
     workload: Workload,
