@@ -107,7 +107,8 @@ class JournalingRunner(Runner):
     """Also notes the checkpoints of runs that are in the cache, and so boot nothing."""
 
     def __init__(self, plan: Plan, executor: Executor | None) -> None:
-        super().__init__(plan, executor)
+        # Its tools, such as sbatch, only simulate.
+        super().__init__(plan, executor and tape.using(None)(executor))
         self.checkpoints: dict[str, None] = {}
 
     def run(self, requests: Sequence[Request]) -> list[Run]:
@@ -126,10 +127,10 @@ class Writer:
         self._answers: dict[str, Any] = {}
         self._obstacle: str | None = None
         self._study = None
+        self._origin, self._kernels_folder = origin.current(), cache.digest(data_dir("kernels"))
         with self._giving_up():
             self._study = self._frozen(study)
-        self._origin, self._kernels_folder = origin.current(), cache.digest(data_dir("kernels"))
-        _copy_files(self._origin)
+            _copy_files(self._origin)
         # The plan's points may have worked these out already, and would never ask the tape.
         with tape.using(self):
             for point in {(id(p.mitigation), p.knock_out): p for p in plan.points}.values():
@@ -147,7 +148,8 @@ class Writer:
 
     def save(self, store: RecordStore, records: Sequence[Record], out: Path) -> None:
         """It takes the place of a journal with the same records."""
-        _copy_files(self._origin)
+        with self._giving_up():
+            _copy_files(self._origin)
         copies = _named(self._origin)
         named = {name: _in_cache(copy) for name, copy in copies.items()}
         needs = self._needs | {_in_cache(copy): copy for copy in copies.values()}
@@ -185,7 +187,7 @@ class Writer:
         """A command that cannot be bundled still measures."""
         try:
             yield
-        except TypeError as error:
+        except (TypeError, BadInput) as error:
             self._obstacle = f"its study cannot be stored: {error}"
 
 

@@ -75,6 +75,8 @@ def write(path: Path, members: Mapping[str, bytes | Path]) -> None:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
             listed[name] = _Member(size=file.seek(0, os.SEEK_END), sha256=digest)
     _check_size(listed, "the bundle")
+    for name in filter(_is_strange, listed):
+        raise BadInput(f"a bundle cannot hold a file that is named {name!r}")
     head = _List(format=1, members=listed).model_dump_json(indent=1).encode()
     path.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -145,11 +147,13 @@ def _listed(path: Path, archive: tarfile.TarFile) -> dict[str, _Member]:
     except ValidationError as error:
         raise ValueError(f"{LIST_FILE}: {error.errors()[0]['msg']}") from None
     _check_size(members, str(path))
-    for name in members:
-        is_plain = _FOR_PEOPLE.fullmatch(name) and ".." not in name.split("/")
-        if not (is_plain or _FOR_REPLAY.fullmatch(name)):
-            raise ValueError(f"no bundle has a member {name!r:.100}")
+    for name in filter(_is_strange, members):
+        raise ValueError(f"no bundle has a member {name!r:.100}")
     return members
+
+
+def _is_strange(name: str) -> bool:
+    return ".." in name.split("/") or not any(e.fullmatch(name) for e in (_FOR_PEOPLE, _FOR_REPLAY))
 
 
 def _check_size(members: Mapping[str, _Member], what: str) -> None:

@@ -14,11 +14,9 @@ Its {count:,} records are in records.json, and come from these commands.
 The files that command N read are in files/N/.
 
 {commands}
-
 It holds no simulator. The records were made by:
 
 {engines}
-
 {sources} says where the sources of its programs are.
 """
 
@@ -30,10 +28,9 @@ Linux (GPL-2.0-only) is in cache/kernels/ and cache/checkpoints/. Its sources ar
 
 - The kernel below. That is Debian's package linux-source-6.12, unless a command
   or a sweep file names a source of its own, which the study's author then has.
-{kernels}
-- The lab's patches, configuration and code, {lab}.
-- The study's own patches, in files/: {patches}
-
+{kernels}- The lab's patches, configuration and code, {lab}.
+- The study's own patches, if it has any, in files/.
+{patches}
 The jobs in cache/jobs/ hold the lab's programs, built from guest/, pocs/ and
 workloads/ of the version of wrongpath below, and any programs of the study's
 author. They also hold parts of Debian's packages, such as the GNU C library,
@@ -44,8 +41,7 @@ https://snapshot.debian.org/binary/NAME/ lists them.
 
 The records name these versions:
 
-{versions}
-"""
+{versions}"""
 
 
 def readme(commands: Sequence[str], records: Sequence[Record]) -> str:
@@ -63,16 +59,16 @@ def sources(records: Sequence[Record], has_lab_sources: bool) -> str:
         f"Linux {r['versions'].get('kernel')}, source's hash {r['hashes'].get('kernel_base')}"
         for r in records
     )
-    patches = dict.fromkeys(patch for record in records for patch in record["kernel_patches"])
+    patches = (patch for record in records for patch in record["kernel_patches"])
     versions = sorted({pair for record in records for pair in record["versions"].items()})
     elsewhere = "in kernels/ of the version of wrongpath below"
     return _SOURCES.format(
         kernels=_lines(kernels),
         lab="in sources/kernels/, with the licence" if has_lab_sources else elsewhere,
-        patches=", ".join(patches) or "it has none.",
+        patches=_lines(patches),
         versions=_lines(f"{name}: {version}" for name, version in versions),
     )
 
 
 def _lines(texts: Iterable[str]) -> str:
-    return "\n".join(f"    {text}" for text in dict.fromkeys(texts))
+    return "".join(f"    {text}\n" for text in dict.fromkeys(texts))

@@ -42,7 +42,7 @@ def pack(folder: Path, out: Path) -> Packed:
     journals = [each for each, _ in parts]
     commands = list(dict.fromkeys(each.command for each in journals))
     members = dict(_contents(journals, commands))
-    has_sources = all(each.kernels_folder == cache.digest(data_dir("kernels")) for each in journals)
+    has_sources = {each.kernels_folder for each in journals} == {cache.digest(data_dir("kernels"))}
     if has_sources:
         members |= _tree("sources/kernels", data_dir("kernels"))
     head: dict[str, bytes | Path] = {
