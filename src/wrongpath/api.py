@@ -28,7 +28,7 @@ from wrongpath.report.frames import Frame, frame, records_in
 from wrongpath.studies.bundle import packing, replaying
 from wrongpath.studies.bundle.comparison import Difference
 from wrongpath.studies.sweep import study
-from wrongpath.support import origin, progress
+from wrongpath.support import invocation, progress
 from wrongpath.support.errors import BadInput, RunFailed
 
 Source = str | Path | pl.DataFrame
@@ -48,7 +48,7 @@ def sweep(
 ) -> Frame:
     """A whole study. The column `command` tells its parts' rows apart."""
     how = study.How(executor=executor, jobs=jobs, out=out, fresh=fresh, gem5=gem5)
-    with origin.noting(f"api.sweep({str(file)!r})"):
+    with invocation.noting(f"api.sweep({str(file)!r})"):
         return frame(study.run(file, how))
 
 
@@ -118,7 +118,7 @@ def _function(command: Command) -> Callable[..., Frame]:
         except TypeError as error:
             raise TypeError(f"{function.__name__}(): {error}") from None
         words = [*map(repr, (experiment, *options)), *(f"{k}={v!r}" for k, v in named.items())]
-        with origin.noting(f"api.{function.__name__}({', '.join(words)})"):
+        with invocation.noting(f"api.{function.__name__}({', '.join(words)})"):
             return frame(registry.run(command.name, experiment, *options, **named))
 
     first = inspect.signature(function).parameters["experiment"]

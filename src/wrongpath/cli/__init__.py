@@ -9,7 +9,7 @@ import signal
 import sys
 
 from wrongpath.cli.app import app as application
-from wrongpath.support import origin, progress
+from wrongpath.support import invocation, progress
 from wrongpath.support.errors import WrongpathError
 
 __all__ = ["application", "main"]
@@ -27,7 +27,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with origin.noting(shlex.join(["wrongpath", *sys.argv[1:]])):
+        with invocation.noting(shlex.join(["wrongpath", *sys.argv[1:]])):
             application(prog_name="wrongpath")
     except WrongpathError as error:
         progress.note(f"error: {error}")

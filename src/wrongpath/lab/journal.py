@@ -22,7 +22,7 @@ from wrongpath.lab.record_store import RECORDS_FILE, RecordStore
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Executor, Request, Runner
 from wrongpath.model.record import Record
-from wrongpath.support import cache, files, origin, tape
+from wrongpath.support import cache, files, invocation, tape
 from wrongpath.support.errors import BadInput, RunFailed
 from wrongpath.support.paths import data_dir, data_root
 
@@ -127,10 +127,13 @@ class Writer:
         self._answers: dict[str, Any] = {}
         self._obstacle: str | None = None
         self._study = None
-        self._origin, self._kernels_folder = origin.current(), cache.digest(data_dir("kernels"))
+        self._invocation, self._kernels_folder = (
+            invocation.current(),
+            cache.digest(data_dir("kernels")),
+        )
         with self._giving_up():
             self._study = self._frozen(study)
-            _copy_files(self._origin)
+            _copy_files(self._invocation)
         # The plan's points may have worked these out already, and would never ask the tape.
         with tape.using(self):
             for point in {(id(p.mitigation), p.knock_out): p for p in plan.points}.values():
@@ -149,14 +152,14 @@ class Writer:
     def save(self, store: RecordStore, records: Sequence[Record], out: Path) -> None:
         """It takes the place of a journal with the same records."""
         with self._giving_up():
-            _copy_files(self._origin)
-        copies = _named(self._origin)
+            _copy_files(self._invocation)
+        copies = _named(self._invocation)
         named = {name: _in_cache(copy) for name, copy in copies.items()}
         needs = self._needs | {_in_cache(copy): copy for copy in copies.values()}
         made = dict(marks(store, store.checked(record, "a record")) for record in records)
         journal = Journal(
             format=1,
-            command=self._origin.command,
+            command=self._invocation.command,
             files=named,
             kernels_folder=self._kernels_folder,
             obstacle=self._obstacle,
@@ -213,7 +216,7 @@ def _in_cache(path: Path) -> str:
     return path.relative_to(cache.entries_dir()).as_posix()
 
 
-def _copy_files(asked: origin.Origin) -> None:
+def _copy_files(asked: invocation.Invocation) -> None:
     """Once, so that a later edit does not pass for what was measured."""
     others = (cache.cache_dir().absolute(), data_dir("kernels"))
     for path in [path for path, copy in asked.files.items() if copy is None]:
@@ -231,7 +234,7 @@ def _copy(content: bytes) -> Path:
     return cache.cached("inputs", cache.digest(content)[:24], write, sealed=True) / "file"
 
 
-def _named(asked: origin.Origin) -> dict[str, Path]:
+def _named(asked: invocation.Invocation) -> dict[str, Path]:
     """The user's files keep their places beside each other, and the lab's theirs in it."""
     copies = {Path(os.path.normpath(path)): copy for path, copy in asked.files.items() if copy}
     own = [path.parent for path in copies if not path.is_relative_to(data_root())]

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import webencodings
 
-from wrongpath.support import origin
+from wrongpath.support import invocation
 from wrongpath.support.errors import BadInput
 
 MAX_TOML_BYTES = 1 << 20
@@ -40,7 +40,7 @@ def check_file(path: Path, what: str, max_bytes: int) -> None:
         path.open("rb").close()
     except OSError as error:
         raise BadInput(f"cannot read {what} {path}: {error.strerror}") from error
-    origin.note_file(path)
+    invocation.note_file(path)
 
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:

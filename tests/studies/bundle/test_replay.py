@@ -133,8 +133,9 @@ def test_it_has_the_files_the_commands_and_the_sources(packed):
     record = json.loads(contents["records.json"])[0]
     for words in ("1. api.sweep(", "2. api.simpoint(", record["hashes"]["engine"]):
         assert words in contents["README.txt"].decode()
-    for name, version in record["versions"].items():
-        assert f"{name}: {version}" in contents["SOURCES.txt"].decode()
+    for table in ("versions", "compilers", "packages"):
+        for name, version in record.get(table, {}).items():
+            assert f"{table}.{name}: {version}" in contents["SOURCES.txt"].decode()
 
 
 def test_a_name_in_a_study_leads_to_no_file_outside_out(tmp_path):

@@ -7,6 +7,8 @@ from wrongpath.model.record import Record
 README_FILE = "README.txt"
 SOURCES_FILE = "SOURCES.txt"
 
+_VERSIONS = ("versions", "compilers", "packages")
+
 _README = """\
 This is a bundle of a study in wrongpath. `wrongpath replay FILE` runs it again.
 
@@ -60,13 +62,18 @@ def sources(records: Sequence[Record], has_lab_sources: bool) -> str:
         for r in records
     )
     patches = (patch for record in records for patch in record["kernel_patches"])
-    versions = sorted({pair for record in records for pair in record["versions"].items()})
+    versions = (
+        f"{table}.{name}: {version} ({record['isa']})"
+        for record in records
+        for table in _VERSIONS
+        for name, version in record.get(table, {}).items()
+    )
     elsewhere = "in kernels/ of the version of wrongpath below"
     return _SOURCES.format(
         kernels=_lines(kernels),
         lab="in sources/kernels/, with the licence" if has_lab_sources else elsewhere,
         patches=_lines(patches),
-        versions=_lines(f"{name}: {version}" for name, version in versions),
+        versions=_lines(sorted(set(versions))),
     )
 
 

@@ -8,28 +8,28 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Origin:
+class Invocation:
     command: str
     files: dict[Path, Path | None] = field(default_factory=dict)
     """Each with its copy, once it has one."""
 
 
-_current: ContextVar[Origin | None] = ContextVar("origin", default=None)
+_current: ContextVar[Invocation | None] = ContextVar("invocation", default=None)
 
 
 @contextlib.contextmanager
 def noting(command: str) -> Iterator[None]:
-    token = _current.set(Origin(command.encode(errors="backslashreplace").decode()))
+    token = _current.set(Invocation(command.encode(errors="backslashreplace").decode()))
     try:
         yield
     finally:
         _current.reset(token)
 
 
-def current() -> Origin:
-    return _current.get() or Origin("a script that imports wrongpath")
+def current() -> Invocation:
+    return _current.get() or Invocation("a script that imports wrongpath")
 
 
 def note_file(path: Path) -> None:
-    if origin := _current.get():
-        origin.files.setdefault(path.absolute(), None)
+    if invocation := _current.get():
+        invocation.files.setdefault(path.absolute(), None)
