@@ -13,6 +13,7 @@ from wrongpath.model.record import Context, Measurement, Record, failed
 from wrongpath.support import cache, paths, progress
 from wrongpath.support.commit import commit
 from wrongpath.support.errors import RunFailed
+from wrongpath.support.tape import taped
 from wrongpath.toolchain import origins, pins
 from wrongpath.toolchain.origins import Origin
 
@@ -139,6 +140,7 @@ def _with_stats(measurement: Measurement, run: Run, patterns: Sequence[str]) -> 
     return measurement.model_copy(update={"gem5_stats": stats, "approximations": notes})
 
 
+@taped
 def _provenance(isa: str, kernel: Origin, job: Path | None) -> tuple[Origin, list[str]]:
     """What made the kernel and the job, and notes on where that is not what is pinned."""
     origin, pinned = kernel | origins.of([job] if job else []), pins.current()

@@ -134,7 +134,7 @@ def test_it_has_the_files_the_commands_and_the_sources(packed):
     for words in ("1. api.sweep(", "2. api.simpoint(", record["hashes"]["engine"]):
         assert words in contents["README.txt"].decode()
     for table in ("versions", "compilers", "packages"):
-        for name, version in record.get(table, {}).items():
+        for name, version in record[table].items():
             assert f"{table}.{name}: {version}" in contents["SOURCES.txt"].decode()
 
 

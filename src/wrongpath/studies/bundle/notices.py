@@ -66,7 +66,7 @@ def sources(records: Sequence[Record], has_lab_sources: bool) -> str:
         f"{table}.{name}: {version} ({record['isa']})"
         for record in records
         for table in _VERSIONS
-        for name, version in record.get(table, {}).items()
+        for name, version in record[table].items()
     )
     elsewhere = "in kernels/ of the version of wrongpath below"
     return _SOURCES.format(
