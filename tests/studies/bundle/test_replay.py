@@ -90,7 +90,9 @@ def bare_host(packed, empty_cache, monkeypatch):
 
 
 def without_host(records):
-    return [{k: v for k, v in each.items() if not k.startswith("host_")} for each in records]
+    """Without git, the lab does not know its commit."""
+    skipped = ("host_", "versions")
+    return [{k: v for k, v in each.items() if not k.startswith(skipped)} for each in records]
 
 
 def test_a_replay_needs_no_cache_no_tool_and_no_python(packed, bare_host, wrongpath, tmp_path):
