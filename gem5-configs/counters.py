@@ -1,5 +1,6 @@
 """gem5's statistics under the lab's counter names."""
 
+import itertools
 import re
 from collections import Counter
 from pathlib import Path
@@ -26,7 +27,7 @@ _SOURCES = {
 }
 # A block takes some 200 kB.
 _MAX_BLOCKS = 100
-_BLOCK_START = re.compile(r"^-+ Begin Simulation Statistics.*\n", re.MULTILINE)
+_BLOCK_START = re.compile(rb"^-+ Begin Simulation Statistics.*\n", re.MULTILINE)
 
 
 class Statistics:
@@ -47,8 +48,9 @@ class Statistics:
         self._sources = {
             name: list(map(self._find, paths)) for name, paths in (sources | isa_sources).items()
         }
-        self._blocks: list[int | None] = []
-        """The id of each one's region."""
+        self._blocks = self._read_bytes = 0
+        self._regions: dict[int, int] = {}
+        """Their ids, by the numbers of their blocks."""
 
     def _find(self, path: str) -> Any:
         try:
@@ -82,27 +84,35 @@ class Statistics:
 
     def dump(self, region: int | None) -> int | None:
         """Write this stretch to stats.txt, unless that is full. Returns the block's number."""
-        if region is not None and len(self._blocks) >= _MAX_BLOCKS:
+        if region is not None and len(self._regions) >= _MAX_BLOCKS:
             return None
-        path = Path(m5.options.outdir, "stats.txt")
-        before = path.stat().st_size if path.exists() else 0
+        before = self._count_blocks()
         m5.stats.dump()
         # gem5 writes no second block at the same tick.
-        if not path.exists() or path.stat().st_size == before:
+        if (number := self._count_blocks()) == before or region is None:
             return None
-        self._blocks.append(region)
-        return len(self._blocks)
+        self._regions[number] = region
+        return number
+
+    def _count_blocks(self) -> int:
+        """A guest may have asked for some of its own."""
+        if (path := Path(m5.options.outdir, "stats.txt")).exists():
+            with path.open("rb") as file:
+                file.seek(self._read_bytes)
+                self._blocks += len(_BLOCK_START.findall(file.read()))
+                self._read_bytes = file.tell()
+        return self._blocks
 
     def label(self, out: Path) -> None:
         """Begin each block with its number and its region, in the form of statistics."""
-        blocks = enumerate(self._blocks, 1)
+        numbers = itertools.count(1)
 
-        def labelled(start: re.Match[str]) -> str:
-            number, region = next(blocks)
-            lines = f"{start[0]}wrongpath.block {number} # This block's number (Count)\n"
-            if region is None:
-                return lines
-            return f"{lines}wrongpath.region {region} # The id of its region (Count)\n"
+        def labelled(start: re.Match[bytes]) -> bytes:
+            number = next(numbers)
+            lines = f"wrongpath.block {number} # This block's number (Count)\n"
+            if number in self._regions:
+                lines += f"wrongpath.region {self._regions[number]} # Its region's id (Count)\n"
+            return start[0] + lines.encode()
 
         if (path := out / "stats.txt").exists():
-            path.write_text(_BLOCK_START.sub(labelled, path.read_text()))
+            path.write_bytes(_BLOCK_START.sub(labelled, path.read_bytes()))

@@ -17,8 +17,16 @@ _STEP = re.compile(r"([A-Za-z]\w*)(?:\[(\d+)\])?")
 _CALL = re.compile(r"[A-Za-z]\w*\(.*\)")
 
 
-def apply(root: Any, assignment: str, machine: Machine, parameters: Parameters) -> None:
-    """Apply `system.path.parameter=value`, and say so in the approximations."""
+def apply(root: Any, assignments: list[str], machine: Machine, parameters: Parameters) -> None:
+    """Apply each `system.path.parameter=value`, and say so in the approximations.
+
+    An object goes in before its parameters are set, so that it takes none of them away with it.
+    """
+    for assignment in sorted(assignments, key=lambda each: each.partition("=")[0].count(".")):
+        _apply(root, assignment, machine, parameters)
+
+
+def _apply(root: Any, assignment: str, machine: Machine, parameters: Parameters) -> None:
     path, equals, text = assignment.partition("=")
     *steps, name = path.strip().split(".")
     if not equals or not steps:

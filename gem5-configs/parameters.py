@@ -48,7 +48,8 @@ class Parameters:
     def forget_object(self, old: Any) -> list[str]:
         """Returns the names of the values that go with it."""
         gone = {id(part) for part in old.descendants()}
-        names = [key for owner, key, _ in self._asked if id(owner) in gone]
+        start = len(old.path()) + 1
+        names = [f"{part.path()}.{key}"[start:] for part, key, _ in self._asked if id(part) in gone]
         self._asked = [each for each in self._asked if id(each[0]) not in gone]
         return list(dict.fromkeys(names))
 

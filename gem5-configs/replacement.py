@@ -22,6 +22,10 @@ def replace(
 
 def _carry(old: Any, new: Any, given: Sequence[str], parameters: Parameters) -> None:
     """Only what both inherit: one name in two unrelated classes may mean two things."""
+    for name, part in old._children.items():
+        is_plain = not has_parameter(old, name) and isinstance(part, SimObject)
+        if is_plain and isinstance(new._children.get(name), SimObject):
+            _carry(part, new._children[name], (), parameters)
     for name, value in list(old._values.local.items()):
         if name in given or not has_parameter(new, name):
             continue
@@ -33,11 +37,18 @@ def _carry(old: Any, new: Any, given: Sequence[str], parameters: Parameters) -> 
             if isinstance(part := getattr(new, name), SimObject):
                 _carry(value, part, (), parameters)
                 _reconnect(value, part)
-        elif value != [] or name not in type(new)._values:
+        elif _is_chosen(old, new, name, value):
             if name in old._children:
                 old.clear_child(name)
             setattr(new, name, value)
             parameters.move(old, new, name)
+
+
+def _is_chosen(old: Any, new: Any, name: str, value: Any) -> bool:
+    """An instance has its own copy of each empty list, and of each reference to another part."""
+    if isinstance(value, list):
+        return bool(value or new._values.get(name))
+    return not isinstance(value, SimObject) or name in old._children
 
 
 def _reconnect(old: Any, new: Any) -> None:

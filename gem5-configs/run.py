@@ -153,8 +153,7 @@ def _main() -> None:
     system = _isa_module(machine).build(machine, parameters)
     machine.refuse_unread()
     root = m5.objects.Root(full_system=True, system=system)
-    for assignment in options.gem5_param:
-        overrides.apply(root, assignment, machine, parameters)
+    overrides.apply(root, options.gem5_param, machine, parameters)
     machine.approximations += release.notes()
     if options.command == "check":
         print(json.dumps({"approximations": machine.approximations}))

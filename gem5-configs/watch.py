@@ -53,7 +53,7 @@ class Watch:
         self._offsets = range(0)
         # The secret's physical page may show only later, so these are of any page.
         self._loads: dict[int, _Load] = {}
-        self._reads = self._lookups = 0
+        self._reads = self._lookups = self._translations = 0
         self._pc = self._fetch_pc = self._load = 0
 
     def is_wanted(self) -> bool:
@@ -113,6 +113,7 @@ class Watch:
             self._translated(address, event["found"])
 
     def _translated(self, virtual: int, physical: str) -> None:
+        self._translations += 1
         if virtual & _VIRTUAL_BITS & -_PAGE_BYTES == self._virtual_page:
             self._physical_page = int(physical, 16) & -_PAGE_BYTES
 
@@ -126,7 +127,7 @@ class Watch:
         """The `watch` of result.json."""
         if self._virtual_page is None:
             return None
-        seen = {"load": self._reads, "TLB lookup": self._lookups}
+        seen = {"load": self._reads, "TLB lookup": self._lookups, "translation": self._translations}
         for what in (what for what, count in seen.items() if not count):
             raise Refused(
                 f"this gem5's debug trace shows no {what} in the words that the lab knows, "

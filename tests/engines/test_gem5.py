@@ -296,6 +296,21 @@ def test_a_new_cache_takes_the_old_one_s_place_and_values(run):
 
 
 @needs_gem5
+def test_a_new_cpu_is_built_as_the_old_one_was(run, isa):
+    name = {"arm64": "ArmO3CPU", "x86_64": "X86O3CPU"}[isa]
+    plain, same = run("r"), run("r", params=[f"system.cpu={name}()"])
+    before, after = built(plain), built(same)
+    assert [part for part in before if ".cpu" in part and after.get(part) != before[part]] == []
+    assert same.regions == plain.regions
+
+
+@needs_gem5
+def test_a_new_object_gets_the_parameters_that_were_named_before_it(run):
+    params = ["system.l2.prefetcher.degree=3", "system.l2.prefetcher=StridePrefetcher()"]
+    assert built(run("r", params=params))["system.l2.prefetcher"]["degree"] == "3"
+
+
+@needs_gem5
 def test_dram_has_its_own_timing(run):
     def flushed_load(latency_ns, *params):
         result = run("l", SMALL_CACHES | {"memory.latency_ns": latency_ns}, params)

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from wrongpath import api
+from wrongpath.commands.search import preparing
 from wrongpath.formats.gem5_stats import read_means
 from wrongpath.lab import stand_ins
 from wrongpath.lab.plan import make_plan
+from wrongpath.model import settings
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.options import options_of
 from wrongpath.studies.sweep import file
@@ -41,6 +43,25 @@ def test_a_comma_in_brackets_stays_in_its_value():
     assert flag.read(flag, ["system.l2=Cache(assoc=2, mshrs=4), Cache(),[1,2]"]) == {
         "system.l2": ["Cache(assoc=2, mshrs=4)", "Cache()", "[1,2]"]
     }
+
+
+def test_only_plain_numbers_make_a_range():
+    assert settings.parse_values("system.a", ["8..32 times 2", "F(p='../x')"]) == [
+        8,
+        16,
+        32,
+        "F(p='../x')",
+    ]
+    with pytest.raises(BadInput, match="takes no units"):
+        settings.parse_values("system.l1d.size", ["16KiB..32KiB times 2"])
+
+
+def test_a_search_goes_along_a_parameter(tmp_path):
+    key = "system.cpu.numROBEntries"
+    (path := tmp_path / "sweep.toml").write_text(f'[[smallest]]\nkey = "{key}"\nvalues = ["1KiB"]')
+    (part,) = file.read(path).parts
+    with pytest.raises(BadInput, match=f"only whole numbers for {key}"):
+        preparing.smallest(Experiment(), part.options)
 
 
 def test_a_sweep_file_keeps_the_case_of_gem5_s_names(tmp_path):

@@ -54,6 +54,13 @@ def test_one_command_keeps_the_answers_of_two_builds_until_a_later_one_replaces_
 SPLIT = {"program_cycles_per_run": 7.0, "checks_cycles_per_run": 3.0}
 
 
+def test_a_cost_that_is_now_withheld_does_not_stay(tmp_path):
+    withheld = record(cycles=None) | {"withheld": True, "hashes": {"engine": "new"}}
+    for each in (record() | SPLIT, withheld):
+        STORE.save([each], {}, tmp_path)
+    assert STORE.load([tmp_path]) == [withheld]
+
+
 @pytest.mark.parametrize(
     ("richer", "poorer"),
     [

@@ -96,6 +96,8 @@ class Merger:
         return not failed(old) if failed(new) else bool(self._lacking(new, old))
 
     def _lacking(self, new: Record, old: Record) -> Record:
+        if new.get("withheld"):
+            return {}  # The older figures are those that turned out not to hold.
         extras = (*self.kinds[new["command"]].EXTRAS, "gem5_stats")
         return {k: old[k] for k in extras if new.get(k) is None and old.get(k) is not None}
 

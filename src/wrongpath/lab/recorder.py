@@ -126,16 +126,21 @@ def _with_stats(measurement: Measurement, run: Run, patterns: Sequence[str]) -> 
         return measurement
     if blocks := measurement.stats_blocks:
         stats = gem5_stats.read_means(run.folder, blocks, patterns)
+        regions = run.result().regions
+        ids = {region.id for region in regions if region.stats_block in blocks}
+        count = sum(region.id in ids for region in regions)
         notes = [
             f"--gem5-stat: {pattern} matches nothing in this record's blocks of stats.txt"
             for pattern in patterns
             if not any(gem5_stats.matches(name, pattern) for name in stats)
         ]
+        if count > len(blocks):
+            notes.append(
+                f"--gem5-stat: stats.txt has only the first {len(blocks)} of {count} regions"
+            )
     else:
-        stats, notes = (
-            None,
-            ["--gem5-stat: no effect, since no block of stats.txt is this record's"],
-        )
+        stats = None
+        notes = ["--gem5-stat: no effect, since no block of stats.txt is this record's"]
     notes = measurement.approximations + notes
     return measurement.model_copy(update={"gem5_stats": stats, "approximations": notes})
 
@@ -171,10 +176,12 @@ def _unused_settings(point: Point) -> list[str]:
     name, own = point.mitigation.name, point.mitigation.set
     if own and point.machine == point.undefended().machine:
         return [f"{', '.join(own)}: {name} changes nothing, since the machine is set so already"]
+    given = {each.partition("=")[0].strip() for each in point.given_gem5_params}
+    keys = [key for key, value in own.items() if point.settings.get(key, value) != value]
+    keys += [key for key in point.mitigation.gem5_params if key in {*point.settings, *given}]
     return [
         f"{key}: {name} sets it too, so the value in settings holds only for the run without it"
-        for key, value in own.items()
-        if point.settings.get(key, value) != value
+        for key in keys
     ]
 
 

@@ -115,6 +115,8 @@ class ProgramMeasurement(Measurement):
 
     reason: str | None = None
     """the evidence for a verdict, or the verifier's words"""
+    withheld: bool | None = None
+    """true if its verdict or cost would turn on something that the engine lacks, so is not given"""
     capabilities: list[str] | None = None
     """those of the process that loaded the program"""
     bpf_instructions: int | None = None

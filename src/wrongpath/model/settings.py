@@ -74,12 +74,27 @@ def _gem5_value(value: object) -> Value:
     return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else text
 
 
+def is_range(key: str, value: object) -> bool:
+    """For gem5, two dots may also be a part of a path."""
+    is_text = is_gem5(key) and not re.match(r"\s*\d", str(value))
+    return quantities.is_range(value) and not is_text
+
+
+def _spread(key: str, value: Value) -> Sequence[Value]:
+    if not is_range(key, value):
+        return [value]
+    if is_gem5(key) and not re.fullmatch(r"[\d. ]+((step|times) *\d+ *)?", str(value)):
+        raise BadInput(
+            f"a range for {key} takes no units, since only gem5 knows them; list its values"
+        )
+    return quantities.numbers(key, str(value))
+
+
 def parse_values(key: str, values: Sequence[Value]) -> list[Value]:
     """The distinct values of a list that may hold ranges."""
     found: dict[tuple[type, str], Value] = {}
     for value in values:
-        spread = quantities.numbers(key, str(value)) if quantities.is_range(value) else [value]
-        parsed = [parse_value(key, each) for each in spread]
+        parsed = [parse_value(key, each) for each in _spread(key, value)]
         found |= {(type(each), str(each)): each for each in parsed}
         if len(found) > quantities.MAX_RANGE_VALUES:
             raise BadInput(f"{key} has over {quantities.MAX_RANGE_VALUES:,} values")

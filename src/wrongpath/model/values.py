@@ -75,6 +75,10 @@ def _word(text: str, info: ValidationInfo) -> str:
     return text if _source(info).folder is None else text.strip().lower()
 
 
+def _key(text: str, info: ValidationInfo) -> str:
+    return text.strip() if settings.is_gem5(text.strip()) else _word(text, info)
+
+
 def _path(value: Any, info: ValidationInfo) -> Path:
     source = _source(info)
     if not isinstance(value, str | os.PathLike):
@@ -131,7 +135,7 @@ def _flat(table: Mapping[str, Any], info: ValidationInfo) -> Mapping[str, Any]:
 
 def _fixed(table: Mapping[str, Any], info: ValidationInfo) -> dict[str, settings.Value]:
     for key, value in (table := _flat(table, info)).items():
-        if isinstance(value, list) or quantities.is_range(value):
+        if isinstance(value, list) or settings.is_range(key, value):
             with about(key):
                 raise BadInput(f"{key} has several values, so it belongs under vary")
     return {key: settings.parse_value(key, value) for key, value in table.items()}
@@ -156,6 +160,8 @@ Count = Annotated[int, Strict()]
 Seconds = Annotated[float, Strict(), Field(gt=0)]
 Text = Annotated[str, Strict()]
 Word = Annotated[Text, AfterValidator(_word)]
+Key = Annotated[Text, AfterValidator(_key)]
+"""A machine key, or a parameter of gem5."""
 File = Annotated[str | Path, PlainValidator(_path)]
 Name = Annotated[str | Path, PlainValidator(_name)]
 """Of something that ships with the lab, or else a path. In a file, `+` joins two."""

@@ -73,3 +73,9 @@ def test_noise_at_the_lowest_value_does_not_decide_the_answer():
 def test_a_second_figure_that_would_move_the_crossing_is_named():
     found = search(122, None, alternative="lazily", alternative_cycles_per_run=110)
     assert found["reason"] == "by the second figure (lazily) the other is cheaper at 16, 20"
+
+
+def test_a_cost_that_is_withheld_ends_the_search():
+    found = search(None, None, withheld=True, reason="no cost is given")
+    assert (found["found"], found["outcome_before"]) == (None, None)
+    assert "no cost is given" in found["reason"]

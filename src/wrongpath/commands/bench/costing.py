@@ -92,14 +92,13 @@ def measure_all(subjects: Sequence[Subject], count: int, runner: Runner) -> list
 
 
 def _without_cost(found: Cost, why: str) -> Cost:
-    """It keeps what was checked, and what does not depend on the mitigation."""
-    kept = ("baseline_cycles_per_run", "unattached_cycles_per_run", "bpf_runs_per_run")
+    """It keeps what was checked."""
     blank = {
         name: None
         for name, _ in found
-        if name not in kept and (name.endswith(("_per_run", "bpf_share")) or "overhead" in name)
+        if name.endswith(("_per_run", "bpf_share", "stats_blocks")) or "overhead" in name
     }
-    return found.model_copy(update={**blank, "counters": {}, "stats_blocks": None, "reason": why})
+    return found.model_copy(update={**blank, "counters": {}, "withheld": True, "reason": why})
 
 
 @dataclass(frozen=True)

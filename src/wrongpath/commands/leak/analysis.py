@@ -112,6 +112,7 @@ def judge(
     verdict, reason = _verdict(poc, attack, control, differs, changes)
     if doubt := _doubt(poc, attack, verdict, lost_bypass_control):
         verdict, reason = "inconclusive", f"{doubt}; here it is {verdict}: {reason}"
+        fields["withheld"] = True
     if any(accesses):
         reason += f"; {footprint.describe(*accesses)}"
     if attack.result.watch is None:

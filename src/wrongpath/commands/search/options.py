@@ -6,22 +6,20 @@ from typing import Annotated, Any
 from wrongpath.commands.bench.options import Programs
 from wrongpath.commands.leak.options import Options as LeakOptions
 from wrongpath.model.options import Argument
-from wrongpath.model.values import Many, Word
+from wrongpath.model.values import Key, Many
 
 _Values = Annotated[Many[Any] | None, Argument("", "The key's values to search, as under `vary`.")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Smallest(LeakOptions):
-    key: Annotated[Word, Argument("", "The machine key. Default: core.rob_entries.")] = (
-        "core.rob_entries"
-    )
+    key: Annotated[Key, Argument("", "The key. Default: core.rob_entries.")] = "core.rob_entries"
     values: _Values = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Crossover(Programs):
-    key: Annotated[Word, Argument("", "The machine key. Default: core.fence_latency_cycles.")] = (
+    key: Annotated[Key, Argument("", "The key. Default: core.fence_latency_cycles.")] = (
         "core.fence_latency_cycles"
     )
     values: _Values = None

@@ -35,10 +35,12 @@ def _along(experiment: Experiment, options: Smallest | Crossover) -> Experiment:
     key = options.key
     with about("key"):
         settings.parse_value(key, 0)  # Refuses an unknown key.
-        if machine_keys()[key].annotation is not int:
+        if not settings.is_gem5(key) and machine_keys()[key].annotation is not int:
             raise BadInput(f"{key} is no number, so it cannot be searched")
     if options.values is None:
         raise BadInput(f'a search needs the values of {key} to try, such as values = "16..512"')
     values = settings.parse_values(key, options.values)
+    if settings.is_gem5(key) and any(type(value) is not int for value in values):
+        raise BadInput(f"a search takes only whole numbers for {key}, without units")
     fixed = {name: value for name, value in experiment.set.items() if name != key}
     return replace(experiment, set=fixed, vary={**experiment.vary, key: values})

@@ -25,7 +25,7 @@ class Search(Measurement):
     inputs: str | None = None
     """the same"""
     key: str
-    """the machine key that was searched"""
+    """the machine key or gem5 parameter that was searched"""
     low: int
     """the least of its values"""
     high: int

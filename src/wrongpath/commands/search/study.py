@@ -83,7 +83,7 @@ class SearchStudy:
         in_turn = iter(records)
         for line, value in wanted:
             line.records[value] = found = [next(in_turn) for _ in line.points[value]]
-            if bad := next((each for each in found if each["status"] != "ok"), None):
+            if bad := next((r for r in found if r["status"] != "ok" or r.get("withheld")), None):
                 line.obstacle = line.obstacle or bad
             elif line.obstacle:
                 continue
@@ -125,7 +125,7 @@ class SearchStudy:
             where = f"under {bad['mitigation']} with {self.key}={bad['settings'][self.key]}"
             if failed(bad):
                 return {"status": "error", "error": f"{where}: {bad['error']}"}
-            return {"status": "rejected", "reason": f"{where}: {bad['reason']}"}
+            return {"status": bad["status"], "reason": f"{where}: {bad['reason']}"}
         bisection = line.bisection
         first, change = bisection.values[0], bisection.change
         before, after = change or (first, None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wrongpath.commands.registry import STORE
+from wrongpath.commands.registry import STORE, VIEWS
 from wrongpath.model import settings
 from wrongpath.model.record import Record
 from wrongpath.report.points import full_name
@@ -38,7 +38,12 @@ def printable(text: str) -> str:
 
 
 def differences(number: int, stored: Record, replayed: Record) -> list[Difference]:
-    """Only in the fields that `stored` has: a later version's records have more."""
+    """Only in the fields that `stored` has: a later version's records have more.
+
+    The main results count even if it lacks them, or a record without any would be the same.
+    """
+    main = VIEWS[replayed["command"]].results(replayed).keys() & replayed.keys()
+    stored = dict.fromkeys(sorted(main)) | stored
     return [
         Difference(number, label(stored), printable(name), _shown(was), _shown(now))
         for name, was, now in _differing("", stored, replayed)
