@@ -59,7 +59,8 @@ def summary() -> str:
     for machine in MACHINES:
         costs = _costs(machine)
         sizes, orders = [abs(_difference(pair)) for pair in costs], _orders(costs)
-        verdicts = [a["verdict"] == b["verdict"] for a, b in _pairs(machine, "leak", "leaks")]
+        leaks = _pairs(machine, "leak", "leaks")
+        verdicts = [a["verdict"] == b["verdict"] for a, b in leaks if not b["withheld"]]
         shares = [f"{sum(each)} of {len(each)}" for each in (orders, verdicts)]
         rows.append([f"`{machine}`", f"{fmean(sizes):.1%}", f"{median(sizes):.1%}", *shares])
     head = [
