@@ -11,6 +11,7 @@ _TESTED = ("24.0.0.1", "25.1.0.0")
 _NUMBERS = tuple(map(int, re.findall(r"\d+", VERSION)[:2])) or (99, 0)
 SERIALISES_REGISTER_READS = _NUMBERS < (25, 1)
 """Whether an MRS of TPIDR_ELx, SP_EL0 or an ID register waits, as the others always do."""
+LEA_READS_DESTINATION = _NUMBERS < (24, 1)
 
 
 def notes() -> list[str]:

@@ -7,6 +7,7 @@ import m5.objects as gem5
 
 import core
 import memory
+import release
 from machine import Machine, Refused
 from parameters import Parameters, has_parameter
 from x86_64 import cpuid, firmware
@@ -31,7 +32,8 @@ _FLOATS_PER_VECTOR, _FLOATS_EXTRA = 2, 16
 _ALWAYS_APPROXIMATE = (
     "barriers: gem5's LFENCE also waits for older stores to drain",
     "micro-ops: widths and queues count gem5's own, and it splits jumps, immediates and SSE",
-    "dependencies: on gem5 LEA waits for its old destination, and a shift for the old flags",
+    "dependencies: on gem5 a shift waits for the old flags"
+    + ", and LEA for its old destination" * release.LEA_READS_DESTINATION,
     "timers: on gem5 the guest's timers expire only at its periodic tick",
     "warmth: gem5's caches and TLBs are cold after each switch to the detailed core",
 )

@@ -327,11 +327,13 @@ def test_dram_has_its_own_timing(run):
 @needs_gem5
 @only_x86_64
 def test_x86_64_has_the_quirks_that_its_records_list(run):
-    cycles = {region.id: region.cycles / 100 for region in run("q").regions}
+    result = run("q")
+    cycles = {region.id: region.cycles / 100 for region in result.regions}
     miss = 90 * 2.5
-    for plain, quirk in ((1, 2), (3, 4), (5, 6)):
+    lea_is_listed = any("LEA" in note for note in result.approximations)
+    for plain, quirk, is_listed in ((1, 2, True), (3, 4, lea_is_listed), (5, 6, True)):
         assert cycles[plain] < miss / 4
-        assert cycles[quirk] > miss
+        assert cycles[quirk] > miss if is_listed else cycles[quirk] == cycles[plain]
     # The manual's figures: LFENCE alone, and after a store that hits.
     assert (cycles[7], cycles[1]) == pytest.approx((11.4, 14.6), abs=0.5)
 
