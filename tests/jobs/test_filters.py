@@ -77,6 +77,7 @@ def test_wrong_policies_are_refused(tmp_path, old, new, cause):
 def test_files_come_from_the_users_linux(tmp_path, source):
     (tmp_path / "linux/tools").mkdir(parents=True)
     (tmp_path / "linux/tools/a.c").write_text("mine")
+    (tmp_path / "linux/Makefile").write_text("VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 122\n")
     with tarfile.open(tmp_path / "linux.tar.gz", "w:gz") as archive:
         archive.add(tmp_path / "linux", "linux")
     assert (extract_files(tmp_path / source, ["tools/a.c"]) / "a.c").read_text() == "mine"
