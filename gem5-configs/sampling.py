@@ -15,12 +15,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import _m5.core
 import m5
 import m5.debug
 import m5.objects
 import m5.trace
 
+import debug_trace
 from counters import Statistics
 from machine import Refused
 from parameters import Parameters
@@ -136,7 +136,7 @@ class _Staged(Simulation):
 
     def _path_to(self, place: int) -> list[int]:
         """Run, and give the address of each instruction. gem5.fast has no trace, and gives none."""
-        if not _m5.core.TRACING_ON:
+        if not debug_trace.IS_BUILT_IN:
             self._run_to(place)
             return []
         if not self._trace.exists():

@@ -1,10 +1,10 @@
 """gem5's stats.txt: blocks of lines, each with a statistic's name and its value."""
 
-import fnmatch
 import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import fmean
 
@@ -13,10 +13,6 @@ from wrongpath.support.errors import RunFailed
 FILE = "stats.txt"
 _BLOCK_START = re.compile(r"^-+ Begin Simulation Statistics.*$", re.MULTILINE)
 _STATISTIC = re.compile(r"^(\S+) +(-?(?:\d[\d.e+-]*|nan|inf))(?!\S)", re.MULTILINE)
-
-
-def matches(name: str, pattern: str) -> bool:
-    return fnmatch.fnmatchcase(name, pattern)
 
 
 def read_means(folder: Path, blocks: Collection[int], patterns: Sequence[str]) -> dict[str, float]:
@@ -31,7 +27,7 @@ def read_means(folder: Path, blocks: Collection[int], patterns: Sequence[str]) -
     values: dict[str, list[float]] = defaultdict(list)
     for number in blocks:
         for name, value in _STATISTIC.findall(texts[number]):
-            if any(matches(name, pattern) for pattern in patterns):
+            if any(fnmatchcase(name, pattern) for pattern in patterns):
                 values[name].append(float(value))
     means = {}
     for name, found in values.items():

@@ -220,14 +220,14 @@ def _check_options(experiment: Experiment) -> None:
 
 def _check_gem5_options(experiment: Experiment) -> None:
     keys = list(filter(settings.is_gem5, [*experiment.set, *experiment.vary]))
-    options = {"gem5_params": "--gem5-param", "gem5_stats": "--gem5-stat"}
-    used = {key: flag for key, flag in options.items() if getattr(experiment, key)}
-    for key, words in (used | {key: key for key in keys}).items():
-        if experiment.engine != "gem5":
-            with about(key):
-                raise BadInput(
-                    f"{words} has no effect on the engine {experiment.engine}; add --engine gem5"
-                )
+    flags = {"gem5_params": "--gem5-param", "gem5_stats": "--gem5-stat"}
+    used = [name for name in flags if getattr(experiment, name)] + keys
+    if used and experiment.engine != "gem5":
+        with about(used[0]):
+            raise BadInput(
+                f"{flags.get(used[0], used[0])} has no effect on the engine {experiment.engine}; "
+                "add --engine gem5"
+            )
     for path in (each.partition("=")[0].strip() for each in experiment.gem5_params):
         if path in keys:
             with about(path):

@@ -1,6 +1,7 @@
 """Making records from runs."""
 
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from importlib.metadata import version
 from pathlib import Path
 
@@ -132,7 +133,7 @@ def _with_stats(measurement: Measurement, run: Run, patterns: Sequence[str]) -> 
         notes = [
             f"--gem5-stat: {pattern} matches nothing in this record's blocks of stats.txt"
             for pattern in patterns
-            if not any(gem5_stats.matches(name, pattern) for name in stats)
+            if not any(fnmatchcase(name, pattern) for name in stats)
         ]
         if count > len(blocks):
             notes.append(
