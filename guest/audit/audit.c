@@ -105,6 +105,8 @@ static bool run_once(const struct subject *subject, uint32_t packet_bytes)
 	run.packet_lengths = run.packet_count ? (uintptr_t)&input.packet_bytes : 0;
 	run.runs = 1;
 	run.region = REGION;
+	if (subject->before_run)
+		subject->before_run(subject->argument);
 	MUST(ioctl(LAB_FD, WRONGPATH_RUN, &run));
 	return tell_engine(AUDIT_PROGRESS, 0, 0) > before;
 }

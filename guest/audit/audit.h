@@ -38,6 +38,8 @@ struct subject {
 	struct packet *packets;
 	unsigned int packet_count;
 	bool fixed_length;
+	void (*before_run)(const void *argument);	/* may be NULL */
+	const void *argument;
 };
 
 /* For the program, and for each that a tail call may reach. @code is NULL for a filter. */

@@ -10,9 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "batches.h"
+#include "buffers.h"
 #include "calls.h"
 #include "lab.h"
 #include "layout.h"
@@ -169,6 +172,8 @@ static struct wrongpath_run rehearse(const struct job *job, const struct copy *c
 	for (unsigned int call = 0; call < all.warmup_runs + all.runs; call++) {
 		if (call == all.warmup_runs)
 			all = job->run;
+		if (batch_runs())
+			skip_records(copy->object);
 		first.earlier_path = all.counts.path;
 		MUST(ioctl(LAB_FD, WRONGPATH_RUN, &first));
 		all.hook_runs += first.hook_runs;
@@ -183,57 +188,7 @@ static struct wrongpath_run rehearse(const struct job *job, const struct copy *c
 			die("the two runs of one call return %u and %u", first.retval, second.retval);
 		all.counts.path = second.counts.path;
 	}
-	all.regions = 1;
 	return all;
-}
-
-/* A region of 0 stays on the fast core. */
-static struct outcome run_copy(const struct job *job, const struct copy *copy, unsigned int region)
-{
-	struct outcome outcome = { .run = job->run };
-	struct wrongpath_run *run = &outcome.run;
-
-	run->prog_fd = copy->program_fd;
-	if (at_real_hook(job)) {
-		/* The hook shows no return value, so the driver gives it, and the path to expect. */
-		if (!is_attached(job))
-			MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
-		run->region = region;
-		run->regions = 1;
-		outcome.hook = call_real_hook(job, run, copy);
-		return outcome;
-	}
-	run->region = region;
-	if (job->by_calls) {
-		call_test_run(run);
-		return outcome;
-	}
-	if (copy->partner && is_return_probe(copy->partner))
-		run->after_fd = bpf_program__fd(copy->partner);
-	else if (copy->partner)
-		run->before_fd = bpf_program__fd(copy->partner);
-	if (region) {
-		run->flags |= WRONGPATH_RUN_SWITCH_CORE;
-		run->flags |= strcmp(job->mode, "cold") ? 0 : WRONGPATH_RUN_COLD;
-		run->evict_bytes = job->evict_bytes;
-	}
-	MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
-	return outcome;
-}
-
-static struct copy load_counting_copy(const struct job *job)
-{
-	struct wrongpath_status status;
-	struct wrongpath_jit jit;
-	struct copy copy;
-
-	MUST(ioctl(LAB_FD, WRONGPATH_STATUS, &status));
-	jit = (struct wrongpath_jit){ status.padding_cycles, 1, status.first_omitted_part };
-	MUST(ioctl(LAB_FD, WRONGPATH_SET_JIT, &jit));
-	copy = load(job);
-	jit.counting = 0;
-	MUST(ioctl(LAB_FD, WRONGPATH_SET_JIT, &jit));
-	return copy;
 }
 
 /* One that tail calls reach, or a partner whose runs are measured too. */
@@ -265,12 +220,99 @@ static unsigned int instructions_run(const struct job *job, const struct copy *c
 	return instructions;
 }
 
+struct progress {
+	const struct job *job;
+	const struct copy *copy;
+	struct outcome *outcome;
+};
+
+/* Each request clears a counting copy's coverage, so that of the best batch has to stand for all. */
+static void note_coverage(void *argument)
+{
+	const struct progress *progress = argument;
+	struct outcome *outcome = progress->outcome;
+
+	if (!outcome->run.region)
+		outcome->instructions_run = MAX(outcome->instructions_run,
+						instructions_run(progress->job, progress->copy));
+}
+
+/* A region of 0 stays on the fast core. */
+static struct outcome run_copy(const struct job *job, const struct copy *copy, unsigned int region)
+{
+	struct outcome outcome = { .run = job->run };
+	struct wrongpath_run *run = &outcome.run;
+
+	run->prog_fd = copy->program_fd;
+	if (at_real_hook(job)) {
+		/* The hook shows no return value, so the driver gives it, and the path to expect. */
+		if (!is_attached(job))
+			MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
+		run->region = region;
+		outcome.hook = call_real_hook(job, run, copy);
+		return outcome;
+	}
+	run->region = region;
+	if (job->by_calls) {
+		call_test_run(run);
+		return outcome;
+	}
+	if (copy->partner && is_return_probe(copy->partner))
+		run->after_fd = bpf_program__fd(copy->partner);
+	else if (copy->partner)
+		run->before_fd = bpf_program__fd(copy->partner);
+	if (region) {
+		run->flags |= WRONGPATH_RUN_SWITCH_CORE;
+		run->flags |= strcmp(job->mode, "cold") ? 0 : WRONGPATH_RUN_COLD;
+		run->evict_bytes = job->evict_bytes;
+	}
+	if (batch_runs())
+		drive_in_batches(run, note_coverage, &(struct progress){ job, copy, &outcome });
+	else
+		MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
+	return outcome;
+}
+
+static struct copy load_counting_copy(const struct job *job)
+{
+	struct wrongpath_status status;
+	struct wrongpath_jit jit;
+	struct copy copy;
+
+	MUST(ioctl(LAB_FD, WRONGPATH_STATUS, &status));
+	jit = (struct wrongpath_jit){ status.padding_cycles, 1, status.first_omitted_part };
+	MUST(ioctl(LAB_FD, WRONGPATH_SET_JIT, &jit));
+	copy = load(job);
+	jit.counting = 0;
+	MUST(ioctl(LAB_FD, WRONGPATH_SET_JIT, &jit));
+	return copy;
+}
+
+/* One copy after the other, in ever smaller batches, until one leaves room in its buffers. */
+static struct outcome find_batches(const struct job *job, struct copy *copy)
+{
+	struct outcome outcome;
+
+	for (;;) {
+		*copy = load_counting_copy(job);
+		begin_batches(copy->object, false);
+		outcome = run_copy(job, copy, 0);
+		if (end_batches())
+			return outcome;
+		close_buffers(copy->object);
+		bpf_object__close(copy->object);
+		/* It must not be freed among the timed runs. */
+		memory_in_use();
+		shrink_batches(&job->run);
+	}
+}
+
 static struct outcome run_counting_copy(const struct job *job)
 {
-	struct copy copy = load_counting_copy(job);
-	struct outcome outcome = run_copy(job, &copy, 0);
+	struct copy copy;
+	struct outcome outcome = find_batches(job, &copy);
 
-	outcome.instructions_run = instructions_run(job, &copy);
+	outcome.instructions_run = MAX(outcome.instructions_run, instructions_run(job, &copy));
 	if (is_attached(job)) {
 		/* Runs leave their mark on the maps, so the driver's get a third copy. */
 		copy = load_counting_copy(job);
@@ -327,7 +369,9 @@ static void report_outcomes(const struct job *job, const struct outcome *timed,
 
 	report_number("region", REGION);
 	report_number("empty_region", EMPTY_REGION);
-	report_number("regions", timed->run.regions);
+	report_number("regions", job->by_calls ? howmany(job->run.runs, batch_runs() ?: job->run.runs) :
+						 timed->run.regions);
+	report_optional("batch_runs", batch_runs() ?: -1L);
 	report_number("runs_counted", timed->run.hook_runs);
 	report_number("retval", timed->run.retval);
 	report_number("retval_sum", timed->run.retval_sum);
@@ -365,6 +409,7 @@ static void report_object_file(const struct job *job, const struct copy *copy)
 	report_number("verified_instructions", verified);
 	report_string("unsized_maps", unsized_maps());
 	report_maps(copy->object, WORKLOAD_FOLDER);
+	report_wrapped_buffers(copy->object);
 }
 
 int main(int argc, char **argv)
@@ -398,7 +443,9 @@ int main(int argc, char **argv)
 	/* First, and alike under every mitigation: it takes the first-use paths off the timed runs. */
 	counted = counting_process < 0 ? run_counting_copy(&job) :
 					 ask_counting_process(counting_process);
+	begin_batches(copy.object, true);
 	timed = run_copy(&job, &copy, REGION);
+	end_batches();
 	if (is_attached(&job))
 		timed.run = counted.run;
 

@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "batches.h"
 #include "lab.h"
 #include "loopback.h"
 #include "sim.h"
@@ -30,13 +31,13 @@ static void warm_up(const struct wrongpath_run *run, call_t *call, void *argumen
 		sim_switch_core();
 		mark_empty_region(run);
 	}
-	for (unsigned int i = 0; i < run->warmup_runs; i++)
-		call(argument);
+	for (unsigned int left = run->warmup_runs, runs; (runs = next_batch(left)); left -= runs)
+		for (unsigned int i = 0; i < runs; i++)
+			call(argument);
 }
 
-/* Returns the sum of the calls' results. */
-static uint64_t measure(const struct wrongpath_run *run, call_t *call, void *argument,
-			struct wrongpath_counts *counts)
+static uint64_t measure_at_once(const struct wrongpath_run *run, call_t *call, void *argument,
+				struct wrongpath_counts *counts)
 {
 	uint64_t sum = 0;
 
@@ -54,6 +55,37 @@ static uint64_t measure(const struct wrongpath_run *run, call_t *call, void *arg
 	}
 	MUST(ioctl(LAB_FD, WRONGPATH_TAKE_COUNTS, counts));
 	return sum;
+}
+
+static uint64_t measure_in_batches(const struct wrongpath_run *run, call_t *call, void *argument,
+				   struct wrongpath_counts *counts)
+{
+	uint64_t sum = 0;
+
+	if (!run->region)
+		MUST(ioctl(LAB_FD, WRONGPATH_CLEAR_COVERAGE));
+	MUST(ioctl(LAB_FD, WRONGPATH_TAKE_COUNTS, counts));
+	for (unsigned int left = run->runs, runs; (runs = next_batch(left)); left -= runs) {
+		if (run->region)
+			sim_region_begin(run->region);
+		for (unsigned int i = 0; i < runs; i++)
+			sum += call(argument);
+		if (run->region) {
+			sim_region_end(run->region);
+			mark_empty_region(run);
+		}
+	}
+	if (run->region)
+		sim_switch_core();
+	MUST(ioctl(LAB_FD, WRONGPATH_TAKE_COUNTS, counts));
+	return sum;
+}
+
+/* Returns the sum of the calls' results. The timed code of most programs has no trace of batches. */
+static uint64_t measure(const struct wrongpath_run *run, call_t *call, void *argument,
+			struct wrongpath_counts *counts)
+{
+	return (batch_runs() ? measure_in_batches : measure_at_once)(run, call, argument, counts);
 }
 
 struct test_run {
@@ -89,7 +121,6 @@ void call_test_run(struct wrongpath_run *run)
 	run->retval_sum = measure(run, test_run_once, &test, &run->counts);
 	run->retval = test.request.test.retval;
 	run->hook_runs = test.returned;
-	run->regions = 1;
 }
 
 struct datagram {

@@ -278,7 +278,7 @@ static uint64_t digest_buffer(const struct bpf_map *map)
 
 	if (is_histogram(map))
 		die("buffer %s is no histogram", bpf_map__name(map));
-	drain_buffer(map, digest_record, &records);
+	read_records(map, digest_record, &records);
 	free(records.times.offsets);
 	return records.sum;
 }

@@ -5,7 +5,6 @@ from wrongpath.guest import Case
 from wrongpath.guest.packets import loopback_datagram
 
 FLOOD_PACKETS = 1000
-BUFFER_BYTES, RECORD_BYTES = 256 << 10, 24
 KEY = bytes(4)
 
 
@@ -20,5 +19,4 @@ def make_case(generator: random.Random) -> Case:
         alerts = {struct.pack("<I", n): struct.pack("<Q4x", earlier + n + 1) for n in range(runs)}
         return state(runs) | {"alerts": alerts}
 
-    room = (BUFFER_BYTES - 1) // RECORD_BYTES - 1
-    return Case(loopback_datagram(generator), 0, state(0), maps_after=maps_after, max_runs=room)
+    return Case(loopback_datagram(generator), 0, state(0), maps_after=maps_after)

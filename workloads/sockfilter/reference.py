@@ -4,7 +4,6 @@ import struct
 from wrongpath.guest import Case
 from wrongpath.guest.packets import UDP, loopback_datagram
 
-RING_BYTES, HEADER_BYTES = 256 << 10, 8
 PACKET_HOST, LOOPBACK_DEVICE = 0, 1
 
 
@@ -16,5 +15,4 @@ def make_case(generator: random.Random) -> Case:
         frame,
         len(frame),
         maps_after=lambda runs: {"flows": {struct.pack("<I", run): flow for run in range(runs)}},
-        max_runs=(RING_BYTES - 1) // (HEADER_BYTES + len(flow)) - 1,
     )

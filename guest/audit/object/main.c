@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "audit.h"
+#include "buffers.h"
 #include "dictionary.h"
 #include "filter.h"
 #include "lab.h"
@@ -74,6 +75,12 @@ static void add(const struct bpf_program *program)
 		    bpf_program__insns(program), bpf_program__insn_cnt(program));
 }
 
+/* With a full buffer, a program would never reach the code that writes a record. */
+static void drain(const void *object)
+{
+	skip_records(object);
+}
+
 static void inspect_object(struct subject *subject, char **argv)
 {
 	struct bpf_object *object = load_or_refuse(FOLDER, argv[ALL]);
@@ -82,6 +89,8 @@ static void inspect_object(struct subject *subject, char **argv)
 	struct bpf_program *other;
 
 	subject->run.prog_fd = bpf_program__fd(program);
+	subject->before_run = drain;
+	subject->argument = object;
 	if (partner && !strncmp(bpf_program__section_name(partner), "kret", strlen("kret")))
 		subject->run.after_fd = bpf_program__fd(partner);
 	else if (partner)

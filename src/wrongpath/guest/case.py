@@ -21,7 +21,7 @@ class Case:
     maps_after: Callable[[int], Maps] | None = field(default=None, compare=False)
     """All the entries of some maps after so many runs, without an array's zeros."""
     max_runs: int | None = None
-    """The most runs, warm-up included, for which the program's buffers have room."""
+    """The most runs, warm-up included, for which all this holds."""
 
     @property
     def packets(self) -> tuple[bytes, ...]:

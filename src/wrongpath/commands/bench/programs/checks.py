@@ -1,5 +1,6 @@
 """The checks that a benchmark must pass before it gives a figure."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 
 from wrongpath.catalogue.workloads import Workload
@@ -36,6 +37,7 @@ def check(
         for name, digest in seen.maps.items()
         if digest is None
     ]
+    notes += _wrapped_notes(seen)
     if not (differing := ", ".join(_differences(seen, baseline))):
         return notes
     if not varies:
@@ -57,7 +59,16 @@ def check_alone(
         raise RunFailed(fault)
     return [
         "baseline: none rejects the program, so it has no overhead, and only its reference "
-        "checks it"
+        "checks it",
+        *_wrapped_notes(seen),
+    ]
+
+
+def _wrapped_notes(seen: BenchObservation) -> list[str]:
+    return [
+        f"buffer {name}: the first {each.compared:,} of its {each.records:,} records are compared; "
+        "the others lie over older ones, and are only counted"
+        for name, each in seen.wrapped.items()
     ]
 
 
@@ -66,6 +77,14 @@ def frames_digest(frames: Iterable[bytes]) -> int:
     digest = _FNV_BASIS
     for frame in frames:
         digest = _fnv(len(frame).to_bytes(2, "little") + frame, digest)
+    return digest
+
+
+def batches_digest(frames: Iterable[bytes], batch_runs: int) -> int:
+    """As the guest joins the digests of its batches."""
+    digest, left = 0, iter(frames)
+    while batch := list(itertools.islice(left, batch_runs)):
+        digest = (digest * _FNV_PRIME + frames_digest(batch)) & _MASK
     return digest
 
 
@@ -104,11 +123,19 @@ def _faults(
     total = seen.warmup_runs + seen.runs
     if outputs := case.outputs:
         frames = (outputs[run % len(outputs)] for run in range(seen.warmup_runs, total))
-        if seen.frames != frames_digest(frames):
+        if seen.frames != batches_digest(frames, seen.batch_runs or seen.runs):
             yield "the output frames are not those of the reference"
     for name, entries in _expected_maps(workload, case, total).items():
         digest = _total if name in workload.histograms else map_digest
-        if seen.maps.get(name) != digest(entries):
+        compared, is_whole = entries, True
+        if wrapped := seen.wrapped.get(name):
+            compared = {
+                key: record
+                for key, record in entries.items()
+                if int.from_bytes(key, "little") < wrapped.compared
+            }
+            is_whole = len(entries) == wrapped.records
+        if seen.maps.get(name) != digest(compared) or not is_whole:
             yield f"map {name} does not end as the reference says"
 
 
@@ -137,5 +164,6 @@ def _differences(seen: BenchObservation, baseline: BenchObservation) -> Iterator
     if seen.frames != baseline.frames:
         yield "the output frames"
     for name in {**baseline.maps, **seen.maps}:
-        if seen.maps.get(name) != baseline.maps.get(name):
+        ours, theirs = ((each.maps.get(name), each.wrapped.get(name)) for each in (seen, baseline))
+        if ours != theirs:
             yield f"the contents of map {name}"

@@ -44,6 +44,15 @@ class Hook:
 
 
 @dataclass(frozen=True)
+class Wrapped:
+    """A buffer that has gone round. Its later records may show the bytes of older ones."""
+
+    records: int
+    compared: int
+    """The first so many, which are all that its digest covers."""
+
+
+@dataclass(frozen=True)
 class BenchObservation:
     """A benchmark. After a refusal, the fields that follow it are empty."""
 
@@ -57,9 +66,12 @@ class BenchObservation:
     program: Program | None = None
     region: int | None = None
     regions: int = 1
-    """How many have that id: one for each cold run, one for each 32 XDP or kprobe runs, or one."""
+    """How many have that id: one for each cold run, one for each 32 XDP or kprobe runs, or one.
+    None lasts longer than a batch."""
     empty_region: int | None = None
-    """The markers alone: one of these warms them, and then one follows each measured region."""
+    """The markers alone: one follows each measured region, and the others warm them."""
+    batch_runs: int | None = None
+    """The runs between two drains of the buffers, unless those hold the records of all."""
     runs_counted: int = 0
     """By the kernel's hook; for a socket filter's system calls, those that returned its result."""
     retval: int | None = None
@@ -77,6 +89,7 @@ class BenchObservation:
     maps: dict[str, int | None] = field(default_factory=dict)
     """A digest of each map or buffer after the last run; None for one that holds no plain values.
     A histogram's is its total."""
+    wrapped: dict[str, Wrapped] = field(default_factory=dict)
     hook: Hook | None = None
     """In `syscall` mode, unless the call is BPF_PROG_TEST_RUN. The results and `path` are then
     those of as many untimed runs in the lab driver."""
@@ -119,8 +132,8 @@ def check_bench(
     final_maps(case, 1)
     if case.max_runs is not None and runs > (most := case.max_runs - _WARMUP_RUNS[mode]):
         raise BadInput(
-            f"{runs:,} runs would fill a buffer of {workload.label}; "
-            f"after the warm-up it has room for {max(most, 0):,}"
+            f"the reference of {workload.label} allows {max(most, 0):,} runs after the warm-up, "
+            f"by its max_runs, and not {runs:,}"
         )
     if mode == "syscall" and on_packet_socket(workload):
         _check_datagram(workload, case)
