@@ -11,6 +11,7 @@ from pydantic import Field
 from wrongpath.catalogue import manifests
 from wrongpath.catalogue.maps import Contents
 from wrongpath.formats import elf
+from wrongpath.model.capture import Capture
 from wrongpath.support import progress
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.files import read_limited
@@ -71,6 +72,8 @@ class Bare:
     contents: Contents = field(default_factory=Contents)
     inputs: str | None = None
     """The names of the files that those come from, and a hash."""
+    capture: Capture | None = None
+    """Which of the frames of `--packets` those are."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,10 @@ class Workload:
     @property
     def label(self) -> str:
         return self.name if self.case is None else f"{self.name}:{self.case}"
+
+    @property
+    def capture(self) -> Capture | None:
+        return self.bare.capture if self.bare else None
 
     def cases_in(self, mode: str) -> tuple[str, ...]:
         return self.syscall_cases if mode == "syscall" and self.syscall_cases else self.cases

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wrongpath.catalogue.maps import Wishes, read_wishes, resolve
 from wrongpath.catalogue.workloads import Bare, Workload, bare_workload
-from wrongpath.formats import pcap
+from wrongpath.formats.capture.frames import read_capture
 from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.objects import open_file
 from wrongpath.support import cache, progress
@@ -16,7 +16,11 @@ _HASH_DIGITS = 8
 
 def open_bare(path: Path, inputs: Inputs, isa: str, kernel_source: str | Path | None) -> Bare:
     with about("packets"):
-        frames = () if inputs.packets is None else pcap.read_capture(Path(inputs.packets))
+        frames, capture = (
+            ((), None) if inputs.packets is None else read_capture(Path(inputs.packets))
+        )
+    for note in capture.notes() if capture else ():
+        progress.note(note)
     with about("maps"):
         wishes = Wishes() if inputs.maps is None else read_wishes(Path(inputs.maps))
     parsed = open_file(path, isa, kernel_source)
@@ -31,7 +35,7 @@ def open_bare(path: Path, inputs: Inputs, isa: str, kernel_source: str | Path | 
         filled = replace(filled, notes=(note,))
     named = [Path(file) for file in (inputs.packets, inputs.maps) if file is not None]
     words = ", ".join(f"{file.name} ({cache.digest(file)[:_HASH_DIGITS]})" for file in named)
-    return Bare(parsed, frames, filled, words or None)
+    return Bare(parsed, frames, filled, words or None, capture)
 
 
 def open_workload(

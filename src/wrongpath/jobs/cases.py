@@ -13,11 +13,11 @@ from pydantic import TypeAdapter
 
 from wrongpath.catalogue.workloads import BOTH, OF_DEVICES, Workload
 from wrongpath.formats import pcap
-from wrongpath.formats.pcap import MAX_FRAMES
 from wrongpath.guest import packets
 from wrongpath.guest.case import Case, Maps
 from wrongpath.jobs import seccomp
 from wrongpath.jobs.borrowed import borrow
+from wrongpath.model.capture import MAX_FRAMES
 from wrongpath.support import tools
 from wrongpath.support.errors import BadInput
 from wrongpath.support.tape import taped

@@ -31,7 +31,11 @@ class Inputs:
     program: Program = None
     packets: Annotated[
         File | None,
-        _flag("--packets", "FILE", "Ethernet frames, as pcap or pcapng. Default: one UDP frame."),
+        _flag(
+            "--packets",
+            "FILE",
+            "A capture, as pcap or pcapng, or either in gzip. Default: one UDP frame.",
+        ),
     ] = None
     maps: Maps = None
 

@@ -38,11 +38,12 @@ def subjects(
 
 
 def naming(subject: Subject) -> dict[str, Any]:
-    """The fields that tell its records from others'."""
+    """The fields that tell its records from others', and what became of its capture."""
     if isinstance(subject, Poc):
         return {"workload": subject.name}
     inputs = subject.bare.inputs if subject.bare else None
-    return {"workload": subject.name, "case": subject.case, "inputs": inputs}
+    fields = {"workload": subject.name, "case": subject.case, "inputs": inputs}
+    return fields | ({"capture": subject.capture} if subject.capture else {})
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class Look:
         notes = [*fields.get("approximations", ()), *common.unsized_notes(seen.unsized_maps)]
         if not isinstance(self.subject, Poc) and self.subject.bare:
             notes += self.subject.bare.contents.notes
+            notes += self.subject.capture.notes() if self.subject.capture else ()
         return fields | {"approximations": notes}
 
     def listing(

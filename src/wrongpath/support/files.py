@@ -28,8 +28,11 @@ _SLIPS = {
 }
 
 
-def check_file(path: Path, what: str, max_bytes: int) -> None:
-    """Refuse anything but a readable regular file of at most `max_bytes`."""
+def check_file(path: Path, what: str, max_bytes: int, *, max_kept_bytes: int | None = None) -> None:
+    """Refuse anything but a readable regular file of at most `max_bytes`.
+
+    A journal keeps no copy of one that is larger than `max_kept_bytes`.
+    """
     try:
         if not path.exists():
             raise BadInput(f"{what} {path} does not exist")
@@ -40,7 +43,8 @@ def check_file(path: Path, what: str, max_bytes: int) -> None:
         path.open("rb").close()
     except OSError as error:
         raise BadInput(f"cannot read {what} {path}: {error.strerror}") from error
-    invocation.note_file(path)
+    if max_kept_bytes is None or path.stat().st_size <= max_kept_bytes:
+        invocation.note_file(path)
 
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:

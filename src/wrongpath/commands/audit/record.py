@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from wrongpath.model.capture import Capture
 from wrongpath.model.place import Place
 from wrongpath.model.record import Fields, Inspected
 
@@ -60,6 +61,8 @@ class Audit(Inspected):
     COMMAND = "audit"
     ASKED = ("inputs", "generated", "nesting")
 
+    capture: Capture | None = None
+    """as in `bench`"""
     generated: int
     """the option `--generated`"""
     nesting: int

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from wrongpath.model.capture import Capture
 from wrongpath.model.record import Cause, Fields, ProgramMeasurement
 
 
@@ -132,6 +133,10 @@ class Cost(Barriers, Overhead, Run):
 class ProgramCost(SandboxParts, Cost):
     """Of a BPF program by itself."""
 
+    capture: Capture | None = None
+    """what became of the frames of `--packets`"""
+    batch_runs: int | None = None
+    """the runs after which [the buffers were drained](method.md#buffers); null if they held all"""
     retval: int | None = None
     """the program's result"""
     path_digest: str | None = None

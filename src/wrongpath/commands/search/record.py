@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from wrongpath.model.capture import Capture
 from wrongpath.model.record import Measurement
 
 
@@ -23,6 +24,8 @@ class Search(Measurement):
     layouts: int | None = None
     """the same"""
     inputs: str | None = None
+    """the same"""
+    capture: Capture | None = None
     """the same"""
     key: str
     """the machine key or gem5 parameter that was searched"""

@@ -107,6 +107,7 @@ class SearchStudy:
             mode=lowest[0].get("mode"),
             runs=lowest[0].get("runs"),
             inputs=lowest[0].get("inputs"),
+            capture=lowest[0].get("capture"),
             key=self.key,
             low=values[0],
             high=values[-1],

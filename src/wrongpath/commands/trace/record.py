@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from wrongpath.model.capture import Capture
 from wrongpath.model.place import Place
 from wrongpath.model.record import Fields, Inspected
 
@@ -57,6 +58,8 @@ class Trace(Inspected):
     COMMAND = "trace"
     ASKED = ("inputs", "barrier_at")
 
+    capture: Capture | None = None
+    """as in `bench`"""
     barrier_at: int | None = None
     """the option `--barrier-at`"""
     episode: Literal["leak", "wrong-path", "barrier"] | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wrongpath.catalogue.pocs import Poc
+from wrongpath.commands.bench.notes import unused_frames
 from wrongpath.commands.bench.programs.job import bench_job, read_bench
 from wrongpath.commands.leak.job import read_leak
 from wrongpath.commands.leak.study import job_at, secret_for
@@ -80,6 +81,7 @@ class TraceStudy:
             program, trigger = read_leak(folder).program, look.subject.trigger
         else:
             program, trigger = read_bench(folder).program, None
+            fields["approximations"] += unused_frames(look.subject, _RUNS)
         listing = look.listing(runner, seen, program)
         fields |= self._episode(pipeline, listing, trigger) | {"traced_uops": len(pipeline.uops)}
         watch = run.result().watch

@@ -1,5 +1,6 @@
 """The cost of a program under a mitigation, beside its cost under `none`."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -34,8 +35,13 @@ class Timing:
 
     @property
     def _empty_regions(self) -> Sequence[Region]:
-        """One for each measured region, with its markers and nothing else."""
-        return common.regions(self.result, self.seen.empty_region, len(self.regions) + 1)[1:]
+        """One follows each measured region, with its markers and nothing else."""
+        ids = self.seen.region, self.seen.empty_region
+        pairs = itertools.pairwise(self.result.regions)
+        empty = [second for first, second in pairs if (first.id, second.id) == ids]
+        if len(empty) != len(self.regions):
+            raise RunFailed(f"the engine saw {len(empty)} empty regions, not {len(self.regions)}")
+        return empty
 
     @property
     def marker_cycles_per_run(self) -> float:
@@ -68,6 +74,7 @@ def measure(
     fields: dict[str, Any] = {"workload": workload.name, "case": workload.case}
     fields |= {"origin": workload.origin, "mode": seen.mode, "runs": seen.runs}
     fields["inputs"] = workload.bare.inputs if workload.bare else None
+    fields["capture"] = workload.capture
     if seen.refusal is not None:
         fields |= common.loader_fields(seen.system, seen.loader)
         return ProgramCost(
@@ -97,7 +104,7 @@ def measure(
         fields |= {"instructions_run": seen.instructions_run, "share_run": share}
         if share < _MOST and not _is_shipped(workload):
             notes.append(_unrun_note(workload, seen.instructions_run, fields["bpf_instructions"]))
-    fields["approximations"] += notes
+    fields["approximations"] += notes + _batch_notes(seen)
     if seen.hook is not None and seen.hook.sends:
         fields["approximations"].append(
             "receivers: nobody reads the datagrams, so each is dropped at a full queue after the "
@@ -105,6 +112,7 @@ def measure(
         )
     return ProgramCost(
         **fields,
+        batch_runs=seen.batch_runs,
         retval=seen.retval,
         checked_against="none" if case.retval is None else "reference",
         path_digest=_hex(seen.path),
@@ -121,6 +129,28 @@ def measure(
         barrier_density=sites / seen.program.bpf_instructions,
         **common.counted_fields(measured),
     )
+
+
+def _batch_notes(seen: BenchObservation) -> list[str]:
+    if seen.batch_runs is None:
+        return []
+    each = "each run" if seen.batch_runs == 1 else f"every {seen.batch_runs:,} runs"
+    notes = [
+        f"buffers: they are drained after {each}; that is not timed, but it leaves its mark on "
+        "the caches and predictors, as a reader on the same core would"
+    ]
+    if _covers_one_batch(seen):
+        notes.append(
+            "coverage: the share of the program that ran is the largest between two drains of "
+            "the buffers; all the runs together may have reached more"
+        )
+    return notes
+
+
+def _covers_one_batch(seen: BenchObservation) -> bool:
+    """The lab driver starts its count anew with each request."""
+    is_all = seen.program is not None and seen.instructions_run == seen.program.bpf_instructions
+    return seen.mode != "syscall" and seen.runs > (seen.batch_runs or seen.runs) and not is_all
 
 
 def _is_shipped(workload: Workload) -> bool:

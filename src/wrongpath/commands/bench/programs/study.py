@@ -105,8 +105,10 @@ class BenchStudy:
             mode=self.mode,
             runs=self.runs,
             inputs=workload.bare.inputs if workload.bare else None,
+            capture=workload.capture,
         )
         caveats = notes.bench(plan, self.mode, workload.kind)
+        caveats += workload.capture.notes() if workload.capture else []
         caveats += notes.unused_frames(workload, self.runs)
         splits, is_loop = self.split and plan.engine.timed, self.mode != "syscall"
         return [
