@@ -1,4 +1,4 @@
-"""Captures and files of maps, without a guest."""
+"""Files of maps, without a guest."""
 
 import struct
 import tomllib
@@ -6,15 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from captures import datagram, pcap, pcapng
 from wrongpath.catalogue import maps as contents
 from wrongpath.catalogue.maps import Wishes
-from wrongpath.formats.pcap import read_capture
 from wrongpath.jobs import bare, objects
 from wrongpath.jobs.inputs import Inputs
 from wrongpath.support.errors import BadInput
 
-FRAMES = [datagram([10, 0, 0, n], 53, bytes(n * 100)) for n in range(3)]
 TYPES = """
 #include "workload.h"
 enum colour { RED = 1, BLUE = -2 };
@@ -40,37 +37,6 @@ struct odd twin = { 5, 17, 0x5000, { 0x0100000a }, "eth0",
                     { 2, 0, 0, 0, 0, 255 }, BLUE, { -1, 7 }, 1 };
 SEC("xdp") int main_program(void *context) { return first + second; }
 """
-
-
-@pytest.mark.parametrize("content", [pcap(FRAMES), pcap(FRAMES, order=">"), pcapng(FRAMES)])
-def test_both_formats_give_their_frames(tmp_path, content):
-    (tmp_path / "-").write_bytes(content)
-    assert read_capture(tmp_path / "-") == tuple(FRAMES)
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (pcap(FRAMES, link_type=113), "link type Linux cooked"),
-        (pcapng(FRAMES, link_type=101), "link type Raw IP"),
-        (pcap(FRAMES, link_type=60000), "link type number 60000"),
-        (b"", "it is empty"),
-        (b"just some words, and no capture", "not a pcap or pcapng file"),
-        (pcap([]), "holds no packet"),
-        (pcapng([]), "holds no packet"),
-        (pcap(FRAMES)[:-1], "packet 3 cannot be read: truncated"),
-        (pcapng(FRAMES)[:-9], "packet 3 cannot be read: truncated"),
-        (pcap(FRAMES, missing=5), "packet 1 was cut"),
-        (pcap([bytes(9000)]), "9,000 bytes"),
-        (pcap([bytes(13)]), "13 bytes"),
-        (pcap([bytes(14)] * 8193), "limit of 8,192"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_wrong_capture_is_refused_with_its_cause(tmp_path, content, cause):
-    (tmp_path / "wrong").write_bytes(content)
-    with pytest.raises(BadInput, match=cause):
-        read_capture(tmp_path / "wrong")
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,6 @@ import pytest
 
 from variants import variant
 from wrongpath import api
-from wrongpath.catalogue.workloads import load_workload
-from wrongpath.commands.bench.programs.job import check_bench
 from wrongpath.support.errors import BadInput
 from wrongpath.toolchain.build import build_bpf
 
@@ -60,21 +58,35 @@ def test_the_two_probes_apart_add_up_to_both_together():
     ("name", "old", "new", "error"),
     [
         ("sockfilter", "skb->ifindex", "2", "map flows does not end as the reference says"),
-        ("sockfilter", "256 << 10", "4 << 10", "buffer flows is full"),
         ("dddos", "> FLOOD_PACKETS", "& 1", "map alerts does not end as the reference says"),
         ("vfs_read_lat", "++*count", "*count = 1", "map latencies does not end as the reference"),
     ],
 )
-def test_wrong_or_lost_output_gives_no_figure(tmp_path, name, old, new, error):
+def test_wrong_output_gives_no_figure(tmp_path, name, old, new, error):
     row = bench([variant(tmp_path, name, "program.bpf.c", old, new)], runs=100)[0]
     assert error in row["error"]
 
 
-@pytest.mark.parametrize(("name", "most"), [("sockfilter", 8158), ("dddos", 10889)])
-def test_runs_that_would_fill_a_buffer_are_refused(name, most):
-    check_bench(load_workload(name), 1, "warm", most)
-    with pytest.raises(BadInput, match=f"would fill a buffer .* room for {most:,}"):
-        bench([name], runs=most + 1)
+@pytest.mark.parametrize(("name", "runs"), [("sockfilter", 9000), ("dddos", 11000)])
+def test_runs_that_would_fill_a_buffer_still_match_the_reference(name, runs):
+    (row,) = bench([name], runs=runs, engine="qemu")
+    assert (row["error"], row["checked_against"], row["batch_runs"]) == (None, "reference", 2048)
+    assert any(f"of its {runs + 32:,} records" in note for note in row["approximations"])
+
+
+@pytest.mark.parametrize("mode", ["warm", "syscall"])
+def test_a_small_buffer_is_drained_at_the_real_hook_too(tmp_path, mode):
+    small = variant(tmp_path, "sockfilter", "program.bpf.c", "256 << 10", "4 << 10")
+    (row,) = bench([small], "lpm-stl", mode, runs=150)
+    assert (row["error"], row["batch_runs"]) == (None, 32)
+    assert row["overhead"] > 0
+
+
+def test_a_reference_may_limit_the_runs(tmp_path):
+    limited = variant(tmp_path, "dddos", "reference.py", "=maps_after", "=maps_after, max_runs=40")
+    assert bench([limited], runs=8)[0]["status"] == "ok"
+    with pytest.raises(BadInput, match="allows 8 runs after the warm-up"):
+        bench([limited], runs=9)
 
 
 def test_a_case_of_another_mode_is_refused():

@@ -8,7 +8,7 @@ import pytest
 from wrongpath.catalogue.workloads import Workload
 from wrongpath.commands.bench.programs import checks
 from wrongpath.commands.bench.programs.analysis import Timing, measure
-from wrongpath.commands.bench.programs.job import BenchObservation, Hook
+from wrongpath.commands.bench.programs.job import BenchObservation, Hook, Wrapped
 from wrongpath.formats.observed.loaded import Instruction, Program
 from wrongpath.formats.observed.report import Loader, System
 from wrongpath.guest.case import Case
@@ -120,6 +120,23 @@ def test_whatever_differs_from_none_is_named(change, what):
         measure(WORKLOAD, CASE, defended, baseline)
     (note,) = measure(WORKLOAD, CASE, defended, baseline, varies=True).approximations
     assert note.endswith(what)
+
+
+def test_of_a_buffer_that_has_gone_round_all_records_are_counted():
+    ours, theirs = (replace(SEEN, maps={"r": 3}, wrapped={"r": Wrapped(n, 5)}) for n in (8, 9))
+    (note,) = checks.check(WORKLOAD, CASE, ours, ours)
+    assert note.startswith("buffer r: the first 5 of its 8 records are compared")
+    with pytest.raises(RunFailed, match="the contents of map r"):
+        checks.check(WORKLOAD, CASE, ours, theirs)
+
+
+def test_the_markers_that_warm_each_batch_are_not_taken_off():
+    one = timing(300)
+    result = one.result.model_copy(update={"regions": [*one.result.regions] * 2})
+    both = Timing(replace(one.seen, regions=2, batch_runs=5, instructions_run=6), result)
+    cost = measure(WORKLOAD, CASE, both, both)
+    assert (cost.cycles_per_run, cost.marker_cycles_per_run, cost.batch_runs) == (60, 8, 5)
+    assert [note.partition(":")[0] for note in cost.approximations] == ["buffers", "coverage"]
 
 
 def test_a_map_that_cannot_be_read_is_noted():
