@@ -1,8 +1,10 @@
 """`demo`, and each command of the registry."""
 
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 
+from wrongpath.cli import piped
 from wrongpath.cli.app import DEFAULT_OUT, Json, app, draw_report, exit_on_failure, show
 from wrongpath.cli.options import taking
 from wrongpath.commands import registry
@@ -30,7 +32,9 @@ def _add(command: Command) -> None:
         out = Path(experiment.out or DEFAULT_OUT)
         if command.always_reports:
             experiment = replace(experiment, out=out)
-        records = registry.run(command.name, experiment, **vars(options))
+        with_input = piped.passed_on if command.runs_program(options) else contextlib.nullcontext
+        with with_input(options) as whole:
+            records = registry.run(command.name, experiment, **vars(whole))
         show(records, json)
         if command.always_reports:
             draw_report(records, out, json)

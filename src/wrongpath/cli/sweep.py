@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from wrongpath.cli import piped
 from wrongpath.cli.app import DEFAULT_OUT, Json, app, draw_report, exit_on_failure, show
 from wrongpath.cli.options import taking
 from wrongpath.commands.search.record import Search
@@ -34,6 +35,8 @@ def _sweep(how: How, file: File, dry_run: DryRun = False, json: Json = False) ->
     if dry_run:
         _show_forecast(study.forecast(file, how), how, json)
         return
+    if study.runs_programs(file):
+        piped.refuse("a sweep file's programs read the file that their key `stdin` names")
     records = study.run(file, replace(how, out=out))
     is_all = json or len(records) <= MAX_PRINTED_RECORDS
     show([each for each in records if is_all or each["command"] == Search.COMMAND], json)

@@ -39,3 +39,5 @@ class Command:
     """Whether the command line gives it a folder by default, and writes a report there."""
     runs_per_point: int = 1
     """For a forecast, if runs follow that depend on the first one's result."""
+    runs_program: Callable[[Any], bool] = lambda _: False
+    """Whether these options run a user's program. Their `stdin` then takes what is piped in."""

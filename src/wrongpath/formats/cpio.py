@@ -1,31 +1,52 @@
 """A job's archive: "newc" cpio, which both the stub init and Linux itself can unpack."""
 
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
+
+_TRAILER = "TRAILER!!!"
 
 
 class Member(NamedTuple):
     content: bytes
     mode: int = 0o644
+    kind: int = stat.S_IFREG
+    """The stub init knows no links, and keeps no times."""
+    modified: int = 0
 
 
 def pack(members: Mapping[str, Member]) -> bytes:
     """Equal members give equal bytes. Paths are relative to the guest's root."""
+    return b"".join(_pieces(members))
+
+
+def followed_by(archive: bytes, path: str, members: Mapping[str, Member]) -> bytes:
+    """Add a second archive, whose only file is an archive of these members."""
+    inner = list(_pieces(members))
+    header = _header(1, path, stat.S_IFREG | 0o644, sum(map(len, inner)))
+    return b"".join([archive, header, *inner, _header(2, _TRAILER, 0, 0)])
+
+
+def _pieces(members: Mapping[str, Member]) -> Iterator[bytes]:
     folders = {str(parent) for path in members for parent in PurePosixPath(path).parents} - {"."}
-    entries = [(path, stat.S_IFDIR | 0o755, b"") for path in sorted(folders)]
-    entries += [(path, stat.S_IFREG | m.mode, m.content) for path, m in sorted(members.items())]
-    entries.append(("TRAILER!!!", 0, b""))
-    return b"".join(_entry(inode, *entry) for inode, entry in enumerate(entries, 1))
+    folders |= {path for path, member in members.items() if member.kind == stat.S_IFDIR}
+    entries = [(path, Member(b"", 0o755, stat.S_IFDIR)) for path in sorted(folders)]
+    entries += [(path, members[path]) for path in sorted(members.keys() - folders)]
+    entries.append((_TRAILER, Member(b"", 0, 0)))
+    for inode, (path, (content, mode, kind, modified)) in enumerate(entries, 1):
+        yield _header(inode, path, kind | mode, len(content), modified)
+        yield content
+        yield _padding(content)
 
 
-def _entry(inode: int, path: str, mode: int, content: bytes) -> bytes:
+def _header(inode: int, path: str, mode: int, size: int, modified: int = 0) -> bytes:
     name = path.encode(errors="surrogateescape") + b"\0"
-    # Owner, group, time, device numbers and checksum are all zero; there is one link.
-    fields = (inode, mode, 0, 0, 1, 0, len(content), 0, 0, 0, 0, len(name), 0)
-    return _pad(b"070701" + b"".join(b"%08x" % f for f in fields) + name) + _pad(content)
+    # Owner, group, device numbers and checksum are all zero; there is one link.
+    fields = (inode, mode, 0, 0, 1, modified, size, 0, 0, 0, 0, len(name), 0)
+    header = b"070701" + b"".join(b"%08x" % f for f in fields) + name
+    return header + _padding(header)
 
 
-def _pad(data: bytes) -> bytes:
-    return data + bytes(-len(data) % 4)
+def _padding(data: bytes) -> bytes:
+    return bytes(-len(data) % 4)

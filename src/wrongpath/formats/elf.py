@@ -118,9 +118,15 @@ def _parsed(path: Path, content: bytes) -> Iterator[ELFFile]:
         raise BadInput(f"{path} is a damaged ELF file: {error}") from error
 
 
-def check_static_program(path: Path, content: bytes, isa: str) -> None:
+def is_for(elf: ELFFile, isa: str) -> bool:
+    return bool(elf["e_machine"] == _MACHINES[isa] and elf.elfclass == 64 and elf.little_endian)
+
+
+def check_program(path: Path, content: bytes, isa: str) -> None:
+    if content.startswith(b"#!"):
+        raise BadInput(f"{path} is a script: run its interpreter, and give it the script by --file")
     with _parsed(path, content) as elf:
-        if elf["e_machine"] != _MACHINES[isa] or elf.elfclass != 64 or not elf.little_endian:
+        if not is_for(elf, isa):
             raise BadInput(
                 f"{path} is built for {elf.get_machine_arch()} ({elf.elfclass}-bit), "
                 f"but the machine is little-endian {isa}"
@@ -128,8 +134,6 @@ def check_static_program(path: Path, content: bytes, isa: str) -> None:
         if elf["e_type"] not in ("ET_EXEC", "ET_DYN") or not elf["e_entry"]:
             raise BadInput(f"{path} is not a program: it has no entry point")
         for segment in elf.iter_segments():
-            if segment["p_type"] == "PT_INTERP":
-                raise BadInput(f"{path} is dynamically linked; link it with -static")
             if segment["p_filesz"] and segment["p_offset"] + segment["p_filesz"] > len(content):
                 raise BadInput(f"{path} is cut short")
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wrongpath.catalogue.workloads import Capability
-from wrongpath.formats.cpio import Member, pack
+from wrongpath.formats.cpio import Member, followed_by, pack
 from wrongpath.support.errors import check_range
 from wrongpath.support.paths import data_dir
 from wrongpath.toolchain import origins
@@ -49,12 +49,28 @@ def experiment_job(
     return agent_job(isa, words, {**members, "job/program": Member(program.read_bytes(), 0o755)})
 
 
+def program_job(
+    isa: str, words: Sequence[str | int], environment: Sequence[str], inputs: Mapping[str, Member]
+) -> bytes:
+    """The job of a user's program. Its agent has guest/exec too, and unpacks `inputs` itself."""
+    folders = [data_dir("guest") / name for name in ("agent", "exec")]
+    agent = hosted(isa, "agent", folders, more_flags=["-Wl,--wrap=run_exec,--wrap=execve"])
+    members = _agent(agent, words) | {"job/environment": _ended(environment)}
+    job = followed_by(pack(members), "job/inputs", inputs)
+    origins.note(job, origins.of(each.content for each in (members | dict(inputs)).values()))
+    return job
+
+
+def _agent(program: Path, words: Sequence[str | int]) -> dict[str, Member]:
+    return {"job/agent": Member(program.read_bytes(), 0o755), "job/arguments": _ended(words)}
+
+
+def _ended(words: Sequence[str | int]) -> Member:
+    return Member(b"".join(os.fsencode(str(word)) + b"\0" for word in words))
+
+
 def agent_job(isa: str, words: Sequence[str | int], members: Mapping[str, Member]) -> bytes:
-    members = {
-        "job/agent": Member(build_agent(isa).read_bytes(), 0o755),
-        "job/arguments": Member(b"".join(os.fsencode(str(word)) + b"\0" for word in words)),
-        **members,
-    }
+    members = {**_agent(build_agent(isa), words), **members}
     job = pack(members)
     origins.note(job, origins.of(member.content for member in members.values()))
     return job

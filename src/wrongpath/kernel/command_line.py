@@ -1,5 +1,7 @@
 """The kernel's command line."""
 
+from collections.abc import Sequence
+
 from wrongpath.catalogue.mitigations import COMMON_V1_DEFENCES, OFF, Mitigation, list_mitigations
 from wrongpath.model.isa import ISAS, find_isa
 from wrongpath.support.errors import BadInput, unknown
@@ -10,6 +12,9 @@ BARRIERS = tuple(name for isa in ISAS.values() for name in isa.BARRIERS)
 # Warnings and worse reach the console, and user space has the same layout in every run.
 # trace_eval_init only rewrites the text of tracefs's formats, and would be two thirds of the boot.
 _COMMON_ARGS = ("loglevel=5", "norandmaps", "initcall_blacklist=trace_eval_init")
+# The lab needs the console and its own init. After `--`, Linux would not read the engine's words.
+_THE_LABS = ("console", "rdinit", "--")
+MAX_ADDED_BYTES = 1024
 
 
 @taped
@@ -33,6 +38,25 @@ def boot_args(
         _check_barrier(mitigation, isa, barrier)
         args.append(f"wrongpath.barrier={barrier}")
     return " ".join(args)
+
+
+def checked_boot_args(given: Sequence[str]) -> str:
+    """A user's additions, as one line."""
+    words = " ".join(given).split()
+    line = " ".join(words)
+    if not (line.isascii() and line.isprintable()) or line.count('"') % 2:
+        raise BadInput(f"--boot-args takes printable ASCII, with quotes in pairs, not {line!r:.60}")
+    if len(line) > MAX_ADDED_BYTES:
+        raise BadInput(f"--boot-args has {len(line):,} bytes; the limit is {MAX_ADDED_BYTES:,}")
+    for name in (word.strip('"').partition("=")[0] for word in words):
+        if name in _THE_LABS:
+            raise BadInput(f"--boot-args cannot have {name}: the lab could not run its job")
+        if name.startswith("wrongpath."):
+            raise BadInput(
+                f"--boot-args cannot have {name}: records would not show it; "
+                "use --mitigation, --barrier or --knock-out"
+            )
+    return line
 
 
 def required_features(

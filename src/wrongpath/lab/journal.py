@@ -18,7 +18,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from wrongpath.lab.frozen import Freezer, Thawer
 from wrongpath.lab.plan import Plan
-from wrongpath.lab.record_store import RECORDS_FILE, RecordStore
+from wrongpath.lab.record_store import RECORDS_FILE, RecordStore, the_labs_own
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Executor, Request, Runner
 from wrongpath.model.record import Record
@@ -79,7 +79,7 @@ def read(path: Path) -> Journal:
 
 def paths_under(folder: Path) -> list[Path]:
     """The oldest of each folder comes first."""
-    return sorted(folder.rglob(f"{FOLDER}/{_PATTERN}"))
+    return the_labs_own(folder, f"{FOLDER}/{_PATTERN}")
 
 
 class _Keys:

@@ -41,6 +41,8 @@ class Point:
     """Whether the machine has the keys of the mitigation's second figure."""
     given_gem5_params: tuple[str, ...] = ()
     """Those of `--gem5-param`, which its control has too."""
+    added_boot_args: str = ""
+    """The same for `--boot-args`."""
 
     @functools.cached_property
     def machine(self) -> Machine:
@@ -50,9 +52,10 @@ class Point:
 
     @functools.cached_property
     def boot_args(self) -> str:
-        return boot_args(
+        own = boot_args(
             self.mitigation, self.machine.isa, knock_out=self.knock_out, barrier=self.barrier
         )
+        return f"{own} {self.added_boot_args}".rstrip()
 
     @property
     def gem5_params(self) -> tuple[str, ...]:
@@ -84,9 +87,13 @@ class Point:
 
     @functools.cached_property
     def _control(self) -> "Point":
-        given = self.given_gem5_params
         return Point(
-            self.unset_machine, self.settings, _baseline(), self.seed, given_gem5_params=given
+            self.unset_machine,
+            self.settings,
+            _baseline(),
+            self.seed,
+            given_gem5_params=self.given_gem5_params,
+            added_boot_args=self.added_boot_args,
         )
 
 

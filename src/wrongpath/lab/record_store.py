@@ -3,6 +3,7 @@
 import filecmp
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -19,9 +20,12 @@ from wrongpath.support.errors import BadInput, unknown
 
 RECORDS_FILE = "records.json"
 RUNS_FOLDER = "runs"
+WRITTEN_FOLDER = "files"
+"""It has a folder for each run whose program wrote files."""
 MAX_UNPACKED_BYTES = 4 << 30
 """Of a compressed file. A plain one, as `save` writes it, may have any size."""
 
+_WRITTEN = re.compile(rf"(^|/){WRITTEN_FOLDER}/[0-9a-f]{{24}}(-\d+)?/")
 _PATCHED_BASELINE = (
     "--kernel-patch: in this record of 0.1.0 the control and the baseline had the patch too, so it "
     "does not show what the patch stops or costs"
@@ -62,7 +66,8 @@ class RecordStore:
         records = []
         for source in sources:
             is_folder = os.path.isdir(source)  # noqa: PTH112 (never raises)
-            found = _files_under(source) if is_folder else [source]
+            names = (RECORDS_FILE, f"{RECORDS_FILE}.gz")
+            found = the_labs_own(source, *names) if is_folder else [source]
             if not found:
                 raise BadInput(f"{source} holds no {RECORDS_FILE}; --out writes one")
             records += [record for path in found for record in self._read(path)]
@@ -128,8 +133,10 @@ def _copy_run(source: Path, target: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _files_under(folder: Path) -> list[Path]:
-    return sorted([*folder.rglob(RECORDS_FILE), *folder.rglob(f"{RECORDS_FILE}.gz")])
+def the_labs_own(folder: Path, *patterns: str) -> list[Path]:
+    """The files under it that match, but for those that a guest's program wrote."""
+    found = (path for pattern in patterns for path in folder.rglob(pattern))
+    return sorted(path for path in found if not _WRITTEN.search(str(path.relative_to(folder))))
 
 
 def _not_a_number(word: str) -> None:

@@ -79,7 +79,7 @@ def _key(text: str, info: ValidationInfo) -> str:
     return text.strip() if settings.is_gem5(text.strip()) else _word(text, info)
 
 
-def _path(value: Any, info: ValidationInfo) -> Path:
+def as_path(value: Any, info: ValidationInfo) -> Path:
     source = _source(info)
     if not isinstance(value, str | os.PathLike):
         raise BadInput(f"{source.label} takes text in quotes, not {value!r:.60}")
@@ -91,13 +91,13 @@ def _path(value: Any, info: ValidationInfo) -> Path:
 
 
 def _name(value: Any, info: ValidationInfo) -> str | Path:
-    path = _path(value, info)
+    path = as_path(value, info)
     if _source(info).folder is None:
         return value if isinstance(value, str) else path
     text: str = value.strip()
     if "+" in text and not os.path.lexists(path):
         return "+".join(str(_name(part, info)) for part in text.split("+"))
-    return str(_path(text, info).absolute()) if "/" in text or "." in text else text.lower()
+    return str(as_path(text, info).absolute()) if "/" in text or "." in text else text.lower()
 
 
 def _items(label: str, value: Any, source: Source) -> list[Any]:
@@ -111,18 +111,18 @@ def _items(label: str, value: Any, source: Source) -> list[Any]:
     return [value] if is_single or (source.folder and isinstance(value, Mapping)) else list(value)
 
 
-def _list(value: Any, info: ValidationInfo) -> list[Any]:
+def as_list(value: Any, info: ValidationInfo) -> list[Any]:
     return _items(_source(info).label, value, _source(info))
 
 
 def _perhaps_empty(value: Any, info: ValidationInfo) -> list[Any]:
-    return value if isinstance(value, list) else _list(value, info)
+    return value if isinstance(value, list) else as_list(value, info)
 
 
 def _ranges(value: Any, info: ValidationInfo) -> list[Any]:
     label = _source(info).label
     found: list[Any] = []
-    for each in _list(value, info):
+    for each in as_list(value, info):
         found += quantities.numbers(label, each) if isinstance(each, str) else [each]
         if len(found) > quantities.MAX_RANGE_VALUES:
             raise BadInput(f"{label} has over {quantities.MAX_RANGE_VALUES:,} values")
@@ -151,8 +151,8 @@ def _varied(table: Mapping[str, Any], info: ValidationInfo) -> dict[str, list[se
 
 def _files(value: Any, info: ValidationInfo) -> list[Path] | dict[str, Path]:
     if isinstance(value, Mapping) and _source(info).folder is None:
-        return {name: _path(path, info) for name, path in value.items()}
-    return [_path(path, info) for path in _list(value, info)]
+        return {name: as_path(path, info) for name, path in value.items()}
+    return [as_path(path, info) for path in as_list(value, info)]
 
 
 Switch = Annotated[bool, Strict(), BeforeValidator(_truth)]
@@ -162,10 +162,10 @@ Text = Annotated[str, Strict()]
 Word = Annotated[Text, AfterValidator(_word)]
 Key = Annotated[Text, AfterValidator(_key)]
 """A machine key, or a parameter of gem5."""
-File = Annotated[str | Path, PlainValidator(_path)]
+File = Annotated[str | Path, PlainValidator(as_path)]
 Name = Annotated[str | Path, PlainValidator(_name)]
 """Of something that ships with the lab, or else a path. In a file, `+` joins two."""
-Many = Annotated[Sequence[T], BeforeValidator(_list)]
+Many = Annotated[Sequence[T], BeforeValidator(as_list)]
 Arguments = Annotated[Sequence[Text], BeforeValidator(_perhaps_empty)]
 """Of a program, which may have none."""
 Numbers = Annotated[Sequence[T], BeforeValidator(_ranges)]

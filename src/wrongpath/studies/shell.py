@@ -7,7 +7,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from wrongpath.commands.execute.job import Files, shell_job
+from wrongpath.commands.execute.inputs import Files, check_ram, working_folder
+from wrongpath.commands.execute.job import shell_job
 from wrongpath.engines.base import Guest
 from wrongpath.engines.qemu import QemuEngine
 from wrongpath.engines.supervise import tied_to_parent
@@ -29,6 +30,7 @@ def run(experiment: Experiment, files: Files, gdb: Path | None) -> None:
             raise BadInput(f"{key} has no effect on QEMU, which takes memory.size_mib and features")
     if gdb is not None:
         _check_socket(gdb)
+    check_ram(plan, working_folder(files).ram_bytes)
     (point,) = plan.points
     console = next(word for word in point.boot_args.split() if word.startswith("console="))
     job = shell_job(plan.isa, f"/dev/{console.removeprefix('console=')}", files)

@@ -138,9 +138,19 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def is_file(path: str | Path) -> bool:
+    """Unlike pathlib's, this never raises, whatever path a user has given."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def is_folder(path: str | Path) -> bool:
+    """The same."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def looks_like_path(text: str) -> bool:
     """Whether an argument that may be a name or a path is meant as a path."""
-    return "/" in text or "." in text or os.path.isfile(text)  # noqa: PTH113 (never raises)
+    return "/" in text or "." in text or is_file(text)
 
 
 def read_limited(path: Path, what: str, limit: int) -> bytes:

@@ -4,11 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from elftools.elf.dynamic import DynamicSegment
-from elftools.elf.elffile import ELFFile
-from elftools.elf.segments import InterpSegment
-
 from wrongpath.formats.cpio import Member
+from wrongpath.formats.linking import read_linking
 from wrongpath.support.errors import BadInput
 from wrongpath.toolchain import build, debian, origins
 
@@ -29,7 +26,7 @@ def with_libraries(isa: str, package: str, paths: Sequence[str]) -> dict[str, Me
                 raise BadInput(f"Debian's {package} and what it depends on have no file /{name}")
             members[name] = Member(file.read_bytes(), 0o755)
             origins.note(members[name].content, debian.origin(root, file))
-            wanted += _needed(file, f"/usr/lib/{target.triplet}")
+            wanted += _needed(file, isa)
     return members
 
 
@@ -46,15 +43,8 @@ def _find(root: Path, name: str) -> Path | None:
     return None
 
 
-def _needed(file: Path, library_folder: str) -> list[str]:
-    needed = []
-    with file.open("rb") as stream:
-        if stream.read(4) != b"\x7fELF":
-            return []
-        for segment in ELFFile(stream).iter_segments():
-            if isinstance(segment, InterpSegment):
-                needed.append(segment.get_interp_name())
-            if isinstance(segment, DynamicSegment):
-                names = (vars(tag)["needed"] for tag in segment.iter_tags("DT_NEEDED"))
-                needed += [f"{library_folder}/{name}" for name in names]
-    return needed
+def _needed(file: Path, isa: str) -> list[str]:
+    if (linking := read_linking(file, isa)) is None:
+        return []
+    folder = f"/usr/lib/{build.target(isa).triplet}"
+    return [*filter(None, [linking.interpreter]), *(f"{folder}/{name}" for name in linking.needed)]

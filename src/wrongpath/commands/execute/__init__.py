@@ -1,4 +1,4 @@
-"""Static programs."""
+"""Linux programs."""
 
 from wrongpath.commands.command import Command
 from wrongpath.commands.execute.options import Options
@@ -8,11 +8,12 @@ from wrongpath.commands.execute.view import VIEW
 COMMANDS = [
     Command(
         name="exec",
-        help="Run any static Linux program in the guest.",
+        help="Run any Linux program in the guest.",
         options=Options,
         prepare=prepare,
         view=VIEW,
         rank=4,
         function="execute",
+        runs_program=lambda _: True,
     )
 ]

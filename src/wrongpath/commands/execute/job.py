@@ -1,16 +1,15 @@
 """The job of a user's own program or of a shell, and how the program ended."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from wrongpath.formats import elf
+from wrongpath.commands.execute.inputs import Files, Inputs, Surroundings, gather, working_folder
 from wrongpath.formats.cpio import Member
 from wrongpath.formats.observed.report import System, read_report
 from wrongpath.jobs import packing
-from wrongpath.support.errors import BadInput, check_range
-from wrongpath.support.files import read_limited
+from wrongpath.support.errors import BadInput, about, check_range
 from wrongpath.support.tape import taped
 from wrongpath.toolchain import build, libraries
 
@@ -18,12 +17,13 @@ MAX_OUTPUT_BYTES = 1 << 20
 """What a record holds of standard output, and of standard error."""
 MAX_KEPT_BYTES = 256 << 20
 """What a run's folder holds of each. The rest is only counted."""
-MAX_EXEC_BYTES = 64 << 20
-"""The program and its files together."""
+MAX_WRITTEN_BYTES = 500 << 20
+"""What it holds of the files that the program writes. An engine takes 1 GiB in all."""
 MAX_ARGUMENT_BYTES = 64 << 10
+"""The same holds for the environment."""
 STREAMS = ("stdout", "stderr")
 
-Files = Mapping[str, Path] | Sequence[Path]
+_BARE = Surroundings()
 
 
 @dataclass(frozen=True)
@@ -45,55 +45,66 @@ class ExecObservation:
     stderr_bytes: int
 
 
-def check_exec(isa: str, program: Path, args: Sequence[str] = (), files: Files = ()) -> None:
+@dataclass(frozen=True)
+class Aftermath:
+    """What the agent finds once the program has ended."""
+
+    is_full: bool
+    """Whether files have taken all the RAM that they may."""
+    unknown_boot_args: str
+    left_out: int
+    """Of the files that the program wrote."""
+    first_left_out: tuple[str, ...]
+    limit_bytes: int
+
+
+def check_exec(
+    isa: str,
+    program: Path,
+    args: Sequence[str] = (),
+    files: Files = (),
+    surroundings: Surroundings = _BARE,
+) -> Inputs:
     """Refuse what `exec_job` would refuse, and build nothing."""
-    _exec_members(isa, program, args, files)
+    build.check_isa(isa)
+    with about("arguments"):
+        if any("\0" in argument for argument in args):
+            raise BadInput("an argument cannot hold a NUL")
+        _check_size("the arguments", args)
+    with about("env"):
+        _check_size("the environment", surroundings.environment)
+    return gather(isa, program, files, surroundings)
 
 
 @taped
-def exec_job(isa: str, program: Path, args: Sequence[str] = (), files: Files = ()) -> bytes:
-    """The program runs as root from /bin, in /root, where `files` lie under their names or keys."""
-    members = _exec_members(isa, program, args, files)
-    return packing.agent_job(isa, ["exec", MAX_KEPT_BYTES, f"/bin/{program.name}", *args], members)
+def exec_job(
+    isa: str,
+    program: Path,
+    args: Sequence[str] = (),
+    files: Files = (),
+    surroundings: Surroundings = _BARE,
+) -> bytes:
+    """The program runs as root, in /root, where `files` lie under their names or keys."""
+    inputs = check_exec(isa, program, args, files, surroundings)
+    members = inputs.tree.members()
+    if (stdin := surroundings.stdin) is not None:
+        members["job/stdin"] = Member(stdin if isinstance(stdin, bytes) else stdin.read_bytes())
+    words = ["exec", MAX_WRITTEN_BYTES, MAX_KEPT_BYTES, inputs.program, *args]
+    return packing.program_job(isa, words, surroundings.environment, members)
 
 
 def shell_job(isa: str, terminal: str, files: Files = ()) -> bytes:
     """BusyBox's shell on the console, with bpftool, and `files` in /root."""
     busybox = build.debian_file(isa, "busybox-static", "bin/busybox")
-    members = _exec_members(isa, busybox, (), files)
+    members = working_folder(files).members() | {"bin/busybox": Member(busybox.read_bytes(), 0o755)}
     members |= libraries.with_libraries(isa, "bpftool", ["/usr/sbin/bpftool"])
     start = "/bin/busybox --install -s /bin; mount -t bpf bpf /sys/fs/bpf; exec sh"
     return packing.agent_job(isa, ["shell", terminal, "/bin/busybox", "sh", "-c", start], members)
 
 
-def _exec_members(isa: str, program: Path, args: Sequence[str], files: Files) -> dict[str, Member]:
-    build.check_isa(isa)
-    if any("\0" in argument for argument in args):
-        raise BadInput("an argument cannot hold a NUL")
-    size = sum(len(os.fsencode(argument)) + 1 for argument in args)
-    check_range("the size of the arguments in bytes", size, 0, MAX_ARGUMENT_BYTES)
-    content = read_limited(program, "program", MAX_EXEC_BYTES)
-    elf.check_static_program(program, content, isa)
-    members = {f"bin/{program.name}": Member(content, 0o755)}
-    total = len(content)
-    named = files.items() if isinstance(files, Mapping) else [(path.name, path) for path in files]
-    for name, path in named:
-        content = read_limited(path, "file", MAX_EXEC_BYTES)
-        total += len(content)
-        check_range("the size of the program and its files in bytes", total, 0, MAX_EXEC_BYTES)
-        mode = 0o755 if path.stat().st_mode & 0o100 else 0o644
-        members[_guest_path(name, members)] = Member(content, mode)
-    return members
-
-
-def _guest_path(name: str, taken: Mapping[str, Member]) -> str:
-    relative = PurePosixPath(name)
-    if relative.is_absolute() or not relative.parts or ".." in relative.parts or "\0" in name:
-        raise BadInput(f"{name!r} cannot name a file in the guest's working folder")
-    path = "root" / relative
-    if any(path.is_relative_to(other) or path in PurePosixPath(other).parents for other in taken):
-        raise BadInput(f"two files would both be named {name!r} in the guest")
-    return str(path)
+def _check_size(what: str, words: Sequence[str]) -> None:
+    size = sum(len(os.fsencode(word)) + 1 for word in words)
+    check_range(f"the size of {what} in bytes", size, 0, MAX_ARGUMENT_BYTES)
 
 
 def output_file(folder: Path, stream: str) -> Path:
@@ -113,3 +124,7 @@ def read_output(folder: Path) -> dict[str, bytes]:
 
 def read_exec(folder: Path) -> ExecObservation:
     return read_report(ExecObservation, folder, "guest-exec.json", **read_output(folder))
+
+
+def read_aftermath(folder: Path) -> Aftermath:
+    return read_report(Aftermath, folder, "guest-surroundings.json")

@@ -1,12 +1,27 @@
 """The record of `exec`."""
 
-from wrongpath.model.record import Measurement
+from wrongpath.model.record import Fields, Measurement
 
 
-class Exec(Measurement):
+class ProgramFields(Fields):
+    """What `simpoint` says of a program too."""
+
+    env: list[str] | None = None
+    """a program's `--env` values"""
+    added_boot_args: str | None = None
+    """what `--boot-args` added to `boot_args`"""
+    stdin_bytes: int | None = None
+    """the size of its standard input, if it had any"""
+    libraries: list[str] | None = None
+    """the loader and the libraries that the lab found for it, by the names that ask for them"""
+    written_files: list[str] | None = None
+    """the guest's paths of the first 1,000 files that it made or changed; `--out` has the files"""
+
+
+class Exec(ProgramFields, Measurement):
     COMMAND = "exec"
     NAMED = ("program",)
-    ASKED = ("arguments", "fast")
+    ASKED = ("arguments", "fast", "env", "added_boot_args")
 
     program: str
     """the file's name"""

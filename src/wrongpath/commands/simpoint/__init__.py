@@ -1,7 +1,7 @@
 """Sampled simulation."""
 
 from wrongpath.commands.command import Command
-from wrongpath.commands.simpoint.options import Options
+from wrongpath.commands.simpoint.options import Options, names_program
 from wrongpath.commands.simpoint.study import prepare
 from wrongpath.commands.simpoint.view import VIEW
 
@@ -13,5 +13,6 @@ COMMANDS = [
         prepare=prepare,
         view=VIEW,
         rank=7,
+        runs_program=names_program,
     )
 ]

@@ -1,9 +1,11 @@
 """The options of `simpoint`."""
 
+import os
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Annotated
 
-from wrongpath.commands.execute.options import GuestFiles
+from wrongpath.commands.execute.options import Given
 from wrongpath.lab.sampling.options import DEFAULT_RUNS, Sampling
 from wrongpath.model.options import Argument, Flag, Group
 from wrongpath.model.values import (
@@ -13,14 +15,16 @@ from wrongpath.model.values import (
     Switch,
     Word,
 )
+from wrongpath.support.files import is_folder
+
+_WORKLOAD_SUFFIXES = (".o", ".c", ".toml")
 
 
 @dataclass(frozen=True)
-class Options:
-    name: Annotated[Name, Argument("NAME[:CASE]|FILE", "A BPF workload, or a static program.")]
+class Options(Given):
+    name: Annotated[Name, Argument("NAME[:CASE]|FILE", "A BPF workload, or a Linux program.")]
     arguments: Annotated[Arguments, Argument("[-- ARGS]...", "A program's arguments.")] = ()
     _: KW_ONLY
-    files: GuestFiles = ()
     mode: Annotated[
         Word | None, Flag("--mode", "warm|syscall", "A workload's mode. Default: warm.")
     ] = None
@@ -31,3 +35,10 @@ class Options:
         Switch, Flag("--full", None, "Also run it all in detail, and give the samples' error.")
     ] = False
     sampling: Annotated[Sampling | None, Group(Sampling)] = None
+
+
+def names_program(options: Options) -> bool:
+    """A link in a sysroot may lead nowhere on the host."""
+    name = options.name
+    is_there = os.path.lexists(name) and not is_folder(name)
+    return is_there and Path(name).suffix not in _WORKLOAD_SUFFIXES

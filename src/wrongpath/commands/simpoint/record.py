@@ -2,14 +2,15 @@
 
 from typing import Literal
 
+from wrongpath.commands.execute.record import ProgramFields
 from wrongpath.lab.sampling.sample import Sample
 from wrongpath.model.record import ProgramMeasurement
 
 
-class Simpoint(ProgramMeasurement):
+class Simpoint(ProgramFields, ProgramMeasurement):
     COMMAND = "simpoint"
     NAMED = ("workload", "case")
-    ASKED = ("mode", "runs", "arguments", "full")
+    ASKED = ("mode", "runs", "arguments", "full", "env", "added_boot_args")
 
     workload: str
     """the BPF workload's name, or the program's"""

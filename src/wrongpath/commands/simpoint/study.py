@@ -1,7 +1,6 @@
 """`simpoint`: the CPI of a long program or BPF workload, from a few of its intervals."""
 
 import functools
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,15 +11,16 @@ from wrongpath.commands.bench.options import Programs
 from wrongpath.commands.bench.programs import sampled
 from wrongpath.commands.execute import analysis as programs
 from wrongpath.commands.execute import study as execute
-from wrongpath.commands.execute.job import STREAMS, exec_job, output_file, read_exec
+from wrongpath.commands.execute import written
+from wrongpath.commands.execute.job import STREAMS, output_file, read_exec
+from wrongpath.commands.execute.options import Given
 from wrongpath.commands.execute.options import Options as ExecOptions
-from wrongpath.commands.execute.record import Exec
+from wrongpath.commands.execute.record import Exec, ProgramFields
 from wrongpath.commands.execute.study import ExecStudy
-from wrongpath.commands.simpoint.options import Options
+from wrongpath.commands.simpoint.options import Options, names_program
 from wrongpath.commands.simpoint.record import Simpoint
 from wrongpath.formats.simpoint import write_choices, write_vectors
 from wrongpath.lab import notes, stand_ins
-from wrongpath.lab.job_store import store_job
 from wrongpath.lab.plan import BASELINE, Plan
 from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.run_store import Run
@@ -30,12 +30,12 @@ from wrongpath.lab.sampling.estimate import other_work
 from wrongpath.lab.sampling.options import Sampling
 from wrongpath.lab.sampling.runner import REGION, SampledRunner
 from wrongpath.model.experiment import Experiment
+from wrongpath.model.options import options_of
 from wrongpath.model.record import ProgramMeasurement, Record
 from wrongpath.support import cache, progress
 from wrongpath.support.errors import BadInput, RunFailed, about, blaming
 
 FILES_FOLDER = "simpoints"
-_WORKLOAD_SUFFIXES = (".o", ".c", ".toml")
 _FIRST_LAYOUT = (
     "overhead: of one layout, with the margin of sampling alone; bench --sampled averages over "
     "layouts, and gives any second figure"
@@ -74,11 +74,12 @@ class SimpointStudy:
         runner.run(requests)
         if self.full:
             runner.plain.run([each for each in requests if _can_run_whole(each, runner)])
-        recorder = Recorder(Simpoint, runner)
+        recorder, runs = Recorder(Simpoint, runner), []
         for trial in trials:
             run = runner.finished(trial.request)
             if self.full and _can_run_whole(trial.request, runner):
                 run = runner.plain.finished(trial.request)
+            runs.append(run)
             analyse = functools.partial(self._measure, trial, runner)
             recorder.add(
                 trial.request,
@@ -88,6 +89,7 @@ class SimpointStudy:
                 trial.caveats,
                 trial.request.undefended(),
             )
+        written.hand_over(self.plan, runs)
         return recorder.records
 
     def _measure(self, trial: _Trial, runner: SampledRunner) -> Simpoint:
@@ -157,17 +159,19 @@ def prepare(experiment: Experiment, options: Options) -> SimpointStudy:
     name, full, sampling = options.name, options.full, options.sampling or Sampling()
     if experiment.mitigations is None:
         experiment = replace(experiment, mitigations=[BASELINE])
-    if os.path.isfile(name) and Path(name).suffix not in _WORKLOAD_SUFFIXES:  # noqa: PTH113
+    given = {each.name: getattr(options, each.name) for each in options_of(Given)}
+    if names_program(options):
         if options.mode is not None or options.runs is not None:
             raise BadInput(f"--mode and --runs are for BPF workloads, and {name} is a program")
-        program = execute.prepare(
-            experiment, ExecOptions(name, options.arguments, files=options.files)
-        )
+        program = execute.prepare(experiment, ExecOptions(name, options.arguments, **given))
         return SimpointStudy(program.plan, method.check(sampling, program.plan), program, full)
     workload = Programs([name], mode=options.mode or "warm", runs=options.runs)
     bench = sampled.prepare(experiment, workload, sampling)
     if options.arguments or options.files:
         raise BadInput(f"arguments and --file are for programs, and {name} is a BPF workload")
+    for option in (each for each in options_of(Given) if given[each.name]):
+        with about(option.name):
+            raise BadInput(f"{option.label} is for programs, and {name} is a BPF workload")
     return SimpointStudy(bench.plan, bench.method, bench, full)
 
 
@@ -236,16 +240,16 @@ def _workload_trials(study: sampled.SampledBench, full: bool) -> list[_Trial]:
 
 
 def _program_trials(study: ExecStudy, full: bool) -> list[_Trial]:
-    job = store_job(exec_job(study.plan.isa, study.program, study.arguments, study.files))
-    name, arguments = execute.text(study.program.name), list(map(execute.text, study.arguments))
+    job, blank = study.job(), study.subject
 
     def measure(run: Run) -> Exec:
-        result, blank = run.result(), Exec(program=name, arguments=arguments, fast=False)
+        result = run.result()
         return programs.measure(blank, read_exec(result.folder), result)
 
     def outcome(found: Exec, request: Request, runner: Runner) -> tuple[object, ...]:
         folder = runner.finished(request).folder
-        output = cache.digest(*(output_file(folder, stream) for stream in STREAMS))
+        kept = [*(output_file(folder, stream) for stream in STREAMS), *folder.glob(written.ARCHIVE)]
+        output = cache.digest(*kept)
         return found.exit_status, found.stdout_bytes, found.stderr_bytes, output
 
     def analyse(request: Request, runner: Runner) -> Fields:
@@ -257,12 +261,13 @@ def _program_trials(study: ExecStudy, full: bool) -> list[_Trial]:
         fields: Fields = _shared_fields(found) | {"overhead": found.cycles / baseline.cycles - 1}
         failure = f"exit_status: the program ended with {found.exit_status}"
         remarks = [failure] if found.exit_status else []
+        remarks += programs.surroundings_notes(found, runner.finished(request).folder)
         if outcome(found, request, runner) != outcome(baseline, request.undefended(), runner):
             remarks.append("overhead: none is given, since the output or status differs under none")
             fields["overhead"] = None
         return fields | {"approximations": remarks}
 
-    subject = Simpoint(workload=name, arguments=arguments, full=full)
-    requests = [Request(name, point, job) for point in study.plan.points]
-    caveats = notes.unpadded(study.plan)
-    return [_Trial(subject, r, functools.partial(analyse, r), caveats) for r in requests]
+    given = blank.model_dump(include={"arguments", *ProgramFields.model_fields})
+    subject = Simpoint(workload=blank.program, full=full, **given)
+    requests = [Request(blank.program, point, job) for point in study.plan.points]
+    return [_Trial(subject, r, functools.partial(analyse, r), study.caveats) for r in requests]

@@ -66,6 +66,12 @@ def run(path: str | Path, how: How) -> list[Record]:
     return records
 
 
+def runs_programs(path: Path) -> bool:
+    """Whether a part runs a program of the user's, which could read standard input."""
+    parts = file.read(path).parts
+    return any(registry.COMMANDS[part.kind].runs_program(part.options) for part in parts)
+
+
 @cache.untouched()
 def points(path: str | Path, how: How) -> list[Record]:
     """The records of `run`, with results only where the cache has them. It simulates nothing."""
