@@ -73,14 +73,10 @@ static void for_each_input(void (*visit)(const struct member *))
 {
 	struct member member = { 0 };
 
-	if (!sim_present() && (archive = open(INNER_ARCHIVE, O_RDONLY | O_CLOEXEC)) < 0)
-		die(NO_ROOM);
 	while (sim_present() && strcmp(member.path, INNER_ARCHIVE))
 		read_member(member.next, &member);
 	for (uint64_t offset = member.content; read_member(offset, &member); offset = member.next)
 		visit(&member);
-	if (archive >= 0)
-		close(archive);
 }
 
 static bool unpack_file(const struct member *member)
@@ -149,6 +145,8 @@ static void remove_if_unchanged(const struct member *member)
 
 void unpack_inputs(void)
 {
+	if (!sim_present() && (archive = open(INNER_ARCHIVE, O_RDONLY | O_CLOEXEC)) < 0)
+		die(NO_ROOM);
 	for_each_input(unpack);
 }
 

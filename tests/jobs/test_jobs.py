@@ -1,7 +1,6 @@
 """Manifests, jobs and reports, without a guest."""
 
 import json
-import subprocess
 
 import pytest
 
@@ -237,14 +236,13 @@ def test_wrong_jobs_are_refused(make, cause):
 
 
 def test_wrong_programs_are_refused(tmp_path, busybox):
-    (tmp_path / "main.c").write_text("int main(void) { return 0; }")
-    subprocess.run(["aarch64-linux-gnu-gcc", "main.c", "-o", "dynamic"], cwd=tmp_path, check=True)
+    (tmp_path / "script").write_text("#!/bin/sh\n")
     content = busybox.read_bytes()
     (tmp_path / "short").write_bytes(content[:100_000])
     (tmp_path / "foreign").write_bytes(content[:18] + b"\x3e\0" + content[20:])
     with (tmp_path / "huge").open("wb") as huge:
-        huge.truncate(65 << 20)
-    causes = {"dynamic": "-static", "short": "cut short", "foreign": "x64", "huge": "64 MiB"}
+        huge.truncate(3 << 30)
+    causes = {"script": "--file", "short": "cut short", "foreign": "x64", "huge": "2048 MiB"}
     for name, cause in causes.items():
         with pytest.raises(BadInput, match=cause):
             check_exec("arm64", tmp_path / name)

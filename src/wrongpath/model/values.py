@@ -152,7 +152,10 @@ def _varied(table: Mapping[str, Any], info: ValidationInfo) -> dict[str, list[se
 def _files(value: Any, info: ValidationInfo) -> list[Path] | dict[str, Path]:
     if isinstance(value, Mapping) and _source(info).folder is None:
         return {name: as_path(path, info) for name, path in value.items()}
-    return [as_path(path, info) for path in as_list(value, info)]
+    given = as_list(value, info)
+    if _source(info).folder is not None and any(each in (".", "./") for each in given):
+        raise BadInput('files cannot have "." in a sweep file; name what lies in that folder')
+    return [as_path(path, info) for path in given]
 
 
 Switch = Annotated[bool, Strict(), BeforeValidator(_truth)]

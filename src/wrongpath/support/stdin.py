@@ -43,7 +43,7 @@ def stirs(seconds: float | None, descriptor: int = _FD) -> bool:
 
 def read_stream(path: Path, limit: int, patience_seconds: float | None = None) -> bytes:
     """All of a pipe or a device. Raises TimeoutError once it has been silent for that long."""
-    chunks, size = [], 0
+    chunks, size = list[bytes](), 0
     try:
         with open(_FD if path == PATH else path, "rb", buffering=0, closefd=path != PATH) as file:
             while stirs(patience_seconds, file.fileno()):

@@ -10,7 +10,14 @@ from wrongpath.formats import elf
 from wrongpath.formats.linking import Linking, read_linking
 from wrongpath.jobs.filesystem.libraries import ORIGIN, Libraries
 from wrongpath.jobs.filesystem.sysroot import HOST, Sysroot, normal
-from wrongpath.jobs.filesystem.tree import MAX_BYTES, Tree, add_working_file, in_pages, readable
+from wrongpath.jobs.filesystem.tree import (
+    MAX_BYTES,
+    Tree,
+    add_working_file,
+    as_seen,
+    in_pages,
+    readable,
+)
 from wrongpath.lab.plan import Plan
 from wrongpath.support import invocation
 from wrongpath.support.errors import BadInput, about
@@ -20,10 +27,10 @@ Files = Mapping[str, Path] | Sequence[Path]
 
 _MAX_JOURNALED_BYTES = 64 << 20
 """A bundle has a larger file only in its job."""
-_KERNEL_BYTES = 36 << 20
+_KERNEL_BYTES = 32 << 20
 """Linux, the agent, and what the agent leaves free."""
-_KERNEL_SHARE = 1 / 32
-"""Of the RAM, for Linux's records of each page."""
+_KERNEL_SHARE = 1 / 28
+"""Of the RAM, for Linux's records of each page and what it leaves free. Both are measured."""
 _COPIES_ON_QEMU = 3
 """The initrd is one, and Linux unpacks it into at most half of the rest."""
 _MAX_RAM_MIB = 4096
@@ -77,7 +84,7 @@ def gather(isa: str, program: Path, files: Files, given: Surroundings) -> Inputs
         if linking.interpreter and (missing := libraries.add_program(real, linking)):
             raise _not_found(isa, program, real, missing, sysroot)
     notes = [
-        f"libraries: {name} is not found, so the program cannot load {by}"
+        f"libraries: {name} is not found, so the program cannot load {as_seen(by)}"
         for name, by in libraries.add_the_rest().items()
     ]
     if sysroot and not libraries.found and not given.system_files:

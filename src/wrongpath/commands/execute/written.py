@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from wrongpath.jobs.filesystem.tree import as_seen
 from wrongpath.lab.plan import Plan
 from wrongpath.lab.record_store import WRITTEN_FOLDER
 from wrongpath.lab.run_store import Run
@@ -30,7 +31,9 @@ def names(folder: Path) -> list[str]:
 
 def listed(paths: Sequence[str], count: int) -> str:
     """The first few of `count` paths, in words."""
-    shown = [each if each.isprintable() else ascii(each) for each in paths[:_NAMED_FILES]]
+    shown = [
+        each if each.isprintable() else ascii(each) for each in map(as_seen, paths[:_NAMED_FILES])
+    ]
     return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")
 
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -63,7 +63,7 @@ class Tree:
     def add_file(self, path: str, source: Path, *, is_program: bool = False) -> None:
         facts = readable(source)
         # Python takes a compiled module only if its source has the time that it had then.
-        is_compiled = source.suffix == ".py" and (source.parent / "__pycache__").is_dir()
+        is_compiled = path.endswith(".py") and f"{posixpath.dirname(path)}/__pycache__" in self
         mode = 0o755 if is_program or facts.st_mode & stat.S_IXUSR else 0o644
         modified = int(facts.st_mtime) % (1 << 32) if is_compiled else 0
         self._add(path, _Copy(source, facts.st_size, mode, modified))
@@ -102,8 +102,7 @@ class Tree:
         left = [(path, root.real(source))]
         while left:
             path, folder = left.pop()
-            if self._entries.get(path) is not _FOLDER:
-                self._add(path, _FOLDER)
+            self._add(path, _FOLDER)
             for entry in _listed(root.locate(folder)):
                 to, real = normal(f"{path}/{entry.name}"), normal(f"{folder}/{entry.name}")
                 if Path(entry.path) in without:
@@ -112,6 +111,7 @@ class Tree:
                     if real := self._through_link(to, root, real, tops, follow):
                         left.append((to, real))
                 elif entry.is_dir():
+                    self._add(to, _FOLDER)
                     left.append((to, real))
                 else:
                     self.add_file(to, Path(entry.path))
@@ -155,6 +155,11 @@ class Tree:
         return os.fsdecode(found.content) if isinstance(found, Member) and is_link else None
 
 
+def as_seen(path: str) -> str:
+    """As the program names it. In a message, /root would pass for a home folder of the host's."""
+    return path.removeprefix(f"{WORKING_FOLDER}/")
+
+
 def in_pages(size: int) -> int:
     return size + -size % _PAGE_BYTES
 
@@ -192,10 +197,11 @@ def _facts(path: Path) -> os.stat_result:
         raise BadInput(f"cannot read {path}: {error.strerror}") from error
 
 
-def _listed(folder: Path) -> Iterator[os.DirEntry[str]]:
+def _listed(folder: Path) -> list[os.DirEntry[str]]:
+    """Its folders first."""
     try:
         with os.scandir(folder) as entries:
-            return iter(sorted(entries, key=lambda entry: entry.name))
+            return sorted(entries, key=lambda e: (not e.is_dir(follow_symlinks=False), e.name))
     except OSError as error:
         raise BadInput(f"cannot read {folder}: {error.strerror}") from error
 
