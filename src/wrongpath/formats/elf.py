@@ -129,7 +129,7 @@ def check_program(path: Path, content: bytes, isa: str) -> None:
         if not is_for(elf, isa):
             raise BadInput(
                 f"{path} is built for {elf.get_machine_arch()} ({elf.elfclass}-bit), "
-                f"but the machine is little-endian {isa}"
+                f"but the machine is little-endian {isa}; --machine picks another"
             )
         if elf["e_type"] not in ("ET_EXEC", "ET_DYN") or not elf["e_entry"]:
             raise BadInput(f"{path} is not a program: it has no entry point")

@@ -153,6 +153,8 @@ def _files(value: Any, info: ValidationInfo) -> list[Path] | dict[str, Path]:
     if isinstance(value, Mapping) and _source(info).folder is None:
         return {name: as_path(path, info) for name, path in value.items()}
     given = as_list(value, info)
+    if "" in given:
+        raise BadInput(f"{_source(info).label} has an empty path")
     if _source(info).folder is not None and any(each in (".", "./") for each in given):
         raise BadInput('files cannot have "." in a sweep file; name what lies in that folder')
     return [as_path(path, info) for path in given]

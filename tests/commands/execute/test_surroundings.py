@@ -121,6 +121,7 @@ def test_the_control_has_the_boot_args_too(guest_program):
         ({"boot_args": "quiet -- x"}, "cannot have --"),
         ({"boot_args": 'a="b'}, "quotes in pairs"),
         ({"stdin": "absent"}, "absent: No such file"),
+        ({"files": [""]}, "empty path"),
         ({"stdin": "/"}, "Is a directory"),
         ({"sysroot": "absent"}, "not a folder"),
         ({"system_files": ["etc"]}, "starts with /"),

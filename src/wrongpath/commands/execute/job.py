@@ -89,7 +89,7 @@ def exec_job(
     members = inputs.tree.members()
     if (stdin := surroundings.stdin) is not None:
         members["job/stdin"] = Member(stdin if isinstance(stdin, bytes) else stdin.read_bytes())
-    words = ("exec", MAX_WRITTEN_BYTES, MAX_KEPT_BYTES, inputs.program, *args)
+    words: list[str | int] = ["exec", MAX_WRITTEN_BYTES, MAX_KEPT_BYTES, inputs.program, *args]
     return packing.program_job(isa, words, surroundings.environment, members)
 
 
