@@ -46,6 +46,7 @@ void report_loader(void)
 		[CAP_NET_RAW] = "CAP_NET_RAW",
 		[CAP_SYS_ADMIN] = "CAP_SYS_ADMIN",
 		[CAP_SYS_NICE] = "CAP_SYS_NICE",
+		[CAP_SYSLOG] = "CAP_SYSLOG",
 		[CAP_PERFMON] = "CAP_PERFMON",
 		[CAP_BPF] = "CAP_BPF",
 	};

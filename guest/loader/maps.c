@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "buffers.h"
+#include "lab.h"
 #include "report.h"
+#include "unmade.h"
 #include "util.h"
 
 /* Each is in the object's folder, and has a file for some of its maps. */
@@ -71,6 +73,8 @@ static void fill_map(const struct bpf_map *map)
 
 	if (!file)
 		return;
+	if (find_unmade(map))
+		report_refusal("loader", find_unmade(map)->error, find_unmade(map)->reason);
 	memcpy(&sizes, file, sizeof(sizes));
 	if (sizes.key != bpf_map__key_size(map) || sizes.value != bpf_map__value_size(map))
 		die("map %s has keys of %u bytes and values of %u, but the reference gives %u and %u",

@@ -10,7 +10,9 @@
 #include "lab.h"
 #include "maps.h"
 #include "report.h"
+#include "sections.h"
 #include "settings.h"
+#include "unmade.h"
 #include "util.h"
 
 enum { LOG_TRACE = 1, LOG_TOTALS = 4 };
@@ -55,6 +57,13 @@ static unsigned int default_entries(const struct bpf_map *map)
 	case BPF_MAP_TYPE_DEVMAP:
 	case BPF_MAP_TYPE_DEVMAP_HASH:
 	case BPF_MAP_TYPE_XSKMAP:
+	case BPF_MAP_TYPE_SOCKMAP:
+	case BPF_MAP_TYPE_SOCKHASH:
+	case BPF_MAP_TYPE_PROG_ARRAY:
+	case BPF_MAP_TYPE_ARRAY_OF_MAPS:
+	case BPF_MAP_TYPE_HASH_OF_MAPS:
+	case BPF_MAP_TYPE_QUEUE:
+	case BPF_MAP_TYPE_STACK:
 		return DEFAULT_ENTRIES;
 	case BPF_MAP_TYPE_CPUMAP:
 		return MUST(libbpf_num_possible_cpus());
@@ -81,6 +90,13 @@ static void give_size(struct bpf_map *map)
 			 bpf_map__name(map));
 }
 
+/* As Cilium's loader does: Linux refuses more entries than the CPUs that it is built for. */
+static void fit_to_cpus(struct bpf_map *map)
+{
+	if (bpf_map__type(map) == BPF_MAP_TYPE_CPUMAP && bpf_map__max_entries(map) > default_entries(map))
+		MUST(bpf_map__set_max_entries(map, default_entries(map)));
+}
+
 struct bpf_object *open_object(const char *folder)
 {
 	struct bpf_program *program;
@@ -89,6 +105,7 @@ struct bpf_object *open_object(const char *folder)
 	char path[PATH_MAX];
 
 	warnings[0] = unsized[0] = 0;
+	watch_maps(NULL);
 	libbpf_set_print(keep_warning);
 	/* This kernel does not charge BPF against the limit, and we could not raise it. */
 	libbpf_set_memlock_rlim(0);
@@ -104,28 +121,12 @@ struct bpf_object *open_object(const char *folder)
 		/* Each copy of an object has maps of its own. */
 		MUST(bpf_map__set_pin_path(map, NULL));
 		give_size(map);
+		if (bpf_map__inner_map(map))
+			give_size(bpf_map__inner_map(map));
+		fit_to_cpus(map);
 	}
+	watch_maps(object);
 	return object;
-}
-
-/* For sections that are older or newer than this libbpf. */
-static enum bpf_prog_type type_by_prefix(const char *section)
-{
-	static const struct {
-		const char *prefix;
-		enum bpf_prog_type type;
-	} types[] = {
-		{ "socket", BPF_PROG_TYPE_SOCKET_FILTER },
-		{ "xdp", BPF_PROG_TYPE_XDP },
-		{ "classifier", BPF_PROG_TYPE_SCHED_CLS },
-		{ "tc/", BPF_PROG_TYPE_SCHED_CLS },
-		{ "tcx/", BPF_PROG_TYPE_SCHED_CLS },
-	};
-
-	for (unsigned int i = 0; i < ARRAY_SIZE(types); i++)
-		if (!strncmp(section, types[i].prefix, strlen(types[i].prefix)))
-			return types[i].type;
-	return BPF_PROG_TYPE_UNSPEC;
 }
 
 struct bpf_program *choose_program(struct bpf_object *object, const char *name)
@@ -137,8 +138,7 @@ struct bpf_program *choose_program(struct bpf_object *object, const char *name)
 		errno = ENOENT;
 		return NULL;
 	}
-	if (bpf_program__type(program) == BPF_PROG_TYPE_UNSPEC)
-		bpf_program__set_type(program, type_by_prefix(bpf_program__section_name(program)));
+	give_type(object, program);
 	bpf_program__set_autoload(program, true);
 	bpf_program__set_log_buf(program, log_text, sizeof(log_text));
 	bpf_program__set_log_level(program, LOG_TOTALS);
@@ -167,11 +167,13 @@ int __wrap_bpf_prog_load(enum bpf_prog_type type, const char *name, const char *
 	struct request request = { license, code, options };
 	struct load load = { name, type, count, .request = &request };
 
-	log_text[0] = 0;
-	load.fd = __real_bpf_prog_load(type, name, license, code, count, options);
 	/* libbpf also loads programs of its own, to learn the kernel's features. */
 	if (!options || options->log_buf != log_text)
-		return load.fd;
+		return __real_bpf_prog_load(type, name, license, code, count, options);
+	log_text[0] = 0;
+	load.unmade = find_unmade_in(code, count);
+	load.fd = load.unmade ? -load.unmade->error :
+				__real_bpf_prog_load(type, name, license, code, count, options);
 	load.verified_instructions = processed_instructions();
 	return listener(&load);
 }
@@ -212,9 +214,12 @@ static void report_trace(const struct load *load)
 		report_string("trace", log_text);
 }
 
-void report_verifier_refusal(const struct load *load)
+void report_refused_load(const struct load *load)
 {
-	begin_refusal(load->verified_instructions < 0 ? "kernel" : "verifier", -load->fd, log_text);
+	if (load->unmade)
+		begin_refusal("loader", -load->fd, load->unmade->reason);
+	else
+		begin_refusal(load->verified_instructions < 0 ? "kernel" : "verifier", -load->fd, log_text);
 	report_string("program", load->name);
 	report_string("program_type", libbpf_bpf_prog_type_str(load->type) ?: "unknown");
 	if (load->verified_instructions >= 0 && load->verified_instructions <= MAX_TRACED_INSTRUCTIONS)
@@ -224,7 +229,12 @@ void report_verifier_refusal(const struct load *load)
 
 void report_libbpf_refusal(int error)
 {
-	begin_refusal("loader", error, warnings);
+	char *text = warnings;
+
+	/* A map that is missing may be why libbpf gave up. */
+	if (latest_unmade())
+		MUST(asprintf(&text, "%s\n%s", latest_unmade()->reason, warnings));
+	begin_refusal("loader", error, text);
 	report_end();
 }
 
@@ -232,7 +242,7 @@ static int insist(const struct load *load)
 {
 	if (load->fd >= 0)
 		return load->fd;
-	report_verifier_refusal(load);
+	report_refused_load(load);
 	exit_refused();
 }
 

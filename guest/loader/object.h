@@ -14,6 +14,7 @@ struct load {
 	size_t instructions;
 	long verified_instructions;	/* negative if it never reached the verifier */
 	int fd;				/* or a negative errno */
+	const struct unmade *unmade;	/* a map that it uses; the kernel was then not asked */
 	const struct request *request;
 };
 
@@ -38,7 +39,7 @@ const char *verifier_log(void);
 unsigned int verified_instructions(const struct bpf_program *program);
 
 /* These add to the open report. */
-void report_verifier_refusal(const struct load *load);
+void report_refused_load(const struct load *load);
 void report_libbpf_refusal(int error);
 
 #endif

@@ -7,6 +7,7 @@
  */
 #include <errno.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,7 +80,7 @@ static int answer(const struct load *load)
 		report_defences(load->fd);
 		close(load->fd);
 	} else {
-		report_verifier_refusal(load);
+		report_refused_load(load);
 	}
 	end_answer(subject);
 
@@ -152,7 +153,9 @@ static void run_pass(int from, int to)
 	if (WIFSIGNALED(status) && alone) {
 		char text[128];
 
-		snprintf(text, sizeof(text), "the loader was killed: %s", strsignal(WTERMSIG(status)));
+		snprintf(text, sizeof(text), "the loader was killed: %s",
+			 WTERMSIG(status) == SIGKILL ? "the guest has no memory left; raise memory.size_mib" :
+						       strsignal(WTERMSIG(status)));
 		begin_answer(first);
 		begin_refusal("loader", EINTR, text);
 		report_end();

@@ -158,7 +158,7 @@ def test_wrong_references_are_refused(tmp_path, result, cause):
     [
         (FILTER.format("lsm/bpf", "drop"), "drop is in section 'lsm/bpf'"),
         ("int helper(void) { return 1; }", "holds no program"),
-        (FILTER.format("socket", "a") + 'int old[5] SEC("maps");', "legacy"),
+        (FILTER.format("socket", "a") + 'int old[3] SEC("maps");', "legacy"),
         ("int broken(", "does not compile"),
     ],
 )

@@ -97,7 +97,7 @@ def resolve(wishes: Wishes, origin: Path, target: elf.BpfObject) -> Contents:
 class _Encoder:
     def __init__(self, target: elf.BpfObject, sizes: Mapping[str, int]) -> None:
         self._target, self._sizes, self._total = target, sizes, 0
-        self._types = btf.Types(target.path, target.content)
+        self._types = btf.Types(target.path, target.excerpt(()).content)
         sections = self._types.variables()
         self._maps = sections.get(".maps", {})
         self._variables = {

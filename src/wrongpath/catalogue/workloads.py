@@ -27,6 +27,7 @@ Capability = Literal[
     "CAP_NET_RAW",
     "CAP_SYS_ADMIN",
     "CAP_SYS_NICE",
+    "CAP_SYSLOG",
     "CAP_PERFMON",
     "CAP_BPF",
 ]

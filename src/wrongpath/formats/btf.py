@@ -3,7 +3,6 @@
 import ipaddress
 import json
 import re
-import struct
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,30 +17,6 @@ _ALIASES = ("TYPEDEF", "CONST", "VOLATILE", "RESTRICT", "TYPE_TAG", "VAR")
 _NETWORK_ORDER = re.compile(r"__be(16|32|64)")
 _OCTETS = re.compile(r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2})+")
 _POINTER_BYTES = 8
-_MAGIC, _ENUM64, _TYPE_BYTES = 0xEB9F, 19, 12
-# By kind, the bytes after a type's header: once, and for each of its members.
-_EXTRA_BYTES = {1: 4, 3: 12, 14: 4, 17: 4}
-_MEMBER_BYTES = {4: 12, 5: 12, 6: 8, 13: 8, 15: 12, _ENUM64: 12}
-
-
-def check_kinds(path: Path, section: bytes) -> None:
-    """libbpf drops BTF that it cannot read, and then leaves CO-RE accesses as they are."""
-    try:
-        magic, header_bytes, offset, length = struct.unpack_from("<H2xIII", section)
-        at, end = header_bytes + offset, header_bytes + offset + length
-        while magic == _MAGIC and at < end:
-            members, kind = struct.unpack_from("<4xHxB", section, at)
-            kind &= 0x7F
-            if not 1 <= kind <= _ENUM64:
-                raise BadInput(
-                    f"{path} has BTF of the unknown kind {kind}; the lab knows those of Linux 6.12"
-                )
-            at += _TYPE_BYTES + _EXTRA_BYTES.get(kind, 0) + members * _MEMBER_BYTES.get(kind, 0)
-        if magic == _MAGIC and at == end <= len(section):
-            return
-    except struct.error:
-        pass
-    raise BadInput(f"{path} has damaged BTF")
 
 
 def dump(file: Path, *form: str) -> str:

@@ -1,9 +1,10 @@
 """Checks on users' ELF files, so that a wrong one is refused before anything is built."""
 
+import functools
 import io
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,18 +12,18 @@ from typing import Literal
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
-from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
-from wrongpath.formats import btf
+from wrongpath.formats.objects.conventions import for_libbpf
+from wrongpath.formats.objects.excerpt import Excerpt, References
 from wrongpath.support.errors import BadInput, unknown
 
 _MACHINES = {"arm64": "EM_AARCH64", "x86_64": "EM_X86_64"}
 Kind = Literal["socket", "xdp", "tc", "kprobe"]
 _KINDS: dict[Kind, str] = {
     "socket": r"socket.*",
-    "xdp": r"xdp(?!\.frags|/devmap|/cpumap).*",
-    "tc": r"tc|tcx?/.*|classifier.*|action",
+    "xdp": r"xdp(?!\.frags|[/_]devmap|[/_]cpumap).*",
+    "tc": r"tc|tcx?/.*|netkit/.*|classifier.*|action",
     "kprobe": r"k(ret)?probe(/.+)?",
 }
 RUNNABLE = 'SEC("socket"), SEC("xdp"), SEC("tc"), SEC("kprobe/...") and SEC("kretprobe/...")'
@@ -46,6 +47,11 @@ class BpfObject:
     """The programs that it puts into its own program arrays."""
     offsets: dict[str, int]
     """Of each variable in its section."""
+
+    def excerpt(self, programs: Sequence[str], *, with_callees: bool = True) -> Excerpt:
+        """What libbpf is to be given, to load these programs."""
+        with _blaming_damage(self.path):
+            return _references(self.path, self.content).excerpt(programs, with_callees=with_callees)
 
     def kind(self, name: str) -> Kind | None:
         """None for a program that the lab driver cannot run."""
@@ -110,8 +116,14 @@ def _parsed(path: Path, content: bytes) -> Iterator[ELFFile]:
         raise BadInput(f"{path} is not an ELF file")
     if len(content) < _HEADER_BYTES:
         raise _truncated(path, content)
-    try:
+    with _blaming_damage(path):
         yield ELFFile(io.BytesIO(content))
+
+
+@contextmanager
+def _blaming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
     except BadInput:
         raise
     except Exception as error:  # A damaged file trips pyelftools in more ways than ELFError.
@@ -139,7 +151,7 @@ def check_program(path: Path, content: bytes, isa: str) -> None:
 
 
 def parse_bpf(path: Path, content: bytes) -> BpfObject:
-    """The file must be a BPF object that libbpf can load, with a program in it."""
+    """The file must be a BPF object, with a program in it."""
     _check_whole(path, content)
     with _parsed(path, content) as elf:
         if elf["e_machine"] != "EM_BPF":
@@ -154,23 +166,26 @@ def parse_bpf(path: Path, content: bytes) -> BpfObject:
                 f"{path} has the wrong byte order: it is big-endian; "
                 "compile it with clang -target bpfel"
             )
-        if any(section.name.partition("/")[0] == "maps" for section in elf.iter_sections()):
-            raise BadInput(
-                f'{path} defines maps in the legacy "maps" section, which libbpf no longer '
-                'loads; define them in SEC(".maps")'
-            )
-        if types := elf.get_section_by_name(".BTF"):
-            btf.check_kinds(path, types.data())
-        elif elf.get_section_by_name(".maps"):
-            raise BadInput(f"{path} defines maps but has no BTF; compile it with -g")
-        elif elf.get_section_by_name(".BTF.ext"):
-            raise BadInput(f"{path} has .BTF.ext but no BTF, so no CO-RE access could be relocated")
+        if not elf.get_section_by_name(".BTF"):
+            _check_needs_no_types(path, elf)
         programs, varies = _programs(elf), not _VARYING_HELPERS.isdisjoint(_helpers(elf))
-        callees = tuple(dict.fromkeys(name for name in _in_maps(elf) if name in dict(programs)))
+        callees = _references(path, content).callees
         offsets = {each.name: each["st_value"] for each in _symbols(elf, "STT_OBJECT")}
     if not programs:
         raise BadInput(f'{path} holds no program: no function is in a section like SEC("socket")')
     return BpfObject(path, content, dict(programs), varies, callees, offsets)
+
+
+def _check_needs_no_types(path: Path, elf: ELFFile) -> None:
+    if elf.get_section_by_name(".maps"):
+        raise BadInput(f"{path} defines maps but has no BTF; compile it with -g")
+    if elf.get_section_by_name(".BTF.ext"):
+        raise BadInput(f"{path} has .BTF.ext but no BTF, so no CO-RE access could be relocated")
+
+
+@functools.lru_cache(maxsize=8)
+def _references(path: Path, content: bytes) -> References:
+    return References(path, for_libbpf(path, content))
 
 
 def _helpers(elf: ELFFile) -> Iterator[int]:
@@ -196,11 +211,3 @@ def _programs(elf: ELFFile) -> list[tuple[str, str]]:
         for name, section in functions
         if section.name != ".text" and section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
     ]
-
-
-def _in_maps(elf: ELFFile) -> Iterator[str]:
-    """The programs and maps that the definitions of maps name."""
-    relocations, table = map(elf.get_section_by_name, (".rel.maps", ".symtab"))
-    if isinstance(relocations, RelocationSection) and isinstance(table, SymbolTableSection):
-        for relocation in relocations.iter_relocations():
-            yield table.get_symbol(relocation["r_info_sym"]).name

@@ -24,6 +24,7 @@ from wrongpath.jobs import bare, objects, seccomp
 from wrongpath.jobs.borrowed import borrow
 from wrongpath.jobs.cases import workload_case
 from wrongpath.jobs.inputs import Inputs
+from wrongpath.jobs.loading import NO_LOOKUPS, Lookups, loadable
 from wrongpath.jobs.programs import workload_object
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.paths import data_dir
@@ -53,6 +54,7 @@ class Part:
     address: str | None = None
     """Where the client is to connect, if the programs forward from there."""
     inputs: str | None = None
+    lookups: Lookups = NO_LOOKUPS
 
 
 @dataclass(frozen=True)
@@ -121,8 +123,8 @@ class Finder:
 
     def _of_file(self, path: Path) -> Part:
         opened = bare.open_bare(path, self.inputs, self.isa, self.kernel_source)
-        programs = [self.inputs.program] if self.inputs.program else []
-        part = _of_object(path.name, "", opened.object, programs, opened.contents)
+        programs = self.inputs.program.split(",") if self.inputs.program else []
+        part = self._part(path.name, "", opened.object, programs, opened.contents)
         return replace(part, inputs=opened.inputs or "")
 
     def _of_workload(self, name: str | Path) -> Part:
@@ -133,7 +135,7 @@ class Finder:
         case = workload_case(workload.each_case("syscall")[0], 0, self.kernel_source)
         parsed = workload_object(self.isa, workload, self.kernel_source)
         programs = [case.program] if case.program else []
-        part = _of_object(workload.label, workload.origin, parsed, programs, Contents(case.maps))
+        part = self._part(workload.label, workload.origin, parsed, programs, Contents(case.maps))
         return replace(part, both_ways=workload.packet_socket == "both-ways")
 
     def _described(self, path: Path, in_group: bool) -> Attachment:
@@ -149,7 +151,7 @@ class Finder:
             return Attachment(manifest.name, (Part(manifest.name, manifest.origin, code),))
         parsed = self._object(path, manifest)
         filled = contents.resolve(manifest.inputs, path, parsed)
-        part = _of_object(manifest.name, manifest.origin, parsed, manifest.programs, filled)
+        part = self._part(manifest.name, manifest.origin, parsed, manifest.programs, filled)
         if part.sample_hz is None and "sample_hz" in manifest.model_fields_set:
             raise BadInput(f'{path}: sample_hz needs a program in SEC("perf_event")')
         hz = part.sample_hz and manifest.sample_hz
@@ -165,6 +167,38 @@ class Finder:
         borrowed = borrow(manifest.linux_files, self.kernel_source)
         return objects.compile_object(source, self.isa, self.kernel_source, borrowed)
 
+    def _part(
+        self,
+        name: str,
+        origin: str,
+        parsed: elf.BpfObject,
+        programs: Sequence[str],
+        filled: Contents,
+    ) -> Part:
+        held = (*parsed.callees, *filled.callees)
+        attached = tuple(dict.fromkeys(programs or (p for p in parsed.sections if p not in held)))
+        for program in attached:
+            if program not in parsed.sections:
+                raise unknown(f"program of {name}", program, parsed.sections)
+        if not attached:
+            raise BadInput(
+                f"every program of {name} is in a program array; name one with --program"
+            )
+        content, callees, lookups = loadable(
+            parsed, (*attached, *filled.callees), self.isa, self.kernel_source
+        )
+        samples = any(parsed.sections[p].partition("/")[0] == "perf_event" for p in attached)
+        return Part(
+            name,
+            origin,
+            content,
+            attached,
+            replace(filled, callees=(*callees, *filled.callees)),
+            has_socket_filter=any(parsed.kind(program) == "socket" for program in attached),
+            sample_hz=DEFAULT_SAMPLE_HZ if samples else None,
+            lookups=lookups,
+        )
+
 
 @functools.cache
 def _tool(program: Path) -> elf.BpfObject:
@@ -173,25 +207,3 @@ def _tool(program: Path) -> elf.BpfObject:
         raise BadInput(f"{program.name} of {TOOLS_PACKAGE} holds no BPF object")
     origins.note(embedded[0], origins.of([program]))
     return elf.parse_bpf(program, embedded[0])
-
-
-def _of_object(
-    name: str, origin: str, parsed: elf.BpfObject, programs: Sequence[str], filled: Contents
-) -> Part:
-    callees = (*parsed.callees, *filled.callees)
-    attached = tuple(dict.fromkeys(programs or (p for p in parsed.sections if p not in callees)))
-    for program in attached:
-        if program not in parsed.sections:
-            raise unknown(f"program of {name}", program, parsed.sections)
-    if not attached:
-        raise BadInput(f"every program of {name} is in a program array; name one with --program")
-    samples = any(parsed.sections[program] == "perf_event" for program in attached)
-    return Part(
-        name,
-        origin,
-        parsed.content,
-        attached,
-        replace(filled, callees=callees),
-        has_socket_filter=any(parsed.kind(program) == "socket" for program in attached),
-        sample_hz=DEFAULT_SAMPLE_HZ if samples else None,
-    )

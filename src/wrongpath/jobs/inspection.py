@@ -16,7 +16,7 @@ from wrongpath.formats.observed.report import Loader, System, read_report
 from wrongpath.jobs import bare, packing
 from wrongpath.jobs.cases import workload_case
 from wrongpath.jobs.inputs import Inputs
-from wrongpath.jobs.programs import Built, build_workload
+from wrongpath.jobs.programs import Built, build_program, build_workload
 from wrongpath.jobs.workload import workload_job
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.paths import data_dir
@@ -108,7 +108,7 @@ def _open_any(path: Path, inputs: Inputs, isa: str, kernel_source: str | Path | 
 @taped
 def built(isa: str, workload: Workload, seed: int, kernel_source: str | Path | None) -> Built:
     if (file := workload.bare) and workload.case and file.object.kind(workload.case) is None:
-        return Built(file.object.content, workload.case, callees=file.object.callees)
+        return build_program(isa, workload, file.object, [workload.case], kernel_source)
     return build_workload(
         isa, workload, workload_case(workload, seed, kernel_source), kernel_source
     )

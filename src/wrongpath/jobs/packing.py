@@ -23,6 +23,7 @@ _CAPABILITY_BITS = {
     "CAP_NET_RAW": 13,
     "CAP_SYS_ADMIN": 21,
     "CAP_SYS_NICE": 23,
+    "CAP_SYSLOG": 34,
     "CAP_PERFMON": 38,
     "CAP_BPF": 39,
 }

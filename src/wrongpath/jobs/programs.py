@@ -1,6 +1,7 @@
 """A workload's program, in the form that the guest loads."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wrongpath.catalogue.workloads import Workload, read_object
@@ -9,6 +10,7 @@ from wrongpath.formats.elf import BpfObject
 from wrongpath.guest.case import Case
 from wrongpath.jobs import seccomp
 from wrongpath.jobs.borrowed import borrow
+from wrongpath.jobs.loading import NO_LOOKUPS, Lookups, loadable
 from wrongpath.jobs.objects import compile_object
 from wrongpath.support.errors import BadInput
 from wrongpath.support.tape import taped
@@ -28,6 +30,7 @@ class Built:
     """The kernel function that a kprobe program's section names."""
     callees: tuple[str, ...] = ()
     """The programs that tail calls may reach."""
+    lookups: Lookups = NO_LOOKUPS
 
 
 def workload_object(isa: str, workload: Workload, kernel_source: str | Path | None) -> BpfObject:
@@ -57,5 +60,18 @@ def build_workload(
         )
     partner = next((name for name in pair if name != function), "")
     probed = parsed.sections[function].partition("/")[2] if kind == "kprobe" else ""
-    callees = parsed.callees + (workload.bare.contents.callees if workload.bare else ())
-    return Built(parsed.content, function, parsed.varies, partner, probed, callees)
+    built = build_program(isa, workload, parsed, [function, partner], kernel_source)
+    return replace(built, varies=parsed.varies, partner=partner, probed=probed)
+
+
+def build_program(
+    isa: str,
+    workload: Workload,
+    parsed: BpfObject,
+    programs: Sequence[str],
+    kernel_source: str | Path | None,
+) -> Built:
+    """The first of these programs, of whatever type. The others are loaded beside it."""
+    wished = workload.bare.contents.callees if workload.bare else ()
+    content, callees, lookups = loadable(parsed, [*programs, *wished], isa, kernel_source)
+    return Built(content, programs[0], callees=callees + wished, lookups=lookups)

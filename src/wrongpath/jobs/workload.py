@@ -53,7 +53,7 @@ def workload_members(isa: str, workload: Workload, case: Case, built: Built) -> 
         lengths = struct.pack(f"<{len(case.packets)}H", *map(len, case.packets))
         members["job/lengths"] = Member(lengths)
     contents = workload.bare.contents if workload.bare else Contents(case.maps)
-    members |= contents.members("job/workload", built.content)
+    members |= contents.members("job/workload", built.content) | built.lookups.members
     for name, offsets in workload.time_fields.items():
         members[f"job/workload/times/{name}"] = Member(struct.pack(f"<{len(offsets)}I", *offsets))
     return members | {f"job/workload/histograms/{n}": Member(b"") for n in workload.histograms}
@@ -61,6 +61,7 @@ def workload_members(isa: str, workload: Workload, case: Case, built: Built) -> 
 
 def capability_sets(workload: Workload, built: Built, mode: str) -> Sequence[Sequence[Capability]]:
     own = _LEAST_FIRST[workload.kind] if workload.capabilities is None else [workload.capabilities]
+    own = [(*names, *built.lookups.capabilities) for names in own]
     # To bring the loopback up, and to open a packet socket.
     if mode == "syscall" and on_packet_socket(workload):
         return [(*names, "CAP_NET_ADMIN", "CAP_NET_RAW") for names in own]

@@ -66,7 +66,8 @@ def with_libbpf(isa: str, name: str, *more: str) -> Path:
     libraries = root / "usr" / "lib" / _TARGETS[isa].triplet
     archives = [libraries / f"lib{name}.a" for name in ("bpf", "elf", "z", "zstd")]
     folders = [data_dir("guest") / folder for folder in ("loader", name, *more)]
-    return hosted(isa, name, folders, None, root, archives, ["-Wl,--wrap=bpf_prog_load"])
+    wrapped = ["-Wl,--wrap=bpf_prog_load,--wrap=bpf_map_create"]
+    return hosted(isa, name, folders, None, root, archives, wrapped)
 
 
 def bpf_compiler(isa: str) -> list[str]:

@@ -222,7 +222,7 @@ def test_a_wrong_file_is_refused_with_its_cause(tmp_path, command):
         (compiled(tmp_path, FILTER, target="bpfeb").read_bytes(), "wrong byte order"),
     ]
     for section in ("maps", "maps/old"):
-        legacy = FILTER + f'int old[5] __attribute__((section("{section}")));'
+        legacy = FILTER + f'int old[3] __attribute__((section("{section}")));'
         cases.append((compiled(tmp_path, legacy).read_bytes(), "legacy"))
     types = whole.index(b"\x9f\xeb\x01\x00\x18\x00\x00\x00")
     cases += [

@@ -30,7 +30,7 @@ _SOURCES = {
 }
 _LEFT_OUT = re.compile(r"verifier_|btf__|btf_dump_")
 """The verifier's own unit tests, each a few lines of assembly, and files that hold only types."""
-_FORMAT = "1"
+_FORMAT = "2"
 
 
 def suites(name: str | Path) -> tuple[str, ...]:

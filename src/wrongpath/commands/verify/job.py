@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrongpath.catalogue import manifests
+from wrongpath.catalogue.maps import Contents
 from wrongpath.catalogue.workloads import (
     MANIFEST,
     PRIVILEGED,
@@ -18,6 +19,7 @@ from wrongpath.formats.elf import BpfObject
 from wrongpath.formats.observed.refusal import Refusal
 from wrongpath.formats.observed.report import Loader, System, read_report
 from wrongpath.jobs import packing
+from wrongpath.jobs.loading import NO_LOOKUPS, Lookups
 from wrongpath.jobs.objects import open_file
 from wrongpath.jobs.programs import workload_object
 from wrongpath.support import files
@@ -61,6 +63,11 @@ class Candidate:
     content: bytes
     program: str
     section: str
+    lookups: Lookups = NO_LOOKUPS
+    settings: tuple[str, ...] = ()
+    """Those of --maps."""
+    inputs: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -133,14 +140,17 @@ def batches(candidates: Sequence[Candidate]) -> Iterator[list[Candidate]]:
 
 @taped
 def verify_job(isa: str, batch: Sequence[Candidate]) -> bytes:
-    contents = {each.source.name: each.content for each in batch}
-    folders = {name: f"job/objects/{number}" for number, name in enumerate(contents)}
+    folders: dict[tuple[str, bytes], str] = {}
     arguments: list[str | int] = []
+    members: dict[str, Member] = {}
     for each in batch:
-        mask = packing.capability_mask(each.source.capabilities)
-        arguments += [f"/{folders[each.source.name]}", each.program, mask]
-    members = {f"{folders[name]}/object": Member(content) for name, content in contents.items()}
-    return packing.experiment_job(isa, build_verifier(isa), arguments, members, 0, [PRIVILEGED])
+        folder = folders.setdefault((each.source.name, each.content), f"job/objects/{len(folders)}")
+        mask = packing.capability_mask((*each.source.capabilities, *each.lookups.capabilities))
+        arguments += [f"/{folder}", each.program, mask]
+        members |= Contents(settings=each.settings).members(folder, each.content)
+        members |= each.lookups.members
+    most = (*PRIVILEGED, *(name for each in batch for name in each.lookups.capabilities))
+    return packing.experiment_job(isa, build_verifier(isa), arguments, members, 0, [most])
 
 
 def read_answer(folder: Path, number: int) -> Answer:

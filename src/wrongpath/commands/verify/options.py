@@ -5,6 +5,7 @@ from typing import Annotated
 
 from wrongpath.model.options import Argument, Flag
 from wrongpath.model.values import (
+    File,
     Many,
     Name,
     Text,
@@ -22,4 +23,8 @@ class Options:
     _: KW_ONLY
     program: Annotated[
         Text | None, Flag("--program", "NAME", "Only this function of each object. Default: all.")
+    ] = None
+    maps: Annotated[
+        File | None,
+        Flag("--maps", "FILE.toml", "Sizes of maps and global variables, for objects and C files."),
     ] = None

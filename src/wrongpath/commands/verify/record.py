@@ -6,6 +6,7 @@ from wrongpath.model.record import Cause, ProgramMeasurement
 class Verify(ProgramMeasurement):
     COMMAND = "verify"
     NAMED = ("object", "program")
+    ASKED = ("inputs",)
 
     object: str
     """the file's name, or the workload's"""
@@ -13,6 +14,8 @@ class Verify(ProgramMeasurement):
     """the function's name"""
     section: str
     """the ELF section that it is in"""
+    inputs: str | None = None
+    """the file of `--maps`, with a hash"""
     suite: str | None = None
     """in the corpus: `libbpf-tools`, `xdp-tools`, `samples` or `selftests`"""
     application: bool | None = None

@@ -1,14 +1,25 @@
 """`verify`: what the verifier makes of each program, under each mitigation and under `none`."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from wrongpath.catalogue.workloads import Bare
 from wrongpath.commands.verify import corpus
 from wrongpath.commands.verify.analysis import measure
-from wrongpath.commands.verify.job import Candidate, batches, find_source, read_answer, verify_job
+from wrongpath.commands.verify.job import (
+    Candidate,
+    Source,
+    batches,
+    find_source,
+    read_answer,
+    verify_job,
+)
 from wrongpath.commands.verify.options import Options
 from wrongpath.commands.verify.record import Verify
+from wrongpath.jobs.bare import open_bare
+from wrongpath.jobs.inputs import Inputs
+from wrongpath.jobs.loading import loadable
 from wrongpath.lab.job_store import store_job
 from wrongpath.lab.plan import Plan, check_distinct, make_plan
 from wrongpath.lab.recorder import Recorder
@@ -22,6 +33,7 @@ MAX_OBJECTS = 2000
 MAX_RECORDS = 25_000
 
 _UNTIMED = "verify: no program runs, so the sizes and latencies of the core have no effect"
+_UNFILLED = "--maps: entries and tail calls have no effect, since no program runs"
 _UNSEEDED = "--seed: no effect, since verify has no inputs"
 
 
@@ -51,12 +63,13 @@ class VerifyStudy:
                     object=each.source.name,
                     program=each.program,
                     section=each.section,
+                    inputs=each.inputs,
                     suite=each.source.suite,
                     application=each.source.application,
                 )
                 for request, run, control in runs:
                     analyse = functools.partial(_measure, subject, number, run, control)
-                    recorder.add(request, run, subject, analyse, caveats)
+                    recorder.add(request, run, subject, analyse, [*caveats, *each.notes])
         return recorder.records
 
 
@@ -72,25 +85,39 @@ def prepare(experiment: Experiment, options: Options) -> VerifyStudy:
             check_distinct("object", [source.name for source in sources])
         if suites and program is not None:
             raise BadInput("--program picks from named objects, and not from the corpus")
+    if options.maps is not None and (suites or any(source.workload for source in sources)):
+        with about("maps"):
+            raise BadInput("--maps is for object and C files, and not for workloads or the corpus")
     if suites and experiment.mitigations is None:
         experiment = replace(experiment, mitigations=corpus.MITIGATIONS)
     plan = make_plan(experiment, every_mitigation=True)
     for suite in suites:
         sources += corpus.sources(suite, plan.isa, experiment.kernel_source)
-    candidates = []
-    for source in sources:
-        built = source.build(plan.isa, experiment.kernel_source)
-        if program is not None and program not in built.sections:
-            with about("program"):
-                raise unknown(f"program of {source.name}", program, built.sections)
-        candidates += [
-            Candidate(source, built.content, name, section)
-            for name, section in built.sections.items()
-            if program in (None, name)
-        ]
+    candidates = [each for source in sources for each in _candidates(source, plan, options)]
     if (count := len(candidates) * len(plan.points)) > MAX_RECORDS:
         raise BadInput(f"that would make {count:,} records; the limit is {MAX_RECORDS:,}")
     return VerifyStudy(plan, candidates)
+
+
+def _candidates(source: Source, plan: Plan, options: Options) -> Iterator[Candidate]:
+    isa, kernel_source = plan.isa, plan.experiment.kernel_source
+    if options.maps is None:
+        file = Bare(source.build(isa, kernel_source))
+    else:
+        file = open_bare(source.path, Inputs(maps=options.maps), isa, kernel_source)
+    sections, filled = file.object.sections, file.contents
+    if options.program is not None and options.program not in sections:
+        with about("program"):
+            raise unknown(f"program of {source.name}", options.program, sections)
+    notes = (*filled.notes, *([_UNFILLED] if filled.callees or any(filled.maps.values()) else []))
+    # Most programs of an object get the same bytes, which need to be held only once.
+    distinct: dict[bytes, bytes] = {}
+    for name in sections if options.program is None else [options.program]:
+        content, _, lookups = loadable(file.object, [name], isa, kernel_source, with_callees=False)
+        content = distinct.setdefault(content, content)
+        yield Candidate(
+            source, content, name, sections[name], lookups, filled.settings, file.inputs, notes
+        )
 
 
 def _measure(subject: Verify, number: int, run: Run, control_run: Run) -> Verify:

@@ -36,7 +36,9 @@ _ELAPSED = re.compile(r"^verification time .*\n", re.M)
 _MISSING = re.compile(
     r"failed to resolve CO-RE relocation|invalid func unknown#195896080"
     r"|kernel function .*unknown|calling kernel function .* is not allowed"
+    r"|failed to find the address for kernel symbol"
 )
+_SANDBOXED_MAP = "; a sandbox may need several times a map's size, and has a limit of its own"
 
 
 def judge(refusal: Refusal, system: System, control: Refusal | None) -> dict[str, Any]:
@@ -74,7 +76,9 @@ def _obstacle(refusal: Refusal, system: System | None) -> str | None:
     """Why the program was not judged unsafe, if it was not."""
     if refusal.stage == "loader":
         only_errno = f"libbpf cannot load the object, and gives only an errno: {refusal.error}"
-        return refusal.complaint or only_errno
+        is_sandboxed = system and system.policy and system.policy.sandbox != "off"
+        hint = _SANDBOXED_MAP if is_sandboxed and refusal.errno == errno.ENOMEM else ""
+        return (refusal.complaint or only_errno) + hint
     if refusal.stage == "kernel":
         hint = "; it may be built without that type" if refusal.errno == errno.EINVAL else ""
         return (

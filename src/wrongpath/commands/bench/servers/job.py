@@ -84,19 +84,20 @@ def serve_job(
     for number, part in enumerate(attachment.parts):
         folder = f"job/attachments/{number}"
         if part.attached:
-            members |= part.contents.members(folder, part.content)
+            members |= part.contents.members(folder, part.content) | part.lookups.members
         else:
             members[f"{folder}/filter"] = Member(part.content)
         loaded = dict.fromkeys((*part.attached, *part.contents.callees))
         words += [",".join(part.attached), ",".join(loaded)]
         words += [part.sockets, int(part.both_ways), part.sample_hz or 0]
+    lookups = [name for part in attachment.parts for name in part.lookups.capabilities]
     return packing.experiment_job(
         isa,
         build_serve(isa),
         [*words, "--", *command],
         members,
         padding_cycles,
-        [(*PRIVILEGED, "CAP_DAC_OVERRIDE", "CAP_SYS_NICE")],
+        [(*PRIVILEGED, "CAP_DAC_OVERRIDE", "CAP_SYS_NICE", *lookups)],
     )
 
 
