@@ -1,23 +1,13 @@
 #include "attachment.h"
 
-#include <bpf/bpf.h>
-#include <errno.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "buffers.h"
 #include "lab.h"
-#include "loopback.h"
 #include "object.h"
 #include "report.h"
 #include "util.h"
-
-/* BPF_TCX_INGRESS, which is newer than the toolchain's headers. */
-#define TC_INGRESS ((enum bpf_attach_type)46)
 
 #define for_each_loaded(program, attachment)				\
 	bpf_object__for_each_program(program, (attachment)->object)	\
@@ -85,65 +75,6 @@ void load_attachment(struct attachment *attachment)
 	bpf_object__for_each_map(map, attachment->object)
 		if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
 			open_ring_buffer(map);
-}
-
-static void attach_to_sockets(const struct attachment *attachment, int program_fd, int device)
-{
-	for (unsigned int i = 0; i < attachment->sockets; i++) {
-		int fd = MUST(socket(AF_PACKET, SOCK_RAW, 0));
-
-		MUST(setsockopt(fd, SOL_SOCKET, SO_ATTACH_BPF, &program_fd, sizeof(program_fd)));
-		listen_on(device, fd, attachment->both_ways);
-	}
-}
-
-static int open_sampler(unsigned int hz)
-{
-	struct perf_event_attr event = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(event),
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = 1000000000 / hz,
-	};
-
-	return MUST(syscall(SYS_perf_event_open, &event, -1, 0, -1, 0));
-}
-
-/* It stays attached until we end. False, with errno, if the hook does not take it. */
-static bool attach_program(const struct attachment *attachment, struct bpf_program *program,
-			   int device)
-{
-	switch (bpf_program__type(program)) {
-	case BPF_PROG_TYPE_SOCKET_FILTER:
-		attach_to_sockets(attachment, bpf_program__fd(program), device);
-		return true;
-	case BPF_PROG_TYPE_XDP:
-		return bpf_program__attach_xdp(program, device);
-	case BPF_PROG_TYPE_SCHED_CLS:
-		return bpf_link_create(bpf_program__fd(program), device, TC_INGRESS, NULL) >= 0;
-	case BPF_PROG_TYPE_PERF_EVENT:
-		return bpf_program__attach_perf_event(program, open_sampler(attachment->sample_hz));
-	default:
-		return bpf_program__attach(program);
-	}
-}
-
-void attach(const struct attachment *attachment, int device)
-{
-	char *list = strdupa(attachment->attached), text[256];
-
-	for (char *name; (name = strsep(&list, ","));) {
-		struct bpf_program *program = bpf_object__find_program_by_name(attachment->object, name);
-		int error;
-
-		if (attach_program(attachment, program, device))
-			continue;
-		error = errno;
-		snprintf(text, sizeof(text), "%s cannot be attached to %s: %m", name,
-			 bpf_program__section_name(program));
-		open_attachment_report(attachment);
-		report_refusal("loader", error, text);
-	}
 }
 
 void report_attachment(const struct attachment *attachment)

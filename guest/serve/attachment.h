@@ -31,7 +31,6 @@ void report_attached(int program_fd, unsigned int instructions, unsigned int ver
 
 /* A refusal is reported, and ends us. */
 void load_attachment(struct attachment *attachment);
-void attach(const struct attachment *attachment, int device);
 /* Adds a multiple of what each program has run so far. */
 void add_tallies(struct attachment *attachment, int factor);
 void report_attachment(const struct attachment *attachment);

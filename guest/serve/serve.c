@@ -16,6 +16,7 @@
 
 #include "attachment.h"
 #include "client.h"
+#include "hooks.h"
 #include "lab.h"
 #include "layout.h"
 #include "loopback.h"
@@ -163,8 +164,10 @@ int main(int count, char **words)
 	device = raise_loopback();
 	shift_layout(job.seed);
 	MUST(ioctl(LAB_FD, WRONGPATH_SEED_RANDOM, &job.seed));
-	for_each_object(each, &job)
+	for_each_object(each, &job) {
 		load_attachment(each);
+		attach_to_cgroup(each);
+	}
 
 	wait_until_past_a_second(0);
 	/* The server's addresses and the ports must not follow the mitigation. */

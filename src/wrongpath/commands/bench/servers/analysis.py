@@ -7,7 +7,7 @@ from wrongpath.commands.bench import barriers
 from wrongpath.commands.bench.record import ServerCost
 from wrongpath.commands.bench.servers.job import Served, read_parts, read_served
 from wrongpath.formats.observed import loaded
-from wrongpath.jobs.attachments import Attachment
+from wrongpath.jobs.attachments import Attachment, Part
 from wrongpath.lab.analysis import common, refusals
 from wrongpath.model.run_result import Region, RunResult
 from wrongpath.support.errors import RunFailed, blaming
@@ -92,9 +92,16 @@ def _refusal(attachment: Attachment, result: RunResult, baseline: RunResult) -> 
             control = read_parts(baseline.folder, attachment).get(number)
             fields = refusals.judge(part.refusal, part.system, control.refusal if control else None)
             words = "reason" if fields["status"] == "rejected" else "error"
-            fields[words] = f"{attachment.parts[number].name}: {fields[words]}"
+            fields[words] = _blamed(attachment.parts[number], part.refusal.program, fields[words])
             return common.loader_fields(part.system, part.loader) | fields
     return {}
+
+
+def _blamed(part: Part, program: str, words: str) -> str:
+    """The programs of a user's file are attached all or none, so that a cost is never a part's."""
+    if program and part.inputs is not None and len(part.attached) > 1:
+        return f"{program} of {part.name}: {words}; --program can leave it out"
+    return f"{part.name}: {words}"
 
 
 def _program_fields(attachment: Attachment, seen: Served, runs: int) -> dict[str, Any]:
