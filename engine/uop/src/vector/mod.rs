@@ -3,12 +3,14 @@
 //! `a`, `b` and `c` are the three sources. A scalar is a vector of one lane. Bits of a result past
 //! its last lane are zero, but for `Kind::FloatInto`.
 
+mod crypto;
 mod estimate;
 mod float;
 mod integer;
 mod lanes;
 mod movement;
 
+pub use crypto::CryptoOp;
 pub use float::{FloatControl, FloatOp, Negate, Rounding};
 pub use integer::{Finish, IntegerOp};
 pub use lanes::{Lanes, Second, Shape};
@@ -40,6 +42,8 @@ pub enum Kind {
     FloatInto(FloatOp),
     /// Takes no notice of the shape.
     Move(MoveOp),
+    /// Takes no notice of the lanes or the shape.
+    Crypto(CryptoOp),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +62,10 @@ impl VectorOp {
         VectorOp { kind, lanes, shape: Shape::Same, second: Second::Lanes }
     }
 
+    pub const fn crypto(op: CryptoOp) -> VectorOp {
+        VectorOp::new(Kind::Crypto(op), Lanes::new(64, 2))
+    }
+
     pub const fn shaped(self, shape: Shape) -> VectorOp {
         VectorOp { shape, ..self }
     }
@@ -73,7 +81,7 @@ impl VectorOp {
                 Kind::Integer { op, finish, .. } => op == IntegerOp::ShiftInsert || finish.accumulates(),
                 Kind::Float(op) => matches!(op, FloatOp::MultiplyAdd(_)),
                 Kind::FloatInto(_) => true,
-                Kind::Move(_) => false,
+                Kind::Move(_) | Kind::Crypto(_) => false,
             }
     }
 
@@ -82,6 +90,7 @@ impl VectorOp {
             Kind::Integer { op, .. } => op.unit(),
             Kind::Float(op) | Kind::FloatInto(op) => op.unit(),
             Kind::Move(_) => Unit::Vector,
+            Kind::Crypto(op) => op.unit(),
         }
     }
 }
@@ -96,5 +105,6 @@ pub fn execute(op: VectorOp, sources: [u128; 3], imm: u64, control: FloatControl
             (result | (sources[2] & !op.lanes.mask()), exceptions)
         }
         Kind::Move(move_op) => (movement::execute(move_op, op, &sources, imm), 0),
+        Kind::Crypto(crypto_op) => (crypto::execute(crypto_op, &sources, imm), 0),
     }
 }

@@ -17,6 +17,8 @@ pub struct Rules {
     pub rounding: Rounding,
     pub flush_operands: bool,
     pub flush_results: bool,
+    /// In half precision, this stands for both of those.
+    pub flush_half: bool,
     pub default_nan: bool,
     pub alternative_half: bool,
 }
@@ -32,8 +34,9 @@ impl FloatControl {
         self.0 as u16
     }
 
+    /// Only conversions between precisions know Arm's alternative half precision, and they flush no half.
     #[inline]
-    pub(super) fn rules(self) -> Rules {
+    pub(super) fn rules(self, converts: bool) -> Rules {
         let bit = |position: u32| (self.0 >> position) & 1 != 0;
         if self.0 & X86 != 0 {
             Rules {
@@ -41,6 +44,7 @@ impl FloatControl {
                 rounding: [NearestEven, Down, Up, TowardZero][(self.0 >> 13) as usize & 3],
                 flush_operands: bit(6),
                 flush_results: bit(15),
+                flush_half: false,
                 default_nan: false,
                 alternative_half: false,
             }
@@ -50,8 +54,9 @@ impl FloatControl {
                 rounding: [NearestEven, Up, Down, TowardZero][(self.0 >> 22) as usize & 3],
                 flush_operands: bit(24),
                 flush_results: bit(24),
+                flush_half: bit(19) && !converts,
                 default_nan: bit(25),
-                alternative_half: bit(26),
+                alternative_half: bit(26) && converts,
             }
         }
     }

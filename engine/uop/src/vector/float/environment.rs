@@ -1,6 +1,6 @@
 //! What every operation shares: the controls, the flags raised, unpacking, NaNs and rounding.
 
-use super::control::{FloatControl, Rules};
+use super::control::Rules;
 use super::format::Format;
 use super::real::{Real, Rounding};
 use crate::vector::exceptions::{DIVIDE_BY_ZERO, INEXACT, INPUT_DENORMAL, INVALID, OVERFLOW, UNDERFLOW};
@@ -41,8 +41,7 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(control: FloatControl, source_bits: u32, result_bits: u32) -> Environment {
-        let rules = control.rules();
+    pub fn new(rules: Rules, source_bits: u32, result_bits: u32) -> Environment {
         Environment {
             source: Format::new(source_bits, rules.alternative_half),
             result: Format::new(result_bits, rules.alternative_half),
@@ -66,9 +65,10 @@ impl Environment {
         let format = self.source;
         let normal = format.smallest_normal();
         if (1..normal).contains(&(raw & !format.sign())) {
-            let flush = self.rules.flush_operands && format.bits != 16;
-            // Arm reports the operands that it flushes, and x86 those that it does not.
-            if flush != self.rules.x86 {
+            let half = format.bits == 16;
+            let flush = if half { self.rules.flush_half } else { self.rules.flush_operands };
+            // Arm reports the operands that it flushes, and x86 those that it does not. Neither reports a half.
+            if flush != self.rules.x86 && !half {
                 self.exceptions |= INPUT_DENORMAL;
             }
             if flush {
@@ -141,7 +141,7 @@ impl Environment {
             return self.zero(value.negative);
         }
         let tiny = value.scale() < format.lowest_scale() && !self.rounds_to_normal(value, rounding);
-        if tiny && self.rules.flush_results && format.bits != 16 {
+        if tiny && if format.bits == 16 { self.rules.flush_half } else { self.rules.flush_results } {
             self.exceptions |= if self.rules.x86 { UNDERFLOW | INEXACT } else { UNDERFLOW };
             return self.zero(value.negative);
         }

@@ -134,7 +134,8 @@ pub fn execute(
 ) -> (u128, u8) {
     let bits = vector_op.lanes.bits();
     let (source_bits, _) = vector_op.shape.operand_bits(bits);
-    let mut environment = Environment::new(control, source_bits, bits);
+    let rules = control.rules(matches!(op, FloatOp::Convert(_)));
+    let mut environment = Environment::new(rules, source_bits, bits);
     let mut exceptions = 0;
     let result = lanes::map(vector_op, sources, imm, |operands| {
         let lane = one_lane(op, operands, imm, &mut environment);
