@@ -1,6 +1,6 @@
 //! Taking exceptions to EL1, and returning from them.
 
-use crate::pstate::{DAIF, EL1, PAN, Pstate, SP_SELECT, SSBS, TCO, UAO};
+use crate::pstate::{DAIF, DIT, EL1, PAN, Pstate, SP_SELECT, SSBS, TCO, UAO};
 use crate::sysreg::{SCTLR_DSSBS, SCTLR_SPAN};
 use crate::{Arm64, mmu, regs};
 use wrongpath_sim::{Cause, Effect, Fault, Intent, Registers};
@@ -9,6 +9,7 @@ use wrongpath_sim::{Cause, Effect, Fault, Intent, Registers};
 pub mod class {
     pub const UNKNOWN: u64 = 0x00;
     pub const FLOAT_ACCESS: u64 = 0x07;
+    pub const BRANCH_TARGET: u64 = 0x0d;
     pub const SUPERVISOR_CALL: u64 = 0x15;
     pub const SYSTEM_ACCESS: u64 = 0x18;
     pub const INSTRUCTION_ABORT: u64 = 0x20;
@@ -19,6 +20,7 @@ pub mod class {
 
 const SYNCHRONOUS_VECTOR: u64 = 0;
 pub const IRQ_VECTOR: u64 = 0x80;
+const BRANCH_TYPE_SHIFT: u32 = 10;
 const FLAGS_SHIFT: u32 = 28;
 
 /// The status code of an abort.
@@ -43,11 +45,14 @@ impl Arm64 {
             (true, true) => 0x200,
             (false, _) => 0x400,
         };
-        self.stored.spsr = self.pstate.0 | (registers.get(regs::NZCV) << FLAGS_SHIFT);
+        let branch_type = u64::from(std::mem::take(&mut registers.branch_type)) << BRANCH_TYPE_SHIFT;
+        self.stored.spsr = self.pstate.0 | (registers.get(regs::NZCV) << FLAGS_SHIFT) | branch_type;
         self.stored.elr = mmu::branch_target(&self.stored, registers.pc);
         let pan = self.pstate.has(PAN) || self.stored.sctlr & SCTLR_SPAN == 0;
         let ssbs = self.features.ssbs && self.stored.sctlr & SCTLR_DSSBS != 0;
-        self.pstate = Pstate(DAIF | EL1 | SP_SELECT | (u64::from(pan) * PAN) | (u64::from(ssbs) * SSBS));
+        let kept = self.pstate.0 & DIT;
+        self.pstate =
+            Pstate(DAIF | EL1 | SP_SELECT | kept | (u64::from(pan) * PAN) | (u64::from(ssbs) * SSBS));
         self.pstate.update(TCO, u64::from(self.features.mte) * TCO);
         registers.pc = (self.stored.vbar & !0x7ff) + origin + vector;
     }
@@ -92,7 +97,9 @@ impl Arm64 {
         if !matches!(spsr & 0x1f, 0 | 4 | 5) {
             return Effect::Unsupported(format!("an exception return to mode {:#x}", spsr & 0x1f));
         }
-        let optional = (u64::from(self.features.ssbs) * SSBS) | (u64::from(self.features.mte) * TCO);
+        let has = self.features;
+        let optional = (u64::from(has.ssbs) * SSBS) | (u64::from(has.mte) * TCO) | (u64::from(has.dit) * DIT);
+        registers.branch_type = u8::from(has.bti) * ((spsr >> BRANCH_TYPE_SHIFT) as u8 & 3);
         self.pstate = Pstate(spsr & (DAIF | EL1 | SP_SELECT | PAN | UAO | optional));
         registers.set(regs::NZCV, (spsr >> FLAGS_SHIFT) & 15);
         registers.set(regs::MONITOR, 0);

@@ -1,16 +1,6 @@
 //! The ID registers. They advertise what the engine implements, and nothing else.
 
-use serde::{Deserialize, Serialize};
-
-/// What a machine may take away.
-#[derive(Clone, Copy, Deserialize, Serialize)]
-pub struct Features {
-    pub sb: bool,
-    pub ssbs: bool,
-    pub mte: bool,
-    pub pac: bool,
-    pub e0pd: bool,
-}
+use crate::features::Features;
 
 /// Implementer 0 is reserved for software, so Linux applies no core's errata.
 pub const MIDR: u64 = 0x000f_0000;
@@ -24,26 +14,66 @@ pub const DCZID_PROHIBITED: u64 = 1 << 4;
 pub const GMID: u64 = 4;
 
 /// A register of the ID space (op0 3, op1 0, CRn 0, CRm 1 to 7). Those not named read as zero.
-pub fn id_register(crm: u32, op2: u32, features: Features) -> u64 {
-    match (crm, op2) {
-        // ID_AA64PFR0: CSV3 and CSV2, floating point and SIMD, EL1 and EL0 in AArch64 only.
-        (4, 0) => (1 << 60) | (1 << 56) | 0x11,
-        // ID_AA64PFR1: MTE with the asymmetric mode; SSBS, with its MRS and MSR.
-        (4, 1) => (u64::from(features.mte) * (3 << 8)) | (u64::from(features.ssbs) * (2 << 4)),
+pub fn id_register(crm: u32, op2: u32, has: Features) -> u64 {
+    // Each field's lowest bit, its value, and whether the machine has it.
+    let fields: &[(u32, u64, bool)] = match (crm, op2) {
+        // ID_AA64PFR0
+        (4, 0) => &[
+            (0, 1, true),      // EL0, in AArch64 only
+            (4, 1, true),      // EL1
+            (16, 1, has.fp16), // FP
+            (20, 1, has.fp16), // AdvSIMD
+            (28, 1, true),     // RAS
+            (48, 1, has.dit),
+            (56, 1, true), // CSV2
+            (60, 1, true), // CSV3
+        ],
+        // ID_AA64PFR1: SSBS with its MRS and MSR, and MTE with the asymmetric mode.
+        (4, 1) => &[(0, 1, has.bti), (4, 2, has.ssbs), (8, 3, has.mte)],
         // ID_AA64DFR0: the ARMv8 debug architecture, with its minimum of breakpoints and watchpoints.
-        (5, 0) => (1 << 20) | (1 << 12) | 6,
-        // ID_AA64ISAR0: LSE atomics and CRC32.
-        (6, 0) => (2 << 20) | (1 << 16),
-        // ID_AA64ISAR1: SB; LDAPR and LDAPUR; generic and pointer authentication, both with QARMA.
-        (6, 1) => {
-            (u64::from(features.sb) << 36) | (2 << 20) | (u64::from(features.pac) * ((1 << 24) | (1 << 4)))
-        }
-        // ID_AA64MMFR0: 4 KiB granules only, 16-bit ASIDs, 40-bit physical addresses.
-        (7, 0) => (0xf << 24) | (2 << 4) | 2,
-        // ID_AA64MMFR1: PAN.
-        (7, 1) => 1 << 20,
-        // ID_AA64MMFR2: E0PD and UAO.
-        (7, 2) => (u64::from(features.e0pd) << 60) | (1 << 4),
-        _ => 0,
-    }
+        (5, 0) => &[(0, 6, true), (12, 1, true), (20, 1, true)],
+        // ID_AA64ISAR0
+        (6, 0) => &[
+            (4, 2, has.aes),                         // with PMULL
+            (8, 1, has.sha2),                        // SHA1
+            (12, 1 + u64::from(has.sha3), has.sha2), // SHA256, and SHA512
+            (16, 1, true),                           // CRC32
+            (20, 2, true),                           // LSE
+            (28, 1, has.rdm),
+            (32, 1, has.sha3),
+            (36, 1, has.sm4), // SM3
+            (40, 1, has.sm4),
+            (44, 1, has.dotprod),
+            (48, 1, has.fp16),      // FHM
+            (52, 2, has.flagm),     // with FlagM2
+            (56, 2, has.tlbirange), // with TLBIOS
+        ],
+        // ID_AA64ISAR1
+        (6, 1) => &[
+            (0, 2, has.dpb), // with DPB2
+            (4, 1, has.pac), // of addresses, with QARMA
+            (12, 1, has.jscvt),
+            (16, 1, has.fcma),
+            (20, 2, true),    // LRCPC and LRCPC2
+            (24, 1, has.pac), // generic, with QARMA
+            (32, 1, has.frintts),
+            (36, 1, has.sb),
+            (40, 1, has.specres),
+        ],
+        // ID_AA64MMFR0: 40-bit physical addresses, 16-bit ASIDs, 4 KiB granules only.
+        (7, 0) => &[(0, 2, true), (4, 2, true), (24, 15, true)],
+        // ID_AA64MMFR1: HPDS, LOR, and PAN with PAN2.
+        (7, 1) => &[(12, 1, true), (16, 1, true), (20, 2, true)],
+        // ID_AA64MMFR2
+        (7, 2) => &[
+            (0, 1, true), // TTCNP
+            (4, 1, true), // UAO
+            (32, 1, has.lse2),
+            (36, 1, true),          // IDST
+            (48, 1, has.tlbirange), // TTL
+            (60, 1, has.e0pd),
+        ],
+        _ => &[],
+    };
+    fields.iter().map(|&(low, value, present)| (u64::from(present) * value) << low).sum()
 }

@@ -2,6 +2,7 @@
 
 mod decode;
 mod exception;
+mod features;
 mod identity;
 mod mmu;
 mod mte;
@@ -14,5 +15,6 @@ mod regs;
 mod sysreg;
 mod system;
 
+pub use features::FEATURES;
 pub use platform::boot::boot;
 pub use system::Arm64;

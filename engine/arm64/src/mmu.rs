@@ -1,5 +1,6 @@
 //! Stage 1 translation with 4 KiB granules. Software manages the access and dirty flags.
 
+use crate::features::Features;
 use crate::sysreg::{SCTLR_MMU, SCTLR_WXN, Stored};
 use wrongpath_sim::{Cause, Mapping, Ram, Walk};
 
@@ -16,6 +17,7 @@ pub const KERNEL_WRITE_PAN: u8 = 7;
 pub const TCR_A1: u32 = 22;
 // The first bits of TCR's fields that come in pairs, for the lower and upper addresses.
 const TCR_TBI0: u32 = 37;
+const TCR_HPD0: u32 = 41;
 pub const TCR_TBID0: u32 = 51;
 pub const TCR_E0PD0: u32 = 55;
 
@@ -72,7 +74,13 @@ pub fn address_space(state: &Stored) -> u16 {
     if bit(state.tcr, 36) { asid } else { asid & 0xff }
 }
 
-pub fn walk(state: &Stored, mte: bool, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
+pub fn walk(
+    state: &Stored,
+    has: &Features,
+    ram: &Ram,
+    address: u64,
+    walk: &mut Walk,
+) -> Result<Mapping, Cause> {
     if state.sctlr & SCTLR_MMU == 0 {
         if address >> 40 != 0 {
             return Err(Cause::Unmapped(0));
@@ -84,6 +92,7 @@ pub fn walk(state: &Stored, mte: bool, ram: &Ram, address: u64, walk: &mut Walk)
             rights: u8::MAX,
             global: true,
             tagged: false,
+            guarded: false,
         });
     }
     let upper = bit(address, 55);
@@ -96,7 +105,7 @@ pub fn walk(state: &Stored, mte: bool, ram: &Ram, address: u64, walk: &mut Walk)
 
     let input = address & ((1 << input_bits) - 1);
     let mut table = state.ttbr[usize::from(upper)] & 0x0000_ffff_ffff_fff8;
-    let mut inherited = 0;
+    let (mut inherited, inherits) = (0, !bit(state.tcr, TCR_HPD0 + u32::from(upper)));
     let mut level = 3 - ((input_bits - 13) / 9) as u8;
     loop {
         let shift = 12 + 9 * (3 - level);
@@ -104,14 +113,15 @@ pub fn walk(state: &Stored, mte: bool, ram: &Ram, address: u64, walk: &mut Walk)
         match (descriptor & 3, level) {
             (3, 0..=2) => {
                 (table, level) = (descriptor & ADDRESS_BITS, level + 1);
-                inherited |= descriptor;
+                inherited |= if inherits { descriptor } else { 0 };
             }
             (3, 3) | (1, 1 | 2) if !bit(descriptor, 10) => return Err(Cause::NotAccessed(level)),
             (3, 3) | (1, 1 | 2) => {
                 let phys = (descriptor & ADDRESS_BITS) >> shift << shift;
                 let rights = rights(descriptor, inherited, state.sctlr & SCTLR_WXN != 0);
-                let tagged = mte && state.mair.to_le_bytes()[(descriptor >> 2) as usize & 7] == TAGGED;
-                return Ok(Mapping { phys, shift, level, rights, global: !bit(descriptor, 11), tagged });
+                let tagged = has.mte && state.mair.to_le_bytes()[(descriptor >> 2) as usize & 7] == TAGGED;
+                let (global, guarded) = (!bit(descriptor, 11), has.bti && bit(descriptor, 50));
+                return Ok(Mapping { phys, shift, level, rights, global, tagged, guarded });
             }
             _ => return Err(Cause::Unmapped(level)),
         }

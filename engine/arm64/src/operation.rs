@@ -11,6 +11,8 @@ pub enum Operation {
     InvalidateTlb,
     EmptyInstructionCache,
     TranslateAddress,
+    /// CFP, DVP and CPP.
+    RestrictPrediction,
     SupervisorCall,
     Breakpoint,
     ExceptionReturn,
@@ -25,6 +27,8 @@ pub enum Operation {
     /// A system instruction that EL1 has not allowed at EL0.
     SystemTrap,
     FloatTrap,
+    /// An indirect branch may not land here.
+    BadBranchTarget,
     /// A branch has left a tag in the program counter.
     TaggedPc,
     MisalignedPc,
@@ -40,6 +44,7 @@ impl Operation {
             InvalidateTlb,
             EmptyInstructionCache,
             TranslateAddress,
+            RestrictPrediction,
             SupervisorCall,
             Breakpoint,
             ExceptionReturn,
@@ -50,6 +55,7 @@ impl Operation {
             Unknown,
             SystemTrap,
             FloatTrap,
+            BadBranchTarget,
             TaggedPc,
             MisalignedPc,
         ]

@@ -1,4 +1,4 @@
-//! PSTATE without its flags, in the layout of SPSR_EL1.
+//! PSTATE without its flags and BTYPE, in the layout of SPSR_EL1.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,7 @@ pub const DAIF: u64 = 0xf << 6;
 pub const SSBS: u64 = 1 << 12;
 pub const PAN: u64 = 1 << 22;
 pub const UAO: u64 = 1 << 23;
+pub const DIT: u64 = 1 << 24;
 pub const TCO: u64 = 1 << 25;
 
 #[derive(Clone, Copy, Deserialize, Serialize)]

@@ -3,24 +3,29 @@
 use crate::Arm64;
 use crate::identity::{CTR, DCZID, DCZID_PROHIBITED, GMID, MIDR, MPIDR, id_register};
 use crate::mmu::{TCR_A1, TCR_E0PD0, TCR_TBID0};
-use crate::pstate::{DAIF, EL1, PAN, SP_SELECT, SSBS, TCO, UAO};
+use crate::pstate::{DAIF, DIT, EL1, PAN, SP_SELECT, SSBS, TCO, UAO};
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::{Effect, Registers, TlbScope};
 use wrongpath_uop::Ordering;
 use wrongpath_uop::vector::FloatControl;
 
 pub const SCTLR_MMU: u64 = 1;
+pub const SCTLR_NAA: u64 = 1 << 6;
 pub const SCTLR_UMA: u64 = 1 << 9;
+pub const SCTLR_ENRCTX: u64 = 1 << 10;
 pub const SCTLR_DZE: u64 = 1 << 14;
 pub const SCTLR_UCT: u64 = 1 << 15;
 pub const SCTLR_WXN: u64 = 1 << 19;
 pub const SCTLR_SPAN: u64 = 1 << 23;
 pub const SCTLR_UCI: u64 = 1 << 26;
+/// BT1 is the next bit.
+pub const SCTLR_BT0: u64 = 1 << 35;
 pub const SCTLR_DSSBS: u64 = 1 << 44;
 const SCTLR_BIG_ENDIAN: u64 = 3 << 24;
 
 /// AHP, DN, FZ and the rounding mode. Floating-point exceptions cannot trap.
 const FPCR_BITS: u64 = 0x1f << 22;
+const FPCR_FZ16: u64 = 1 << 19;
 const FPSR_EXCEPTIONS: u64 = 0x9f;
 /// The saturation flag moves from bit 27 to the free bit 6 of `Registers::float_exceptions`.
 const FPSR_SATURATION: u64 = 1 << 27;
@@ -49,6 +54,7 @@ const UAO_BIT: Name = (3, 0, 4, 2, 4);
 const CTR_EL0: Name = (3, 3, 0, 0, 1);
 const DCZID_EL0: Name = (3, 3, 0, 0, 7);
 const DAIF_BITS: Name = (3, 3, 4, 2, 1);
+pub const DIT_BIT: Name = (3, 3, 4, 2, 5);
 pub const SSBS_BIT: Name = (3, 3, 4, 2, 6);
 pub const FPCR: Name = (3, 3, 4, 4, 0);
 pub const FPSR: Name = (3, 3, 4, 4, 1);
@@ -61,6 +67,11 @@ const MDSCR: Name = (2, 0, 0, 2, 2);
 /// Whether it is half of a key for pointer authentication.
 pub fn is_key(name: Name) -> bool {
     matches!(name, (3, 0, 2, 1 | 2, 0..=3) | (3, 0, 2, 3, 0 | 1))
+}
+
+/// ACTLR, AFSR0, AFSR1 and AMAIR, which hold nothing here; and LORSA to LORC, since there are no regions.
+fn ignores_writes(name: Name) -> bool {
+    matches!(name, (3, 0, 1, 0, 1) | (3, 0, 5, 1, 0 | 1) | (3, 0, 10, 3, 0) | (3, 0, 10, 4, 0..=3))
 }
 
 /// The registers that simply hold what was written.
@@ -87,6 +98,7 @@ pub struct Stored {
     cntkctl: u64,
     csselr: u64,
     mdscr: u64,
+    disr: u64,
 }
 
 impl Stored {
@@ -107,6 +119,7 @@ impl Stored {
             TFSRE0 => &mut self.tfsr[0],
             TFSR => &mut self.tfsr[1],
             (3, 0, 12, 0, 0) => &mut self.vbar,
+            (3, 0, 12, 1, 1) => &mut self.disr,
             (3, 0, 13, 0, 1) => &mut self.contextidr,
             (3, 0, 14, 1, 0) => &mut self.cntkctl,
             (3, 2, 0, 0, 0) => &mut self.csselr,
@@ -121,6 +134,8 @@ pub fn write_ordering(name: Name) -> Ordering {
     match name {
         // Younger instructions do not depend on these, unless they are system operations too.
         DAIF_BITS | FPSR | TPIDRRO | TFSR | TFSRE0 | (3, 0, 4, 0, _) | (3, 3, 14, ..) => Ordering::Relaxed,
+        // No latency here depends on data, so this changes nothing.
+        DIT_BIT => Ordering::Relaxed,
         TCO_BIT => Ordering::TagOverride,
         _ => Ordering::Flush,
     }
@@ -150,6 +165,7 @@ impl Arm64 {
             PAN_BIT => Some(PAN),
             UAO_BIT => Some(UAO),
             DAIF_BITS => Some(DAIF),
+            DIT_BIT => Some(DIT),
             SSBS_BIT => Some(SSBS),
             TCO_BIT => Some(TCO),
             _ => None,
@@ -185,6 +201,9 @@ impl Arm64 {
             DCZID_EL0 => DCZID | DCZID_PROHIBITED,
             // REVIDR, CCSIDR, CLIDR and AIDR: no cache is described, so one checkpoint serves all sizes.
             (3, 0, 0, 0, 6) | (3, 1, 0, 0, 0 | 1 | 7) => 0,
+            // ERRIDR and LORID: there are no error records, and no limited ordering regions.
+            (3, 0, 5, 3, 0) | (3, 0, 10, 4, 7) => 0,
+            _ if ignores_writes(name) => 0,
             _ => match Arm64::pstate_bits(name) {
                 Some(bits) => self.pstate.0 & bits,
                 None => *self.stored.place(name)?,
@@ -211,7 +230,10 @@ impl Arm64 {
             (3, 3, 14, timer @ (2 | 3), register @ 0..=2) => {
                 self.platform.write_timer(timer as usize - 2, register, value, now)
             }
-            FPCR => registers.float_control = FloatControl((value & FPCR_BITS) as u32),
+            FPCR => {
+                let bits = FPCR_BITS | (u64::from(self.features.fp16) * FPCR_FZ16);
+                registers.float_control = FloatControl((value & bits) as u32)
+            }
             FPSR => {
                 registers.float_exceptions =
                     ((value & FPSR_EXCEPTIONS) | ((value & FPSR_SATURATION) >> 21)) as u8
@@ -222,6 +244,7 @@ impl Arm64 {
             SCTLR if value & SCTLR_BIG_ENDIAN != 0 => return None,
             // Linux turns off breakpoints, watchpoints and the OS locks, which are never on.
             (2, 0, 0, _, 4..=7) | (2, 0, 1, 0 | 3, 4) if value == 0 => {}
+            _ if ignores_writes(name) => {}
             _ => match Arm64::pstate_bits(name) {
                 Some(bits) => self.pstate.update(bits, value),
                 None => *self.stored.place(name)? = value,

@@ -2,18 +2,21 @@
 
 use crate::decode::{self, Mode};
 use crate::exception::{IRQ_VECTOR, class, fault_status};
-use crate::identity::Features;
+use crate::features::Features;
 use crate::operation::Operation;
 use crate::pac::{self, Key, Step};
 use crate::platform::Platform;
-use crate::pstate::{DAIF, EL1, IRQ_MASK, PAN, Pstate, SP_SELECT, SSBS, TCO, UAO};
-use crate::sysreg::{self, SCTLR_DZE, SCTLR_SPAN, SCTLR_UCI, SCTLR_UMA, SSBS_BIT, Stored, TCR};
+use crate::pstate::{DAIF, DIT, EL1, IRQ_MASK, PAN, Pstate, SP_SELECT, SSBS, TCO, UAO};
+use crate::sysreg::{
+    self, SCTLR_BT0, SCTLR_DZE, SCTLR_ENRCTX, SCTLR_NAA, SCTLR_SPAN, SCTLR_UCI, SCTLR_UMA, SSBS_BIT, Stored,
+    TCR,
+};
 use crate::{mmu, regs};
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::config::{Architecture, Arm64Costs, BarrierKeys};
 use wrongpath_sim::{
-    Cause, Context, Effect, Fault, HostCall, Intent, Mapping, PhysicalMemory, Ram, Registers, System,
-    TagCheck, TlbScope, Walk,
+    Cause, Context, Effect, Fault, HostCall, Intent, Mapping, PAGE_BYTES, PhysicalMemory, Predictions, Ram,
+    Registers, System, TagCheck, TlbScope, Walk,
 };
 use wrongpath_uop::{Reg, Uop};
 
@@ -28,12 +31,12 @@ pub struct Arm64 {
 impl Arm64 {
     /// At EL1, with the MMU off and interrupts masked.
     pub fn reset(architecture: &Architecture) -> Result<Arm64, String> {
-        let [sb, ssbs, mte, pac, e0pd] = architecture.features(["sb", "ssbs", "mte", "pac", "e0pd"])?;
+        let features = Features::of(architecture)?;
         let mut stored = Stored::default();
         stored.sctlr = SCTLR_SPAN;
         Ok(Arm64 {
-            features: Features { sb, ssbs, mte, pac, e0pd },
-            pstate: Pstate(DAIF | EL1 | SP_SELECT | (u64::from(ssbs) * SSBS)),
+            features,
+            pstate: Pstate(DAIF | EL1 | SP_SELECT | (u64::from(features.ssbs) * SSBS)),
             stored,
             platform: Platform::new(architecture),
         })
@@ -49,7 +52,20 @@ impl Arm64 {
             float: float_enable == 3 || (float_enable == 1 && el1),
             cache_maintenance: el1 || self.stored.sctlr & SCTLR_UCI != 0,
             zero_line: el1 || self.stored.sctlr & SCTLR_DZE != 0,
+            unaligned_ordered: self.stored.sctlr & SCTLR_NAA != 0,
+            strict_landings: self.stored.sctlr & (SCTLR_BT0 << u32::from(el1)) != 0,
         }
+    }
+
+    fn decode_under(&self, guard: Option<u8>, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> Option<u8> {
+        match bytes.first_chunk() {
+            _ if pc != mmu::without_top_byte(pc) => out.push(Operation::TaggedPc.serial(0)),
+            Some(&word) if pc % 4 == 0 => {
+                decode::instruction(u32::from_le_bytes(word), pc, self.mode(), self.features, guard, out)
+            }
+            _ => out.push(Operation::MisalignedPc.serial(0)),
+        }
+        Some(4)
     }
 
     fn access_register(
@@ -82,6 +98,7 @@ impl Arm64 {
             (0, 4) => self.pstate.update(PAN, all),
             (0, 5) => self.pstate.update(SP_SELECT, all),
             (3, 1) => self.pstate.update(SSBS, all),
+            (3, 2) => self.pstate.update(DIT, all),
             (3, 4) => self.pstate.update(TCO, all),
             _ if !self.pstate.has(EL1) && self.stored.sctlr & SCTLR_UMA == 0 => {
                 return self.trap_system_access(registers, word);
@@ -92,10 +109,27 @@ impl Arm64 {
         Effect::Value(0)
     }
 
-    /// AT S1E1R, S1E1W, S1E0R and S1E0W.
+    /// No predictor tells contexts apart, so all lose what it has learnt. No value is predicted.
+    fn restrict_prediction(&mut self, registers: &mut Registers, word: u32) -> Effect {
+        match sysreg::name(word).4 {
+            _ if !self.pstate.has(EL1) && self.stored.sctlr & SCTLR_ENRCTX == 0 => {
+                self.trap_system_access(registers, word)
+            }
+            4 => Effect::Forget(Predictions::Branches),
+            7 => Effect::Forget(Predictions::Prefetches),
+            _ => Effect::Value(0),
+        }
+    }
+
+    /// AT S1E1R, S1E1W, S1E0R and S1E0W; and S1E1RP and S1E1WP, which heed PAN.
     fn translate_address(&mut self, ram: &Ram, word: u32, address: u64) -> Effect {
         let rights = [mmu::KERNEL_READ, mmu::KERNEL_WRITE, mmu::USER_READ, mmu::USER_WRITE];
-        let right = rights[sysreg::name(word).4 as usize];
+        let right = match sysreg::name(word) {
+            (.., 9, write) if self.pstate.has(PAN) => {
+                [mmu::KERNEL_READ_PAN, mmu::KERNEL_WRITE_PAN][write as usize]
+            }
+            (.., kind) => rights[kind as usize],
+        };
         let mapping = if self.bars(address, right) {
             Err(Cause::Barred)
         } else {
@@ -112,15 +146,21 @@ impl Arm64 {
     }
 }
 
-/// What a TLBI removes. Its last-level forms remove the same, since no TLB caches a table.
+/// What a TLBI removes. Its last-level forms remove the same, since no TLB caches a table. The hint
+/// of a level is ignored.
 fn tlb_scope(word: u32, operand: u64) -> TlbScope {
     let space = Some((operand >> 48) as u16);
-    let address = Some(((operand << 20) as i64 >> 8) as u64);
-    match sysreg::name(word).4 {
+    let (.., crm, op2) = sysreg::name(word);
+    let (address, more_bytes) = if matches!(crm, 2 | 5 | 6) {
+        let (number, scale) = ((operand >> 39) & 31, (operand >> 44) & 3);
+        ((operand << 27) as i64 >> 15, ((number + 1) << (5 * scale + 1)) * PAGE_BYTES - 1)
+    } else {
+        ((operand << 20) as i64 >> 8, 0)
+    };
+    match op2 {
         0 => TlbScope::default(),
-        2 => TlbScope { space, address: None },
-        1 | 5 => TlbScope { space, address },
-        _ => TlbScope { space: None, address },
+        2 => TlbScope::of(space, None),
+        _ => TlbScope { space: space.filter(|_| op2 & 2 == 0), address: Some(address as u64), more_bytes },
     }
 }
 
@@ -153,14 +193,11 @@ impl System for Arm64 {
     }
 
     fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> Option<u8> {
-        match bytes.first_chunk() {
-            _ if pc != mmu::without_top_byte(pc) => out.push(Operation::TaggedPc.serial(0)),
-            Some(&word) if pc % 4 == 0 => {
-                decode::instruction(u32::from_le_bytes(word), pc, self.mode(), self.features, out)
-            }
-            _ => out.push(Operation::MisalignedPc.serial(0)),
-        }
-        Some(4)
+        self.decode_under(None, bytes, pc, out)
+    }
+
+    fn decode_guarded(&self, bytes: &[u8], pc: u64, branch_type: u8, out: &mut Vec<Uop>) -> Option<u8> {
+        self.decode_under(Some(branch_type), bytes, pc, out)
     }
 
     #[inline(always)]
@@ -174,7 +211,7 @@ impl System for Arm64 {
     }
 
     fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
-        mmu::walk(&self.stored, self.features.mte, ram, address, walk)
+        mmu::walk(&self.stored, &self.features, ram, address, walk)
     }
 
     #[inline]
@@ -228,8 +265,9 @@ impl System for Arm64 {
             Operation::InvalidateTlb => Effect::Invalidate(tlb_scope(word, operand)),
             Operation::EmptyInstructionCache => Effect::EmptyInstructionCache,
             Operation::TranslateAddress => self.translate_address(memory, word, operand),
+            Operation::RestrictPrediction => self.restrict_prediction(registers, word),
             Operation::SupervisorCall => {
-                registers.pc = registers.pc.wrapping_add(4);
+                (registers.pc, registers.branch_type) = (registers.pc.wrapping_add(4), 0);
                 self.trap(registers, class::SUPERVISOR_CALL, comment);
                 Effect::Jumped
             }
@@ -249,13 +287,18 @@ impl System for Arm64 {
             Operation::Unknown => match disarm64::decoder::decode(word) {
                 Some(known) => {
                     let text = known.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-                    Effect::Unsupported(format!("the instruction `{text}` ({word:#010x})"))
+                    let kind = if (word >> 25) & 15 == 2 { "SVE " } else { "" };
+                    Effect::Unsupported(format!("the {kind}instruction `{text}` ({word:#010x})"))
                 }
                 None => self.trap(registers, class::UNKNOWN, 0),
             },
             Operation::SystemTrap => self.trap_system_access(registers, word),
             // The syndrome says that the instruction's condition was "always".
             Operation::FloatTrap => self.trap(registers, class::FLOAT_ACCESS, 0x1e << 20),
+            Operation::BadBranchTarget => {
+                let branch_type = registers.branch_type.into();
+                self.trap(registers, class::BRANCH_TARGET, branch_type)
+            }
             Operation::TaggedPc => {
                 let address = registers.pc;
                 registers.pc = mmu::branch_target(&self.stored, address);

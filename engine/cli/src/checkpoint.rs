@@ -11,7 +11,7 @@ use wrongpath_uop::tag::LineTags;
 use wrongpath_uop::vector::FloatControl;
 
 const MAGIC: &[u8] = b"wrongpath checkpoint";
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
 #[derive(Deserialize, Serialize)]
 struct Saved<S> {
@@ -19,6 +19,7 @@ struct Saved<S> {
     system: S,
     registers: Vec<(u64, u64)>,
     pc: u64,
+    branch_type: u8,
     float_control: u32,
     float_exceptions: u8,
     now: u64,
@@ -38,6 +39,7 @@ pub fn save<S: System + Serialize>(guest: &Guest<S>, architecture: Architecture)
         system: &guest.system,
         registers: registers.low.into_iter().zip(registers.high).collect(),
         pc: registers.pc,
+        branch_type: registers.branch_type,
         float_control: registers.float_control.0,
         float_exceptions: registers.float_exceptions,
         now: guest.now,
@@ -99,6 +101,7 @@ pub fn restore<S: System + DeserializeOwned>(
         low: low.try_into().map_err(|_| DAMAGED)?,
         high: high.try_into().map_err(|_| DAMAGED)?,
         pc: saved.pc,
+        branch_type: saved.branch_type,
         float_control: FloatControl(saved.float_control),
         float_exceptions: saved.float_exceptions,
     };

@@ -41,7 +41,11 @@ pub struct Place {
     pub phys: u64,
     /// The physical address of the page after `pc`.
     pub next_page: Option<u64>,
+    pub guard: Guard,
 }
+
+/// In a guarded page, the [`Uop::branch_type`] of the instruction before.
+pub type Guard = Option<u8>;
 
 /// Micro-ops hold absolute addresses, so the virtual address is part of the key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,11 +57,15 @@ struct Key {
 impl Key {
     const NONE: Key = Key { pc: 0, pages_and_mode: u64::MAX };
 
-    /// Physical page numbers have 27 bits at most.
+    /// Physical page numbers have 25 bits at most.
     #[inline(always)]
-    fn new(Place { pc, phys, next_page }: Place, mode: u8) -> Key {
+    fn new(Place { pc, phys, next_page, guard }: Place, mode: u8) -> Key {
         let next = next_page.map_or(0, |page| page / PAGE_BYTES + 1);
-        Key { pc, pages_and_mode: (next << 36) | ((phys / PAGE_BYTES) << 8) | u64::from(mode) }
+        let guard = guard.map_or(0, |branch_type| u64::from(branch_type) + 1);
+        Key {
+            pc,
+            pages_and_mode: (next << 38) | ((phys / PAGE_BYTES) << 12) | (guard << 8) | u64::from(mode),
+        }
     }
 
     #[inline(always)]
@@ -95,8 +103,8 @@ impl CodeCache {
 
     /// A block within one page that was used of late. This is all that the cores' hot paths do.
     #[inline(always)]
-    pub fn recent(&self, pc: u64, phys: u64, mode: u8) -> Option<&Block> {
-        let key = Key::new(Place { pc, phys, next_page: None }, mode);
+    pub fn recent(&self, pc: u64, phys: u64, guard: Guard, mode: u8) -> Option<&Block> {
+        let key = Key::new(Place { pc, phys, next_page: None, guard }, mode);
         let (found, block) = &self.recent[key.slot()];
         (*found == key).then_some(block)
     }
@@ -121,7 +129,8 @@ impl CodeCache {
         block
     }
 
-    fn decode<S: System>(&mut self, system: &S, ram: &Ram, Place { pc, phys, next_page }: Place) -> Block {
+    fn decode<S: System>(&mut self, system: &S, ram: &Ram, place: Place) -> Block {
+        let Place { pc, phys, next_page, mut guard } = place;
         let in_page = ram.slice(phys, (PAGE_BYTES - phys % PAGE_BYTES) as usize);
         let joined = next_page.map(|page| [in_page, ram.slice(page, MAX_INSTRUCTION_BYTES)].concat());
         let bytes = joined.as_deref().unwrap_or(in_page);
@@ -129,7 +138,14 @@ impl CodeCache {
         loop {
             let (first, offset) = (self.uops.len(), block.bytes);
             let at = pc.wrapping_add(offset.into());
-            let Some(length) = system.decode(&bytes[offset as usize..], at, &mut self.uops) else { break };
+            let rest = &bytes[offset as usize..];
+            let decoded = match &mut guard {
+                Some(branch_type) => {
+                    system.decode_guarded(rest, at, std::mem::take(branch_type), &mut self.uops)
+                }
+                None => system.decode(rest, at, &mut self.uops),
+            };
+            let Some(length) = decoded else { break };
             let last = self.uops.len() - 1;
             for (at, uop) in self.uops.iter_mut().enumerate().skip(first) {
                 *uop = Uop { offset: offset as u16, length, first: at == first, last: at == last, ..*uop };

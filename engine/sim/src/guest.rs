@@ -1,10 +1,10 @@
 //! The architectural state, and the steps that change it in the same way on both cores.
 
-use crate::code::{Block, CodeCache, Place};
+use crate::code::{Block, CodeCache, Guard, Place};
 use crate::ram::low_bytes;
 use crate::{
-    Cause, Context, Effect, Fault, HostCall, Intent, Mapping, NEVER, PAGE_BYTES, PhysicalMemory, Ram, Span,
-    System, TlbScope, Walk,
+    Cause, Context, Effect, Fault, HostCall, Intent, Mapping, NEVER, PAGE_BYTES, PhysicalMemory, Predictions,
+    Ram, Span, System, TlbScope, Walk,
 };
 use wrongpath_uop::vector::FloatControl;
 use wrongpath_uop::{Reg, Uop};
@@ -18,13 +18,22 @@ pub struct Registers {
     pub low: [u64; 256],
     pub high: [u64; 256],
     pub pc: u64,
+    /// The [`Uop::branch_type`] of the instruction before.
+    pub branch_type: u8,
     pub float_control: FloatControl,
     pub float_exceptions: u8,
 }
 
 impl Registers {
     pub fn at(pc: u64) -> Registers {
-        Registers { low: [0; 256], high: [0; 256], pc, float_control: FloatControl(0), float_exceptions: 0 }
+        Registers {
+            low: [0; 256],
+            high: [0; 256],
+            pc,
+            branch_type: 0,
+            float_control: FloatControl(0),
+            float_exceptions: 0,
+        }
     }
 
     #[inline(always)]
@@ -81,6 +90,7 @@ pub(crate) enum Sequel {
     Jumped,
     Invalidate(TlbScope),
     EmptyInstructionCache,
+    Forget(Predictions),
     Return(Event),
 }
 
@@ -148,25 +158,25 @@ impl<S: System> Guest<S> {
         self.system.walk(&self.ram, self.system.untagged(address), &mut Walk::default())
     }
 
-    /// Translates by a walk of the page tables, with no TLB. Also says whether the page has tags.
+    /// Translates by a walk of the page tables, with no TLB. Also gives [`Mapping::is_marked`].
     pub(crate) fn translate(&self, address: u64, intent: Intent, right: u8) -> Result<(u64, bool), Fault> {
         self.mapping(address, right)
-            .and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.tagged)))
+            .and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.is_marked(intent))))
             .map_err(|cause| Fault { address, intent, cause })
     }
 
     /// The decoded code at an address that is mapped to `phys`.
     #[inline(always)]
-    pub(crate) fn block(&mut self, pc: u64, phys: u64) -> Result<Block, Fault> {
-        match self.code.recent(pc, phys, self.context.mode) {
+    pub(crate) fn block(&mut self, pc: u64, phys: u64, guard: Guard) -> Result<Block, Fault> {
+        match self.code.recent(pc, phys, guard, self.context.mode) {
             Some(&block) => Ok(block),
-            None => self.find_block(pc, phys),
+            None => self.find_block(pc, phys, guard),
         }
     }
 
     #[inline(never)]
-    pub(crate) fn find_block(&mut self, pc: u64, phys: u64) -> Result<Block, Fault> {
-        let (place, mode) = (Place { pc, phys, next_page: None }, self.context.mode);
+    pub(crate) fn find_block(&mut self, pc: u64, phys: u64, guard: Guard) -> Result<Block, Fault> {
+        let (place, mode) = (Place { pc, phys, next_page: None, guard }, self.context.mode);
         let block = self.code.find_or_decode(&self.system, &self.ram, place, mode);
         if block.instructions != 0 {
             return Ok(block);
@@ -291,6 +301,7 @@ impl<S: System> Guest<S> {
             }
             Effect::Invalidate(scope) => Sequel::Invalidate(scope),
             Effect::EmptyInstructionCache => Sequel::EmptyInstructionCache,
+            Effect::Forget(predictions) => Sequel::Forget(predictions),
             Effect::Host(call) => Sequel::Return(Event::Host(call)),
             Effect::WaitForInterrupt => match self.system.interrupt_at() {
                 NEVER => return stopped(Stop::Halted { pc }),
@@ -304,7 +315,7 @@ impl<S: System> Guest<S> {
             return sequel;
         }
         if !matches!(sequel, Sequel::Jumped) {
-            self.registers.pc = pc.wrapping_add(uop.length.into());
+            (self.registers.pc, self.registers.branch_type) = (pc.wrapping_add(uop.length.into()), 0);
         }
         self.instructions += 1;
         self.refresh();

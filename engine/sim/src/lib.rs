@@ -24,7 +24,9 @@ pub use ooo::OutOfOrderCore;
 pub use physical::PhysicalMemory;
 pub use ram::{PAGE_BYTES, Ram};
 pub use span::Span;
-pub use system::{Cause, Context, Effect, Fault, HostCall, Intent, Mapping, System, TlbScope, Walk};
+pub use system::{
+    Cause, Context, Effect, Fault, HostCall, Intent, Mapping, Predictions, System, TlbScope, Walk,
+};
 pub use tags::TagCheck;
 
 /// A cycle that does not come.

@@ -60,9 +60,17 @@ pub struct Mapping {
     pub global: bool,
     /// Whether its memory has tags.
     pub tagged: bool,
+    /// Whether an indirect branch into its code must land on a fitting instruction.
+    pub guarded: bool,
 }
 
 impl Mapping {
+    /// For a fetch, whether it is guarded; for any other access, whether it has tags.
+    #[inline(always)]
+    pub(crate) fn is_marked(&self, intent: Intent) -> bool {
+        if intent == Intent::Fetch { self.guarded } else { self.tagged }
+    }
+
     /// The physical address, if the mapping grants this right.
     #[inline(always)]
     pub fn resolve(&self, address: u64, right: u8) -> Result<u64, Cause> {
@@ -126,6 +134,21 @@ pub struct TlbScope {
     /// Only this address space; global entries go too if an address is named.
     pub space: Option<u16>,
     pub address: Option<u64>,
+    /// So many bytes after that address go too.
+    pub more_bytes: u64,
+}
+
+impl TlbScope {
+    pub fn of(space: Option<u16>, address: Option<u64>) -> TlbScope {
+        TlbScope { space, address, more_bytes: 0 }
+    }
+}
+
+/// What a core has learnt from earlier code.
+#[derive(Clone, Copy, Debug)]
+pub enum Predictions {
+    Branches,
+    Prefetches,
 }
 
 /// An m5op.
@@ -145,6 +168,7 @@ pub enum Effect {
     Trapped,
     Invalidate(TlbScope),
     EmptyInstructionCache,
+    Forget(Predictions),
     WaitForInterrupt,
     Host(HostCall),
     /// The engine lacks what is named.
@@ -172,6 +196,11 @@ pub trait System {
     /// Appends the micro-ops of the instruction at the start of `bytes`, and gives its length; or
     /// nothing, if the bytes end before it does. A branch is its instruction's last micro-op.
     fn decode(&self, bytes: &[u8], pc: u64, out: &mut Vec<Uop>) -> Option<u8>;
+
+    /// The same in a guarded page, where the instruction before had this [`Uop::branch_type`].
+    fn decode_guarded(&self, _bytes: &[u8], _pc: u64, _branch_type: u8, _out: &mut Vec<Uop>) -> Option<u8> {
+        unreachable!("this ISA guards no pages")
+    }
 
     /// An address without the bits that translation ignores.
     fn untagged(&self, address: u64) -> u64;

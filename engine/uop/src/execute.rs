@@ -102,6 +102,11 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             core.set_flags(if condition.holds(core.source(2)) { flags } else { otherwise.into() });
             return core.done();
         }
+        Op::MapFlags => (uop.imm >> (4 * (a & 15))) & 15,
+        Op::NarrowFlags { bits } => {
+            let overflow = ((a >> bits) ^ (a >> (bits - 1))) & flags::OVERFLOW;
+            result_flags(a, 64 - u32::from(bits)) | (core.source(2) & flags::CARRY) | overflow
+        }
         Op::Select { condition, invert, increment } => {
             let other = invert_if(invert, b(uop, core)).wrapping_add(increment.into());
             if condition.holds(core.source(2)) { a } else { other }

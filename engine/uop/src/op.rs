@@ -37,6 +37,12 @@ pub enum Op {
         subtract: bool,
         otherwise: u8,
     },
+    /// The four bits of the immediate that the flags in `a` number.
+    MapFlags,
+    /// The flags of `a` as a result of so many bits, whose next bit is its true sign. The carry is that of `c`.
+    NarrowFlags {
+        bits: u8,
+    },
     /// `a` if the condition holds for `c`, else `b`, inverted and then incremented as asked.
     Select {
         condition: Condition,
@@ -107,7 +113,7 @@ pub enum Op {
 
     /// To the immediate. The destination gets the next instruction's address.
     Jump(Flow),
-    /// To `a`. The destination gets the next instruction's address.
+    /// To `a`. The destination gets the next instruction's address. The immediate is its [`crate::Uop::branch_type`].
     JumpIndirect(Flow),
     /// To the immediate, if the condition holds for `a` or-ed with source 1.
     BranchIf(Condition),
@@ -170,6 +176,8 @@ pub struct Access {
     pub modifies: bool,
     /// The address bits that must be zero.
     pub alignment_mask: u8,
+    /// They need not be, if what would be aligned lies within 16 aligned bytes.
+    pub loosely_aligned: bool,
     /// Its pointer's tag is never compared with the memory's.
     pub unchecked: bool,
 }
@@ -182,6 +190,7 @@ impl Access {
             unprivileged: false,
             modifies: false,
             alignment_mask: 0,
+            loosely_aligned: false,
             unchecked: false,
         }
     }
@@ -192,6 +201,12 @@ impl Access {
 
     pub const fn without_check(self) -> Access {
         Access { unchecked: true, ..self }
+    }
+
+    #[inline(always)]
+    pub fn is_misaligned(self, address: u64) -> bool {
+        let (low, mask) = (address as u8, self.alignment_mask);
+        low & mask != 0 && !(self.loosely_aligned && (low & 15) + mask < 16)
     }
 
     /// The value that a load of these raw bytes gives. Bytes past the access may hold anything.

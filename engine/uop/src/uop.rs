@@ -99,6 +99,13 @@ impl Uop {
         Uop { modifier, shift: shift as u8, ..self }
     }
 
+    /// What it asks of the next instruction, if that lies in a guarded page. The ISA gives each number its
+    /// meaning, from 1 to 3. Zero asks nothing.
+    #[inline(always)]
+    pub fn branch_type(&self) -> u8 {
+        if let Op::JumpIndirect(_) = self.op { self.imm as u8 } else { 0 }
+    }
+
     /// What a load writes to its register, given just the bytes that it read.
     #[inline(always)]
     pub fn loaded(&self, raw: u128) -> u128 {

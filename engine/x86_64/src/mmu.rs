@@ -66,6 +66,7 @@ fn find(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Foun
                 rights: rights(in_all, in_any, state.cr0 & CR0_WRITE_PROTECT != 0),
                 global: entry & GLOBAL != 0 && state.cr4 & CR4_GLOBAL_PAGES != 0,
                 tagged: false,
+                guarded: false,
             };
             return Ok(Found { mapping, accessed: in_all & ACCESSED != 0, dirty: entry & DIRTY != 0 });
         }

@@ -85,7 +85,7 @@ impl Stored {
         match number {
             2 => Effect::Value(0),
             // There is one address space, and global pages outlive it.
-            3 => Effect::Invalidate(TlbScope { space: Some(0), address: None }),
+            3 => Effect::Invalidate(TlbScope::of(Some(0), None)),
             _ => Effect::Invalidate(TlbScope::default()),
         }
     }

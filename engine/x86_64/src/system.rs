@@ -121,7 +121,7 @@ impl X86_64 {
                 }
             }
             Operation::InvalidatePage => {
-                return Ok(Effect::Invalidate(TlbScope { space: None, address: Some(operand) }));
+                return Ok(Effect::Invalidate(TlbScope::of(None, Some(operand))));
             }
             Operation::SetFlags => return Ok(self.change_flags(registers, self.system_flags | argument)),
             Operation::ClearFlags => return Ok(self.change_flags(registers, self.system_flags & !argument)),

@@ -136,9 +136,10 @@ fn maintenance(word: Word, mode: Mode, out: &mut Vec<Uop>) -> Option<()> {
                 zero_line(address, Access::of(16).without_check(), out);
             }
         }
-        (3, 10 | 14, 3 | 5) if !mode.cache_maintenance => out.push(trap),
-        // CGVAC and CGDVAC; CIGVAC and IGVAC; CIGDVAC and IGDVAC.
-        (3, 10, 3 | 5) => out.push(line(LineOp::Clean)),
+        (3, 12 | 13, _) if !word.has.dpb => return None,
+        (3, 10 | 12..=14, 3 | 5) if !mode.cache_maintenance => out.push(trap),
+        // CGVAC, CGDVAC and their forms for persistence; CIGVAC and IGVAC; CIGDVAC and IGDVAC.
+        (3, 10 | 12 | 13, 3 | 5) => out.push(line(LineOp::Clean)),
         (3, 14, 3) | (0, 6, 3) => out.push(line(LineOp::FlushTags)),
         (3, 14, 5) | (0, 6, 5) => out.extend([LineOp::Flush, LineOp::FlushTags].map(line)),
         _ => return None,

@@ -1,5 +1,6 @@
 //! An instruction word, and the fields that many encodings share.
 
+use crate::features::Features;
 use wrongpath_uop::Reg;
 use wrongpath_uop::flags::{CARRY, Condition, NEGATIVE, OVERFLOW, ZERO};
 
@@ -9,6 +10,8 @@ pub struct Word {
     pub pc: u64,
     /// The stack pointer that register 31 names in the current mode.
     pub sp: Reg,
+    /// What the machine has.
+    pub has: Features,
 }
 
 impl Word {

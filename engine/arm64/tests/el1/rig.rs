@@ -2,7 +2,7 @@
 
 use crate::machine;
 use serde_json::{Value, json};
-use wrongpath_arm64::Arm64;
+use wrongpath_arm64::{Arm64, FEATURES};
 use wrongpath_sim::{Counters, Event, FastCore, Guest, OutOfOrderCore, Ram, Registers};
 use wrongpath_uop::Reg;
 
@@ -75,15 +75,10 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(changes: &[(&str, Value)], detailed: bool) -> Rig {
-        let base = [
-            ("core.vector_registers", json!(64)),
-            ("features.sb", json!(true)),
-            ("features.ssbs", json!(true)),
-            ("features.mte", json!(true)),
-            ("features.pac", json!(true)),
-            ("features.e0pd", json!(true)),
-        ];
-        let machine = machine::machine::<Arm64>(&[&base, changes].concat());
+        let on = FEATURES.map(|name| format!("features.{name}"));
+        let mut base: Vec<_> = on.iter().map(|key| (key.as_str(), json!(true))).collect();
+        base.push(("core.vector_registers", json!(64)));
+        let machine = machine::machine::<Arm64>(&[&base[..], changes].concat());
         let system = Arm64::reset(&machine.architecture()).unwrap();
         let guest = Guest::new(system, Registers::at(CODE), Ram::new(0, 1 << 20), 0);
         let detailed = detailed.then(|| OutOfOrderCore::new::<Arm64>(&machine, Counters::default()));

@@ -2,14 +2,14 @@
 
 use crate::machine::machine;
 use serde_json::json;
-use wrongpath_arm64::Arm64;
+use wrongpath_arm64::{Arm64, FEATURES};
 use wrongpath_sim::config::Machine;
 use wrongpath_sim::{FastCore, Guest};
 use wrongpath_x86_64::X86_64;
 
 pub fn arm64() -> (Machine, Guest<Arm64>) {
-    let on = ["features.sb", "features.ssbs", "features.mte", "features.pac", "features.e0pd"];
-    let mut changes = on.map(|key| (key, json!(true))).to_vec();
+    let on = FEATURES.map(|name| format!("features.{name}"));
+    let mut changes: Vec<_> = on.iter().map(|key| (key.as_str(), json!(true))).collect();
     changes.push(("core.vector_registers", json!(64)));
     let machine = machine::<Arm64>(&changes);
     // MOV X0, #0x300000 and MSR CPACR_EL1, X0 are the header's two instructions.

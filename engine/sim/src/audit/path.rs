@@ -186,7 +186,7 @@ impl Path {
     pub fn step<S: System>(&mut self, guest: &mut Guest<S>, view: &View) -> Result<Step, End> {
         let found = guest.translate(self.pc, Intent::Fetch, guest.context.fetch).ok();
         let (phys, _) = found.filter(|&(phys, _)| guest.ram.contains(phys)).ok_or(End::Stuck)?;
-        let block = guest.block(self.pc, phys).map_err(|_| End::Stuck)?;
+        let block = guest.block(self.pc, phys, None).map_err(|_| End::Stuck)?;
         if view.rules.is_program(self.pc) {
             self.site = self.pc;
         }
@@ -382,7 +382,7 @@ fn forwarding_span<S: System>(
         Ok::<_, crate::Cause>((phys, page.tagged))
     };
     let span = Span::locate(address, access.bytes, find).ok()?;
-    if address as u8 & access.alignment_mask != 0 || !guest.in_ram(&span) {
+    if access.is_misaligned(address) || !guest.in_ram(&span) {
         return None;
     }
     let check = guest.tag_check_unless(checks_suspended, &span, address, access, intent);

@@ -9,7 +9,7 @@ use crate::code::Block;
 use crate::guest::Sequel;
 use crate::{Cause, Event, Fault, Guest, Intent, Observer, PAGE_BYTES, Span, Stop, System};
 pub use history::LineHistory;
-use shortcuts::Shortcuts;
+use shortcuts::{GUARDED, Shortcuts};
 use step::{Outcome, Step};
 use trace::SingleStep;
 pub use trace::{BlockCounts, Pace};
@@ -119,13 +119,17 @@ impl FastCore {
         trace: &mut T,
     ) -> Result<(), Event> {
         let pc = guest.registers.pc;
-        let Some(phys) = self.shortcuts.get(guest.context.fetch, pc, 1) else {
-            return self.map_code(guest).map_err(Event::Stopped);
+        let (phys, guard) = match self.shortcuts.get(guest.context.fetch, pc, 1) {
+            Some(phys) => (phys, None),
+            None => match self.shortcuts.get(guest.context.fetch + GUARDED, pc, 1) {
+                Some(phys) => (phys, Some(guest.registers.branch_type)),
+                None => return self.map_code(guest).map_err(Event::Stopped),
+            },
         };
         // Field by field, so that it stays in the host's registers.
-        let (start, end, instructions, bytes) = match guest.code.recent(pc, phys, guest.context.mode) {
+        let (start, end, instructions, bytes) = match guest.code.recent(pc, phys, guard, guest.context.mode) {
             Some(block) => (block.start, block.end, block.instructions, block.bytes),
-            None => match guest.find_block(pc, phys) {
+            None => match guest.find_block(pc, phys, guard) {
                 Ok(block) => (block.start, block.end, block.instructions, block.bytes),
                 Err(fault) => return guest.take_fault(fault).map_err(Event::Stopped),
             },
@@ -143,9 +147,10 @@ impl FastCore {
         let mut next = block.start as usize;
         loop {
             let (at, outcome) = self.run_uops(guest, trace, next, block, pc.wrapping_add(block.bytes.into()));
-            if let Outcome::Jump(target) = outcome {
+            if let Outcome::Jump(target, branch_type) = outcome {
                 trace.ran(guest, Some(target));
                 stop_at(guest, trace, target, block.instructions);
+                guest.registers.branch_type = branch_type;
                 return Ok(());
             }
             trace.ran(guest, None);
@@ -203,15 +208,15 @@ impl FastCore {
                 outcome => return (block.end as usize - uops.len() - 1, outcome),
             }
         }
-        (0, Outcome::Jump(block_end))
+        (0, Outcome::Jump(block_end, 0))
     }
 
     #[inline(never)]
     fn map_code<S: System>(&mut self, guest: &mut Guest<S>) -> Result<(), Stop> {
         let (pc, right) = (guest.registers.pc, guest.context.fetch);
         match guest.translate(pc, Intent::Fetch, right) {
-            Ok((phys, _)) if guest.ram.contains(phys) => {
-                self.shortcuts.add(right, pc, phys);
+            Ok((phys, guarded)) if guest.ram.contains(phys) => {
+                self.shortcuts.add(right + u8::from(guarded) * GUARDED, pc, phys);
                 Ok(())
             }
             Ok(_) => guest.take_fault(Fault { address: pc, intent: Intent::Fetch, cause: Cause::Bus }),
@@ -252,7 +257,7 @@ impl FastCore {
         let address = address(uop, guest.registers.get(uop.sources[0]), guest.registers.get(uop.sources[1]));
         let fault = |cause| Fault { address, intent, cause };
         let access = uop.op.access();
-        if address as u8 & access.alignment_mask != 0 {
+        if access.is_misaligned(address) {
             return Err(fault(Cause::Misaligned));
         }
         let right = guest.right(intent, access.unprivileged);
@@ -299,6 +304,9 @@ impl FastCore {
 #[inline(always)]
 fn stop_at<S>(guest: &mut Guest<S>, trace: &mut impl Trace, pc: u64, instructions: u32) {
     guest.registers.pc = pc;
+    if instructions != 0 {
+        guest.registers.branch_type = 0;
+    }
     guest.instructions += u64::from(instructions);
     guest.now += trace.cycles(instructions.into());
 }

@@ -3,7 +3,9 @@
 use crate::PAGE_BYTES;
 
 const PAGES: usize = 1024;
-const RIGHTS: usize = 8;
+/// Added to the right to fetch, for the pages that are guarded.
+pub const GUARDED: u8 = 8;
+const RIGHTS: usize = 16;
 const PAGE_MASK: u64 = !(PAGE_BYTES - 1);
 
 #[derive(Clone, Copy, Default)]

@@ -10,7 +10,8 @@ use wrongpath_uop::{Access, Executor, LineOp, Uop};
 #[derive(Clone, Copy)]
 pub enum Outcome {
     Next,
-    Jump(u64),
+    /// With its [`Uop::branch_type`].
+    Jump(u64, u8),
     /// Nothing was done: the access has no shortcut.
     Access(Intent),
     ArithmeticFault,
@@ -105,7 +106,7 @@ impl Executor for Step<'_> {
 
     #[inline(always)]
     fn finish_instruction(&mut self) -> Outcome {
-        Outcome::Jump(self.block_end)
+        Outcome::Jump(self.block_end, 0)
     }
 
     #[inline(always)]
@@ -115,7 +116,7 @@ impl Executor for Step<'_> {
 
     #[inline(always)]
     fn branch(&mut self, taken: bool, target: u64) -> Outcome {
-        Outcome::Jump(if taken { target } else { self.block_end })
+        Outcome::Jump(if taken { target } else { self.block_end }, self.uop.branch_type())
     }
 
     #[inline(always)]

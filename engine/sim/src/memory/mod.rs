@@ -192,11 +192,17 @@ impl Memory {
         filled_at + self.caches[self.caches.len() - 1].latency_cycles
     }
 
+    pub fn forget_strides(&mut self) {
+        if let Some(prefetcher) = &mut self.prefetcher {
+            *prefetcher = StridePrefetcher::new();
+        }
+    }
+
     pub fn empty_instruction_cache(&mut self) {
         self.caches[L1I].empty();
     }
 
-    /// The physical address and whether it has tags, or the fault; and when that is known.
+    /// The physical address and [`Mapping::is_marked`], or the fault; and when that is known.
     #[inline(always)]
     pub fn translate<S: System>(
         &mut self,
@@ -217,7 +223,10 @@ impl Memory {
             Some(entry) => (Ok(entry.mapping), entry.ready_at),
             None => self.refill(guest, address, fetch),
         };
-        (mapping.and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.tagged))), known_at)
+        (
+            mapping.and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.is_marked(intent)))),
+            known_at,
+        )
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ pub struct Entry {
     pub mapping: Mapping,
     /// When the walk that fills it ends.
     pub ready_at: u64,
+    /// Of its first byte.
     address: u64,
     space: u16,
     /// Zero in an empty entry.
@@ -74,7 +75,13 @@ impl Tlb {
         let at =
             self.set(address, mapping.shift).min_by_key(|&at| self.entries[at].used_at).expect("one way");
         self.uses += 1;
-        self.entries[at] = Entry { mapping, ready_at, address, space, used_at: self.uses };
+        self.entries[at] = Entry {
+            mapping,
+            ready_at,
+            address: address >> mapping.shift << mapping.shift,
+            space,
+            used_at: self.uses,
+        };
         self.hints[(address >> 12) as usize % HINTS] = at as u32;
     }
 
@@ -86,7 +93,9 @@ impl Tlb {
         for entry in &mut self.entries {
             let in_space =
                 |space| if entry.mapping.global { scope.address.is_some() } else { entry.space == space };
-            if scope.address.is_none_or(|address| entry.covers(address)) && scope.space.is_none_or(in_space) {
+            let in_range =
+                |first| entry.covers(first) || entry.address.wrapping_sub(first) <= scope.more_bytes;
+            if scope.address.is_none_or(in_range) && scope.space.is_none_or(in_space) {
                 entry.used_at = 0;
             }
         }

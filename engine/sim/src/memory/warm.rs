@@ -65,7 +65,7 @@ impl Memory {
         let found = self.translate(guest, &mut (), address, intent, unprivileged).0.ok();
         if found.is_none() {
             let address = Some(guest.system.untagged(address));
-            self.invalidate(TlbScope { space: Some(guest.context.space), address });
+            self.invalidate(TlbScope::of(Some(guest.context.space), address));
         }
         found
     }

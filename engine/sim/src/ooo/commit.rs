@@ -4,7 +4,7 @@
 use super::OutOfOrderCore;
 use super::entry::LoadState;
 use crate::guest::Sequel;
-use crate::{Cause, Counter, Event, Fault, Guest, Intent, Observer, Stop, System, TlbScope};
+use crate::{Cause, Counter, Event, Fault, Guest, Intent, Observer, Predictions, Stop, System, TlbScope};
 use wrongpath_uop::{Barrier, Op, Ordering, Reg, Unit};
 
 impl OutOfOrderCore {
@@ -48,7 +48,7 @@ impl OutOfOrderCore {
             if let Err(fault) = performed {
                 if !matches!(fault.cause, Cause::TagMismatch | Cause::Barred) {
                     let address = Some(guest.system.untagged(fault.address));
-                    self.memory.invalidate(TlbScope { space: Some(guest.context.space), address });
+                    self.memory.invalidate(TlbScope::of(Some(guest.context.space), address));
                 }
                 let taken = guest.take_fault(fault);
                 return self.enter_handler(guest, observer, taken);
@@ -94,7 +94,7 @@ impl OutOfOrderCore {
         guest.registers.float_exceptions |= entry.float_exceptions;
         self.mid_instruction = !entry.uop.last;
         if entry.uop.last {
-            guest.registers.pc = entry.next_pc;
+            (guest.registers.pc, guest.registers.branch_type) = (entry.next_pc, entry.uop.branch_type());
             guest.instructions += 1;
         }
         if entry.uop.op.is_branch() {
@@ -178,10 +178,22 @@ impl OutOfOrderCore {
             Sequel::Next | Sequel::Jumped => {}
             Sequel::Invalidate(scope) => self.memory.invalidate(scope),
             Sequel::EmptyInstructionCache => self.memory.empty_instruction_cache(),
+            Sequel::Forget(predictions) => {
+                // A squash winds the histories back, so it comes first.
+                self.squash(observer, self.flight.head);
+                self.forget(predictions);
+            }
             Sequel::Return(event) => return Err(event),
         }
         self.restart(guest, observer);
         self.front.resume_at += stall_cycles;
         Ok(())
+    }
+
+    pub(super) fn forget(&mut self, predictions: Predictions) {
+        match predictions {
+            Predictions::Branches => self.predictor.forget(),
+            Predictions::Prefetches => self.memory.forget_strides(),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::OutOfOrderCore;
 use super::entry::Entry;
 use crate::config::{LINE_BYTES, Machine};
-use crate::{Cause, Fault, Guest, Intent, NEVER, Observer, System};
+use crate::{Cause, Fault, Guest, Intent, NEVER, Observer, Registers, System};
 use wrongpath_uop::{Flow, Op, Uop};
 
 pub struct FrontEnd {
@@ -105,9 +105,12 @@ impl OutOfOrderCore {
         observer.accessing(pc);
         let (phys, known_at) = self.memory.translate(guest, observer, pc, Intent::Fetch, false);
         let found = phys
-            .and_then(|(phys, _)| if guest.ram.contains(phys) { Ok(phys) } else { Err(Cause::Bus) })
+            .and_then(|page| if guest.ram.contains(page.0) { Ok(page) } else { Err(Cause::Bus) })
             .map_err(|cause| Fault { address: pc, intent: Intent::Fetch, cause })
-            .and_then(|phys| Ok((phys, guest.block(pc, phys)?)));
+            .and_then(|(phys, guarded)| {
+                let guard = guarded.then(|| self.latest_branch_type(&guest.registers));
+                Ok((phys, guest.block(pc, phys, guard)?))
+            });
         match found {
             Ok((phys, block)) => {
                 self.front.page = guest.ram.page_index(phys) as u32;
@@ -123,6 +126,15 @@ impl OutOfOrderCore {
                 self.front.resume_at = NEVER;
                 false
             }
+        }
+    }
+
+    /// That of the instruction before the fetch address, on the predicted path.
+    fn latest_branch_type(&self, registers: &Registers) -> u8 {
+        if self.flight.len() == 0 {
+            registers.branch_type
+        } else {
+            self.flight[self.flight.tail - 1].uop.branch_type()
         }
     }
 

@@ -42,7 +42,7 @@ impl OutOfOrderCore {
         let entry = &mut self.flight[position];
         let access = entry.uop.op.access();
         let mut known_at = guest.now;
-        let located = if address as u8 & access.alignment_mask != 0 {
+        let located = if access.is_misaligned(address) {
             Err((address, Cause::Misaligned))
         } else {
             Span::locate(

@@ -98,6 +98,16 @@ impl Predictor {
         }
     }
 
+    pub fn forget(&mut self) {
+        self.global_history = 0;
+        self.local_histories.fill(0);
+        [&mut self.local, &mut self.global, &mut self.prefers_global]
+            .into_iter()
+            .for_each(|votes| votes.0.fill(0));
+        [&mut self.targets, &mut self.indirect].into_iter().for_each(|targets| targets.0.fill((0, 0)));
+        self.stack.fill(0);
+    }
+
     #[inline(always)]
     fn local_slot(&self, pc: u64) -> usize {
         (pc >> self.pc_shift) as usize & (self.local_histories.len() - 1)

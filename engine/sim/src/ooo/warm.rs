@@ -78,6 +78,7 @@ impl Trace for Warming<'_> {
         match sequel {
             Sequel::Invalidate(scope) => self.core.memory.invalidate(*scope),
             Sequel::EmptyInstructionCache => self.core.memory.empty_instruction_cache(),
+            Sequel::Forget(predictions) => self.core.forget(*predictions),
             _ => {}
         }
     }

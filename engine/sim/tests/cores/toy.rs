@@ -61,7 +61,15 @@ impl System for Toy {
         let (rights, address) = (u8::from(address & FORBIDDEN == 0), address & !FORBIDDEN);
         // Neighbouring data pages trade places, so that an access across them is really split.
         let phys = (address & !0xfff) ^ if address >= DATA { 0x1000 } else { 0 };
-        let mapping = Mapping { phys, shift: 12, level: 3, rights, global: true, tagged: address >= DATA };
+        let mapping = Mapping {
+            phys,
+            shift: 12,
+            level: 3,
+            rights,
+            global: true,
+            tagged: address >= DATA,
+            guarded: false,
+        };
         if address < UNMAPPED { Ok(mapping) } else { Err(Cause::Unmapped(3)) }
     }
 

@@ -26,6 +26,10 @@ pub enum IntegerOp {
     MultiplyHalves,
     /// The sum of the distances between their bytes.
     ByteDistances,
+    /// The sum of the products of their bytes.
+    ByteProducts {
+        signed: bool,
+    },
 
     // These give all ones or zero.
     Equal,
@@ -57,7 +61,9 @@ impl IntegerOp {
         match self {
             Self::Multiply | Self::DoubledMultiply | Self::CarrylessMultiply => Unit::VectorMultiply,
             Self::MultiplyLower | Self::MultiplyHalves | Self::ByteDistances => Unit::VectorMultiply,
-            Self::ReciprocalEstimate | Self::ReciprocalRootEstimate => Unit::VectorMultiply,
+            Self::ByteProducts { .. } | Self::ReciprocalEstimate | Self::ReciprocalRootEstimate => {
+                Unit::VectorMultiply
+            }
             _ => Unit::Vector,
         }
     }
@@ -84,11 +90,15 @@ pub enum Finish {
     RoundingHigh,
     SaturatingHigh,
     SaturatingRoundingHigh,
+    /// The same, after adding it to, or taking it from, `c` shifted left by that width.
+    HighAccumulate,
+    HighDeduct,
 }
 
 impl Finish {
     pub(super) fn accumulates(self) -> bool {
         matches!(self, Self::Accumulate | Self::Deduct | Self::SaturatingAccumulate | Self::SaturatingDeduct)
+            || matches!(self, Self::HighAccumulate | Self::HighDeduct)
     }
 }
 
@@ -162,6 +172,10 @@ fn exact(op: IntegerOp, a: i128, b: i128, c: i128, bits: u32) -> i128 {
         IntegerOp::ByteDistances => {
             (0..bits).step_by(8).map(|low| i128::from(((a >> low) as u8).abs_diff((b >> low) as u8))).sum()
         }
+        IntegerOp::ByteProducts { signed } => {
+            let byte = |value: i128, low| extend(u64::from((value >> low) as u8), 8, signed);
+            (0..bits).step_by(8).map(|low| byte(a, low) * byte(b, low)).sum()
+        }
         IntegerOp::Equal => -i128::from(a == b),
         IntegerOp::Greater => -i128::from(a > b),
         IntegerOp::AtLeast => -i128::from(a >= b),
@@ -221,6 +235,8 @@ impl Range {
             Finish::RoundingHigh => shift_right(value, self.bits, true),
             Finish::SaturatingHigh => self.saturate(shift_right(value, self.bits, false)),
             Finish::SaturatingRoundingHigh => self.saturate(shift_right(value, self.bits, true)),
+            Finish::HighAccumulate => self.saturate(c + shift_right(value, self.bits, true)),
+            Finish::HighDeduct => self.saturate(c + shift_right(-value, self.bits, true)),
         }
     }
 

@@ -10,7 +10,7 @@ mod integer;
 mod lanes;
 mod movement;
 
-pub use crypto::CryptoOp;
+pub use crypto::{CryptoOp, Sha1Function};
 pub use float::{FloatControl, FloatOp, Negate, Rounding};
 pub use integer::{Finish, IntegerOp};
 pub use lanes::{Lanes, Second, Shape};
@@ -79,7 +79,7 @@ impl VectorOp {
         self.shape == Shape::NarrowUpper
             || match self.kind {
                 Kind::Integer { op, finish, .. } => op == IntegerOp::ShiftInsert || finish.accumulates(),
-                Kind::Float(op) => matches!(op, FloatOp::MultiplyAdd(_)),
+                Kind::Float(op) => op.accumulates(),
                 Kind::FloatInto(_) => true,
                 Kind::Move(_) | Kind::Crypto(_) => false,
             }

@@ -1,7 +1,7 @@
 //! The fields that Advanced SIMD encodings share, and the micro-ops that they commonly make.
 
 use crate::decode::word::Word;
-use wrongpath_uop::vector::{Finish, IntegerOp, Kind, Lanes, MoveOp, Shape, VectorOp};
+use wrongpath_uop::vector::{Finish, FloatOp, IntegerOp, Kind, Lanes, MoveOp, Shape, VectorOp};
 use wrongpath_uop::{Op, Reg, Uop};
 
 /// A set of lane sizes: bit `n` stands for lanes of `8 << n` bits.
@@ -13,6 +13,7 @@ pub const BHS: Sizes = 0b0111;
 pub const HS: Sizes = 0b0110;
 pub const S: Sizes = 0b0100;
 pub const SD: Sizes = 0b1100;
+pub const HSD: Sizes = 0b1110;
 pub const D: Sizes = 0b1000;
 pub const ALL: Sizes = 0b1111;
 
@@ -55,6 +56,16 @@ impl Fields {
         self.sized(2 + self.word.field(22, 22))
     }
 
+    /// With half precision, if the machine has that.
+    pub fn half(self) -> Option<Fields> {
+        self.word.has.fp16.then_some(self.sized(1))
+    }
+
+    /// With its own size, if the machine has arithmetic of that precision.
+    pub fn float_as_sized(self) -> Option<Fields> {
+        if self.size == 1 { self.half() } else { Some(self) }
+    }
+
     /// `None` unless the instruction has this size in this form.
     pub fn allow(self, as_vector: Sizes, as_scalar: Sizes) -> Option<Fields> {
         let sizes = if self.scalar { as_scalar } else { as_vector };
@@ -90,6 +101,21 @@ impl Fields {
             _ => (self.lanes(bits, self.total_bits()), shape),
         };
         Some(VectorOp::new(kind, lanes).shaped(shape))
+    }
+
+    /// FMLAL and FMLSL, or their forms for the upper lanes.
+    pub fn long_multiply_add(self, subtract: bool, upper: bool) -> Option<VectorOp> {
+        require(self.word.has.fp16 && !self.scalar)?;
+        let op = VectorOp::new(
+            Kind::Float(FloatOp::LongMultiplyAdd { subtract }),
+            Lanes::filling(32, self.total_bits()),
+        );
+        Some(op.shaped(if upper { Shape::LongUpper } else { Shape::Long }))
+    }
+
+    /// SDOT or UDOT.
+    pub fn dot_product(self) -> Kind {
+        integer(IntegerOp::ByteProducts { signed: !self.u }, false, Finish::Accumulate)
     }
 
     /// `Vd = op(a, b)`, which also reads `Vd` if it accumulates.

@@ -12,13 +12,13 @@ use wrongpath_uop::{Reg, Uop};
 pub const ROUNDINGS: [Rounding; 4] =
     [Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::TowardZero];
 
-pub fn decode(word: Word) -> Option<Uop> {
+pub fn decode(word: Word, out: &mut Vec<Uop>) -> Option<Uop> {
     require(!word.bit(29))?;
     if !word.bit(24) && !word.bit(21) {
         return fixed_point(word);
     }
     if !word.bit(24) && word.field(15, 10) == 0 {
-        return general_register(word);
+        return general_register(word, out);
     }
     require(!word.bit(31))?;
     if !word.bit(24) && word.field(20, 17) == 0b0001 && word.field(14, 10) == 0b10000 {
@@ -61,9 +61,9 @@ fn precision(field: u32) -> Option<u32> {
     [Some(32), Some(64), None, Some(16)][field as usize]
 }
 
-/// Half precision is only for conversions between precisions.
+/// Without FP16, half precision is only for conversions between precisions.
 fn arithmetic_bits(word: Word) -> Option<u32> {
-    precision(word.field(23, 22)).filter(|&bits| bits != 16)
+    precision(word.field(23, 22)).filter(|&bits| bits != 16 || word.has.fp16)
 }
 
 fn scalar(op: FloatOp, bits: u32) -> Uop {
@@ -95,6 +95,13 @@ pub fn sign_change(negate: bool, lanes: Lanes) -> Uop {
     with_constant(if negate { MoveOp::Xor } else { MoveOp::AndNot }, lanes, signs)
 }
 
+/// FRINT32Z, FRINT32X, FRINT64Z or FRINT64X.
+pub fn round_to_fit(word: Word, wide: bool, by_control: bool, lanes: Lanes) -> Option<Uop> {
+    require(word.has.frintts && lanes.bits() != 16)?;
+    let op = FloatOp::RoundToFit((!by_control).then_some(Rounding::TowardZero));
+    Some(vector(VectorOp::new(Kind::Float(op), lanes).with(Second::Immediate)).imm(32 << u32::from(wide)))
+}
+
 fn one_source(word: Word, bits: u32) -> Option<Uop> {
     let op = match word.field(20, 15) {
         0 => return Some(movement(MoveOp::Or, Lanes::scalar(bits))), // FMOV
@@ -104,6 +111,7 @@ fn one_source(word: Word, bits: u32) -> Option<Uop> {
         12 => FloatOp::Round(Some(Rounding::NearestAway)),
         14 => FloatOp::RoundExact,
         15 => FloatOp::Round(None),
+        16..20 => return round_to_fit(word, word.bit(16), word.bit(15), Lanes::scalar(bits)),
         _ => return None,
     };
     Some(scalar(op, bits))
@@ -146,7 +154,13 @@ fn fixed_point(word: Word) -> Option<Uop> {
     convert_general(word, op, fraction_bits)
 }
 
-fn general_register(word: Word) -> Option<Uop> {
+fn general_register(word: Word, out: &mut Vec<Uop>) -> Option<Uop> {
+    if word.matches(0xffff_fc00, 0x1e7e_0000) && word.has.jscvt {
+        // FJCVTZS.
+        let uop = |flags| vector(conversion(FloatOp::ToWrapped { flags }, 64, 32)).of([word.vector(5)]);
+        out.push(uop(false).to(word.dest(0)));
+        return Some(uop(true).to(NZCV));
+    }
     let op = match (word.field(20, 19), word.field(18, 17)) {
         (mode, 0b00) => to_integer(word.bit(16), ROUNDINGS[mode as usize]),
         (0, 0b01) => from_integer(word.bit(16)),
@@ -159,12 +173,13 @@ fn general_register(word: Word) -> Option<Uop> {
 
 /// FMOV between a general register and the bottom, or the upper half, of a vector register.
 fn move_general(word: Word) -> Option<Uop> {
-    let upper = match (word.width(), word.field(23, 22), word.field(20, 19)) {
-        (32, 0, 0) | (64, 1, 0) => false,
-        (64, 2, 1) => true,
+    let (bits, upper) = match (word.width(), word.field(23, 22), word.field(20, 19)) {
+        (32, 0, 0) | (64, 1, 0) => (word.width(), false),
+        (_, 3, 0) => (arithmetic_bits(word)?, false),
+        (64, 2, 1) => (64, true),
         _ => return None,
     };
-    let (d, one_lane) = (word.vector(0), movement(MoveOp::Broadcast, Lanes::scalar(word.width())));
+    let (d, one_lane) = (word.vector(0), movement(MoveOp::Broadcast, Lanes::scalar(bits)));
     Some(match (word.bit(16), upper) {
         (false, _) => one_lane.to(word.dest(0)).of([word.vector(5)]).imm(upper.into()),
         (true, false) => one_lane.to(d).of([word.source(5)]),

@@ -6,10 +6,12 @@ use wrongpath_uop::vector::{Lanes, MoveOp, Second};
 
 pub fn decode(f: Fields) -> Option<Uop> {
     let word = f.word;
-    require(!f.scalar && !word.bit(11))?;
+    require(!f.scalar)?;
     let byte = u64::from((word.field(18, 16) << 5) | word.field(9, 5));
     let mode = word.field(15, 12);
     let value = match (mode, f.u) {
+        (15, false) if word.bit(11) => repeat(expand_float(byte, f.half()?.bits()), 16),
+        _ if word.bit(11) => return None,
         (0..8, _) => repeat(byte << (8 * (mode >> 1)), 32),
         (8..12, _) => repeat(byte << (8 * ((mode >> 1) & 1)), 16),
         (12, _) => repeat((byte << 8) | 0xff, 32),
@@ -41,7 +43,11 @@ pub fn repeat(value: u64, bits: u32) -> u64 {
 
 /// The number that eight bits encode: a sign, three bits of exponent and four of fraction.
 pub fn expand_float(byte: u64, bits: u32) -> u64 {
-    let (fraction_bits, bias) = if bits == 32 { (23, 127) } else { (52, 1023) };
+    let (fraction_bits, bias) = match bits {
+        16 => (10, 15),
+        32 => (23, 127),
+        _ => (52, 1023),
+    };
     let exponent = bias - 3 + (((byte >> 4) & 7) ^ 4);
     ((byte >> 7) << (bits - 1)) | (exponent << fraction_bits) | ((byte & 15) << (fraction_bits - 4))
 }

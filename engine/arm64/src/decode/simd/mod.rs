@@ -1,9 +1,10 @@
-//! Floating point and Advanced SIMD, as in ARMv8.0 without the cryptographic extension.
+//! Floating point and Advanced SIMD.
 //!
 //! Each file decodes one or two of the architecture's encoding groups, in both their vector and
 //! their scalar form.
 
 mod by_element;
+mod crypto;
 mod fields;
 mod float_scalar;
 mod immediate;
@@ -23,8 +24,10 @@ use wrongpath_uop::Uop;
 /// Data processing: bits 27 to 25 are all ones. `None` for an encoding that is not implemented.
 pub fn data(word: Word, out: &mut Vec<Uop>) -> Option<()> {
     let f = Fields::new(word);
-    let uop = if word.bit(28) && !word.bit(30) {
-        float_scalar::decode(word)
+    let uop = if let Some(uop) = crypto::decode(word) {
+        Some(uop)
+    } else if word.bit(28) && !word.bit(30) {
+        float_scalar::decode(word, out)
     } else if word.bit(31) {
         None
     } else if word.bit(24) {
@@ -40,8 +43,13 @@ pub fn data(word: Word, out: &mut Vec<Uop>) -> Option<()> {
             (0b00, _) => three_registers::different(f),
             (_, 0b0000) => two_registers::decode(f),
             (_, 0b1000) => reduce::decode(f, out),
+            (_, 0b1100) if word.bit(22) => two_registers::float(f.half()?),
             _ => None,
         }
+    } else if word.bit(15) && word.bit(10) {
+        three_registers::extra(f)
+    } else if word.matches(0x0040_c400, 0x0040_0400) {
+        three_registers::float(f.half()?)
     } else {
         permute::decode(f, out)
     };

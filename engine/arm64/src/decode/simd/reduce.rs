@@ -1,6 +1,6 @@
 //! The groups "across lanes" and "scalar pairwise".
 
-use super::fields::{BHS, D, Fields, NONE, S, SD, integer, plain, require, vector};
+use super::fields::{BHS, D, Fields, HS, HSD, NONE, integer, plain, require, vector};
 use crate::regs::vector_temp;
 use wrongpath_uop::Uop;
 use wrongpath_uop::vector::{Finish, FloatOp, IntegerOp, Kind, Lanes, Shape, VectorOp};
@@ -8,16 +8,17 @@ use wrongpath_uop::vector::{Finish, FloatOp, IntegerOp, Kind, Lanes, Shape, Vect
 pub fn decode(f: Fields, out: &mut Vec<Uop>) -> Option<Uop> {
     let opcode = f.word.field(16, 12);
     let by_u = |op| integer(op, !f.u, Finish::Wrap);
+    let float = || if f.u { Some(f.float()) } else { f.half().filter(|_| !f.word.bit(22)) };
     let (kind, f) = match (opcode, f.u, f.word.bit(23)) {
         (0b00011, ..) => (by_u(IntegerOp::Add), f.allow(BHS, NONE)?), // SADDLV, UADDLV
         (0b01010, ..) => (by_u(IntegerOp::Maximum), f.allow(BHS, NONE)?),
         (0b11010, ..) => (by_u(IntegerOp::Minimum), f.allow(BHS, NONE)?),
         (0b11011, false, _) => (plain(IntegerOp::Add), f.allow(BHS, D)?),
-        (0b01100, true, false) => (Kind::Float(FloatOp::MaximumNumber), f.float().allow(S, SD)?),
-        (0b01100, true, true) => (Kind::Float(FloatOp::MinimumNumber), f.float().allow(S, SD)?),
-        (0b01101, true, false) => (Kind::Float(FloatOp::Add), f.float().allow(NONE, SD)?),
-        (0b01111, true, false) => (Kind::Float(FloatOp::Maximum), f.float().allow(S, SD)?),
-        (0b01111, true, true) => (Kind::Float(FloatOp::Minimum), f.float().allow(S, SD)?),
+        (0b01100, _, false) => (Kind::Float(FloatOp::MaximumNumber), float()?.allow(HS, HSD)?),
+        (0b01100, _, true) => (Kind::Float(FloatOp::MinimumNumber), float()?.allow(HS, HSD)?),
+        (0b01101, _, false) => (Kind::Float(FloatOp::Add), float()?.allow(NONE, HSD)?),
+        (0b01111, _, false) => (Kind::Float(FloatOp::Maximum), float()?.allow(HS, HSD)?),
+        (0b01111, _, true) => (Kind::Float(FloatOp::Minimum), float()?.allow(HS, HSD)?),
         _ => return None,
     };
     let mut lanes = if f.scalar { Lanes::new(f.bits(), 2) } else { Lanes::filling(f.bits(), f.total_bits()) };

@@ -1,6 +1,6 @@
 //! The group "shift by immediate", which includes conversions to and from fixed point.
 
-use super::fields::{ALL, BHS, D, Fields, NONE, SD, integer, plain};
+use super::fields::{ALL, BHS, D, Fields, HSD, NONE, SD, integer, plain};
 use super::float_scalar::{from_integer, to_integer};
 use wrongpath_uop::vector::Shape::{Long, Narrow, Same};
 use wrongpath_uop::vector::{Finish::*, IntegerOp::*, Kind, Rounding, Second};
@@ -14,6 +14,7 @@ pub fn decode(f: Fields) -> Option<Uop> {
     let right = left - i64::from(f.bits());
     let by_u = |op, finish| integer(op, !f.u, finish);
     let to_unsigned = |op| integer(op, true, SaturateUnsigned);
+    let floats = if f.word.has.fp16 { HSD } else { SD };
     let (kind, shape, amount, as_vector, as_scalar) = match (opcode, f.u) {
         (0b00000, _) => (by_u(Shift, Wrap), Same, right, ALL, D), // SSHR, USHR
         (0b00010, _) => (by_u(Shift, Accumulate), Same, right, ALL, D), // SSRA, USRA
@@ -31,8 +32,8 @@ pub fn decode(f: Fields) -> Option<Uop> {
         (0b10010, _) => (by_u(Shift, Saturate), Narrow, right, BHS, BHS), // SQSHRN, UQSHRN
         (0b10011, _) => (by_u(RoundingShift, Saturate), Narrow, right, BHS, BHS), // SQRSHRN, UQRSHRN
         (0b10100, _) => (by_u(Shift, Wrap), Long, left, BHS, NONE), // SSHLL, USHLL
-        (0b11100, _) => (Kind::Float(from_integer(f.u)), Same, -right, SD, SD),
-        (0b11111, _) => (Kind::Float(to_integer(f.u, Rounding::TowardZero)), Same, -right, SD, SD),
+        (0b11100, _) => (Kind::Float(from_integer(f.u)), Same, -right, floats, floats),
+        (0b11111, _) => (Kind::Float(to_integer(f.u, Rounding::TowardZero)), Same, -right, floats, floats),
         _ => return None,
     };
     let op = f.allow(as_vector, as_scalar)?.op(kind, shape)?.with(Second::Immediate);

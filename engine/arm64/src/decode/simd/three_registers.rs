@@ -1,6 +1,6 @@
-//! The groups "three same" and "three different".
+//! The groups "three same", "three same extra" and "three different".
 
-use super::fields::{ALL, B, BHS, D, Fields, HS, NONE, SD, integer, movement, plain};
+use super::fields::{ALL, B, BHS, D, Fields, HS, HSD, NONE, S, integer, movement, plain};
 use wrongpath_uop::Uop;
 use wrongpath_uop::vector::{Finish::*, FloatOp, IntegerOp::*, Kind, MoveOp, Negate, Shape};
 
@@ -35,6 +35,9 @@ pub fn same(f: Fields) -> Option<Uop> {
         (0b10110, false) => (integer(DoubledMultiply, true, SaturatingHigh), HS, HS), // SQDMULH
         (0b10110, true) => (integer(DoubledMultiply, true, SaturatingRoundingHigh), HS, HS), // SQRDMULH
         (0b10111, false) => (plain(Add), ALL, NONE),        // ADDP
+        (0b11101, false) | (0b11001, true) if !f.word.bit(22) => {
+            return Some(f.uop(f.long_multiply_add(f.word.bit(23), f.u)?, f.n, f.m));
+        }
         (0b11000.., _) => return float(f.float()),
         _ => return None,
     };
@@ -57,36 +60,50 @@ fn logical(f: Fields) -> Option<Uop> {
     })
 }
 
-fn float(f: Fields) -> Option<Uop> {
+pub fn float(f: Fields) -> Option<Uop> {
     use Shape::{Pairs, Same};
     let (op, shape, as_scalar) = match (f.u, f.word.bit(23), f.word.field(13, 11)) {
         (false, false, 0) => (FloatOp::MaximumNumber, Same, NONE),
         (false, false, 1) => (FloatOp::MultiplyAdd(Negate::Neither), Same, NONE),
         (false, false, 2) => (FloatOp::Add, Same, NONE),
-        (false, false, 3) => (FloatOp::ExtendedMultiply, Same, SD),
-        (false, false, 4) => (FloatOp::Equal, Same, SD),
+        (false, false, 3) => (FloatOp::ExtendedMultiply, Same, HSD),
+        (false, false, 4) => (FloatOp::Equal, Same, HSD),
         (false, false, 6) => (FloatOp::Maximum, Same, NONE),
-        (false, false, 7) => (FloatOp::ReciprocalStep, Same, SD),
+        (false, false, 7) => (FloatOp::ReciprocalStep, Same, HSD),
         (false, true, 0) => (FloatOp::MinimumNumber, Same, NONE),
         (false, true, 1) => (FloatOp::MultiplyAdd(Negate::Product), Same, NONE),
         (false, true, 2) => (FloatOp::Subtract, Same, NONE),
         (false, true, 6) => (FloatOp::Minimum, Same, NONE),
-        (false, true, 7) => (FloatOp::ReciprocalRootStep, Same, SD),
+        (false, true, 7) => (FloatOp::ReciprocalRootStep, Same, HSD),
         (true, false, 0) => (FloatOp::MaximumNumber, Pairs, NONE),
         (true, false, 2) => (FloatOp::Add, Pairs, NONE),
         (true, false, 3) => (FloatOp::Multiply, Same, NONE),
-        (true, false, 4) => (FloatOp::AtLeast, Same, SD),
-        (true, false, 5) => (FloatOp::MagnitudeAtLeast, Same, SD),
+        (true, false, 4) => (FloatOp::AtLeast, Same, HSD),
+        (true, false, 5) => (FloatOp::MagnitudeAtLeast, Same, HSD),
         (true, false, 6) => (FloatOp::Maximum, Pairs, NONE),
         (true, false, 7) => (FloatOp::Divide, Same, NONE),
         (true, true, 0) => (FloatOp::MinimumNumber, Pairs, NONE),
-        (true, true, 2) => (FloatOp::Distance, Same, SD),
-        (true, true, 4) => (FloatOp::Greater, Same, SD),
-        (true, true, 5) => (FloatOp::MagnitudeGreater, Same, SD),
+        (true, true, 2) => (FloatOp::Distance, Same, HSD),
+        (true, true, 4) => (FloatOp::Greater, Same, HSD),
+        (true, true, 5) => (FloatOp::MagnitudeGreater, Same, HSD),
         (true, true, 6) => (FloatOp::Minimum, Pairs, NONE),
         _ => return None,
     };
-    Some(f.uop(f.allow(SD, as_scalar)?.op(Kind::Float(op), shape)?, f.n, f.m))
+    Some(f.uop(f.allow(HSD, as_scalar)?.op(Kind::Float(op), shape)?, f.n, f.m))
+}
+
+pub fn extra(f: Fields) -> Option<Uop> {
+    let (has, quarters) = (f.word.has, f.word.field(12, 11) as u8);
+    let complex = |op| Some((Kind::Float(op), f.allow(HSD, NONE)?.float_as_sized()?));
+    let (kind, f) = match (f.word.field(14, 11), f.u) {
+        (0b0000, true) if has.rdm => (integer(DoubledMultiply, true, HighAccumulate), f.allow(HS, HS)?), // SQRDMLAH
+        (0b0001, true) if has.rdm => (integer(DoubledMultiply, true, HighDeduct), f.allow(HS, HS)?), // SQRDMLSH
+        (0b0010, _) if has.dotprod => (f.dot_product(), f.allow(S, NONE)?),
+        (0b1000..0b1100, true) if has.fcma => complex(FloatOp::ComplexMultiplyAdd { quarters })?,
+        (0b1100 | 0b1110, true) if has.fcma => complex(FloatOp::ComplexAdd { quarters: quarters + 1 })?,
+        _ => return None,
+    };
+    Some(f.uop(f.op(kind, Shape::Same)?, f.n, f.m))
 }
 
 pub fn different(f: Fields) -> Option<Uop> {

@@ -1,7 +1,7 @@
 //! The group "two-register miscellaneous".
 
-use super::fields::{ALL, B, BH, BHS, D, Fields, NONE, S, SD, integer, movement, plain};
-use super::float_scalar::{ROUNDINGS, from_integer, sign_change, to_integer};
+use super::fields::{ALL, B, BH, BHS, D, Fields, HSD, NONE, S, integer, movement, plain};
+use super::float_scalar::{ROUNDINGS, from_integer, round_to_fit, sign_change, to_integer};
 use wrongpath_uop::vector::Shape::{Long, LongPairs, Narrow, Same};
 use wrongpath_uop::vector::{Finish::*, FloatOp, IntegerOp::*, Kind, MoveOp, Rounding, Second};
 use wrongpath_uop::{Reg, Uop};
@@ -65,34 +65,38 @@ fn change_precision(f: Fields) -> Option<Uop> {
     Some(f.uop(f.sized(f.size + 1).op(Kind::Float(FloatOp::Convert(rounding)), shape)?, f.n, Reg::ZERO))
 }
 
-fn float(f: Fields) -> Option<Uop> {
+pub fn float(f: Fields) -> Option<Uop> {
     let (opcode, high) = (f.word.field(16, 12), f.word.bit(23));
     let rounding = ROUNDINGS[(2 * (opcode & 1) + u32::from(high)) as usize];
     let uop = |f: Fields, kind| Some(f.uop(f.op(kind, Same)?, f.n, Reg::ZERO));
     let swapped = |op| Some(f.uop(f.op(Kind::Float(op), Same)?, Reg::ZERO, f.n));
     let (op, as_vector, as_scalar) = match (opcode, high, f.u) {
-        (0b01100, true, false) => (FloatOp::Greater, SD, SD),
-        (0b01100, true, true) => (FloatOp::AtLeast, SD, SD),
-        (0b01101, true, false) => (FloatOp::Equal, SD, SD),
+        (0b01100, true, false) => (FloatOp::Greater, HSD, HSD),
+        (0b01100, true, true) => (FloatOp::AtLeast, HSD, HSD),
+        (0b01101, true, false) => (FloatOp::Equal, HSD, HSD),
         (0b01101, true, true) => return swapped(FloatOp::AtLeast), // FCMLE
         (0b01110, true, false) => return swapped(FloatOp::Greater), // FCMLT
         (0b01111, true, negate) => {
-            let lanes = f.allow(SD, NONE)?.op(Kind::Move(MoveOp::Xor), Same)?.lanes;
+            let lanes = f.allow(HSD, NONE)?.op(Kind::Move(MoveOp::Xor), Same)?.lanes;
             return Some(sign_change(negate, lanes).to(f.d).of([f.n]));
         }
-        (0b11000 | 0b11001, _, false) => (FloatOp::Round(Some(rounding)), SD, NONE),
-        (0b11000, false, true) => (FloatOp::Round(Some(Rounding::NearestAway)), SD, NONE),
-        (0b11001, false, true) => (FloatOp::RoundExact, SD, NONE),
-        (0b11001, true, true) => (FloatOp::Round(None), SD, NONE),
-        (0b11010 | 0b11011, _, unsigned) => (to_integer(unsigned, rounding), SD, SD),
-        (0b11100, false, unsigned) => (to_integer(unsigned, Rounding::NearestAway), SD, SD),
+        (0b11000 | 0b11001, _, false) => (FloatOp::Round(Some(rounding)), HSD, NONE),
+        (0b11000, false, true) => (FloatOp::Round(Some(Rounding::NearestAway)), HSD, NONE),
+        (0b11001, false, true) => (FloatOp::RoundExact, HSD, NONE),
+        (0b11001, true, true) => (FloatOp::Round(None), HSD, NONE),
+        (0b11010 | 0b11011, _, unsigned) => (to_integer(unsigned, rounding), HSD, HSD),
+        (0b11100, false, unsigned) => (to_integer(unsigned, Rounding::NearestAway), HSD, HSD),
         (0b11100, true, false) => return uop(f.allow(S, NONE)?, plain(ReciprocalEstimate)), // URECPE
         (0b11100, true, true) => return uop(f.allow(S, NONE)?, plain(ReciprocalRootEstimate)), // URSQRTE
-        (0b11101, false, unsigned) => (from_integer(unsigned), SD, SD),
-        (0b11101, true, false) => (FloatOp::ReciprocalEstimate, SD, SD),
-        (0b11101, true, true) => (FloatOp::ReciprocalRootEstimate, SD, SD),
-        (0b11111, true, false) => (FloatOp::ReciprocalExponent, NONE, SD),
-        (0b11111, true, true) => (FloatOp::SquareRoot, SD, NONE),
+        (0b11101, false, unsigned) => (from_integer(unsigned), HSD, HSD),
+        (0b11101, true, false) => (FloatOp::ReciprocalEstimate, HSD, HSD),
+        (0b11101, true, true) => (FloatOp::ReciprocalRootEstimate, HSD, HSD),
+        (0b11110 | 0b11111, false, by_control) => {
+            let lanes = f.allow(HSD, NONE)?.op(Kind::Move(MoveOp::Or), Same)?.lanes;
+            return Some(round_to_fit(f.word, opcode & 1 != 0, by_control, lanes)?.to(f.d).of([f.n]));
+        }
+        (0b11111, true, false) => (FloatOp::ReciprocalExponent, NONE, HSD),
+        (0b11111, true, true) => (FloatOp::SquareRoot, HSD, NONE),
         _ => return None,
     };
     uop(f.allow(as_vector, as_scalar)?, Kind::Float(op))

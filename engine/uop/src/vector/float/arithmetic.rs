@@ -73,6 +73,23 @@ impl Environment {
         }
     }
 
+    pub fn long_multiply_add(&mut self, a: u64, b: u64, c: u64) -> u64 {
+        let (a, b) = (self.widened(a), self.widened(b));
+        let narrow = std::mem::replace(&mut self.source, self.result);
+        let sum = self.multiply_add(a, b, c);
+        self.source = narrow;
+        sum
+    }
+
+    /// The same operand in the result's format. Even a signalling NaN stays what it is.
+    fn widened(&mut self, raw: u64) -> u64 {
+        let operand = self.unpack(raw);
+        if matches!(operand.class, Zero | Number) {
+            return self.pack(operand.value);
+        }
+        self.infinity(operand.value.negative) | self.payload(&operand)
+    }
+
     /// `(constant + a * b) * 2^power`, where infinity times zero is zero.
     pub fn newton_step(&mut self, a: u64, b: u64, constant: u64, power: i32) -> u64 {
         let (a, b) = (self.unpack(a), self.unpack(b));

@@ -37,6 +37,39 @@ impl Environment {
         }
     }
 
+    pub fn round_to_fit(&mut self, a: u64, bits: u32, rounding: Rounding) -> u64 {
+        let a = self.unpack(a);
+        let limit = 1 << (bits - 1);
+        match a.class {
+            Zero => return a.raw,
+            Number if a.value.scale() < 64 => {
+                let (significand, inexact) = a.value.in_units(0, rounding);
+                if significand < u128::from(limit) + u128::from(a.value.negative) {
+                    self.exceptions |= if inexact { INEXACT } else { 0 };
+                    return self.pack(Real { significand, exponent: 0, ..a.value });
+                }
+            }
+            _ => {}
+        }
+        self.exceptions |= INVALID;
+        self.pack(Real::new(true, limit, 0))
+    }
+
+    /// Also says whether converting it back would give the same bits.
+    pub fn float_to_wrapped(&mut self, raw: u64) -> (u32, bool) {
+        let a = self.unpack(raw);
+        let (magnitude, inexact) = match a.class {
+            Zero => return (0, raw == 0),
+            Number if a.value.exponent < 32 => a.value.in_units(0, Rounding::TowardZero),
+            // Any multiple of 2^32 stands for the rest.
+            _ => (1 << 32, false),
+        };
+        let whole = if a.value.negative { -(magnitude as i128) } else { magnitude as i128 };
+        let fits = i32::try_from(whole).is_ok();
+        self.exceptions |= if fits { u8::from(inexact) * INEXACT } else { INVALID };
+        (whole as u32, fits && !inexact)
+    }
+
     pub fn float_to_fixed(&mut self, a: u64, fraction_bits: i32, signed: bool, rounding: Rounding) -> u64 {
         const TOO_LARGE: u128 = 1 << 64;
         let a = self.unpack(a);

@@ -119,8 +119,12 @@ impl Environment {
         if self.rules.default_nan {
             return self.result.default_nan();
         }
-        let payload = nan.raw << (64 - self.source.fraction_bits) >> (64 - self.result.fraction_bits);
-        self.result.signed(nan.value.negative, self.result.default_nan() | payload)
+        self.result.signed(nan.value.negative, self.result.default_nan() | self.payload(nan))
+    }
+
+    /// Its fraction, as far as the result's has room.
+    pub fn payload(&self, nan: &Operand) -> u64 {
+        nan.raw << (64 - self.source.fraction_bits) >> (64 - self.result.fraction_bits)
     }
 
     pub fn zero(&self, negative: bool) -> u64 {

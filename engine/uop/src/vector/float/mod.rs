@@ -6,6 +6,7 @@
 mod approximate;
 mod arithmetic;
 mod compare;
+mod complex;
 mod control;
 mod convert;
 mod environment;
@@ -15,9 +16,9 @@ mod real;
 pub use control::FloatControl;
 pub use real::Rounding;
 
-use super::{VectorOp, lanes};
+use super::{Second, VectorOp, lanes};
 use crate::Unit;
-use crate::flags::Condition;
+use crate::flags::{Condition, ZERO};
 use environment::Environment;
 use std::cmp::Ordering::{Equal, Greater, Less};
 
@@ -33,6 +34,18 @@ pub enum FloatOp {
     ExtendedMultiply,
     /// `c + a * b`, rounded once.
     MultiplyAdd(Negate),
+    /// The same, where `a` and `b` are half as wide as `c`.
+    LongMultiplyAdd {
+        subtract: bool,
+    },
+    /// On complex numbers: `a` plus `b` turned by so many right angles.
+    ComplexAdd {
+        quarters: u8,
+    },
+    /// `c` plus that turned `b` times one part of `a`: after an odd number of turns, its imaginary part.
+    ComplexMultiplyAdd {
+        quarters: u8,
+    },
     Divide,
     SquareRoot,
 
@@ -76,6 +89,8 @@ pub enum FloatOp {
     Round(Option<Rounding>),
     /// To a whole number, raising `INEXACT` if that changes it.
     RoundExact,
+    /// The same. What a signed integer of `b` bits could not hold gives the most negative one.
+    RoundToFit(Option<Rounding>),
     /// To the precision of the result's lanes.
     Convert(Option<Rounding>),
     // These convert to and from fixed point, with `b` bits of fraction.
@@ -85,6 +100,10 @@ pub enum FloatOp {
     FromUnsigned,
     /// To a signed integer. What does not fit gives the most negative one.
     ToInteger(Option<Rounding>),
+    /// Towards zero and modulo 2^32, as in JavaScript; or the flags, with `ZERO` if that lost nothing.
+    ToWrapped {
+        flags: bool,
+    },
 }
 
 /// The terms of a multiply-add whose signs are flipped first.
@@ -107,6 +126,10 @@ impl FloatOp {
         u32::from_le_bytes(results.map(|result| result as u8)).into()
     }
 
+    pub(super) fn accumulates(self) -> bool {
+        matches!(self, Self::MultiplyAdd(_) | Self::LongMultiplyAdd { .. } | Self::ComplexMultiplyAdd { .. })
+    }
+
     pub(super) fn unit(self) -> Unit {
         match self {
             Self::Divide | Self::SquareRoot => Unit::VectorDivide,
@@ -114,6 +137,8 @@ impl FloatOp {
             | Self::NegatedMultiply
             | Self::ExtendedMultiply
             | Self::MultiplyAdd(_)
+            | Self::LongMultiplyAdd { .. }
+            | Self::ComplexMultiplyAdd { .. }
             | Self::ReciprocalEstimate
             | Self::ReciprocalRootEstimate
             | Self::RoughReciprocal
@@ -132,12 +157,20 @@ pub fn execute(
     imm: u64,
     control: FloatControl,
 ) -> (u128, u8) {
+    let (mut vector_op, mut sources) = (vector_op, *sources);
+    if let FloatOp::ComplexAdd { quarters } | FloatOp::ComplexMultiplyAdd { quarters } = op {
+        sources[1] = complex::turned(vector_op, sources[1], imm, quarters);
+        if op.accumulates() {
+            sources[0] = complex::one_part(vector_op.lanes, sources[0], quarters & 1 != 0);
+        }
+        vector_op.second = Second::Lanes;
+    }
     let bits = vector_op.lanes.bits();
     let (source_bits, _) = vector_op.shape.operand_bits(bits);
     let rules = control.rules(matches!(op, FloatOp::Convert(_)));
     let mut environment = Environment::new(rules, source_bits, bits);
     let mut exceptions = 0;
-    let result = lanes::map(vector_op, sources, imm, |operands| {
+    let result = lanes::map(vector_op, &sources, imm, |operands| {
         let lane = one_lane(op, operands, imm, &mut environment);
         exceptions |= environment.end_lane();
         lane
@@ -149,16 +182,19 @@ fn one_lane(op: FloatOp, [a, b, c]: [u64; 3], imm: u64, env: &mut Environment) -
     let sign = env.source.sign();
     let mask = |holds: bool| u64::from(holds).wrapping_neg();
     match op {
-        FloatOp::Add => env.add(a, b, false),
+        FloatOp::Add | FloatOp::ComplexAdd { .. } => env.add(a, b, false),
         FloatOp::Subtract => env.add(a, b, true),
         FloatOp::Distance => env.add(a, b, true) & !sign,
         FloatOp::Multiply => env.multiply(a, b, false),
         FloatOp::NegatedMultiply => env.multiply(a, b, false) ^ sign,
         FloatOp::ExtendedMultiply => env.multiply(a, b, true),
-        FloatOp::MultiplyAdd(Negate::Neither) => env.multiply_add(a, b, c),
+        FloatOp::MultiplyAdd(Negate::Neither) | FloatOp::ComplexMultiplyAdd { .. } => {
+            env.multiply_add(a, b, c)
+        }
         FloatOp::MultiplyAdd(Negate::Product) => env.multiply_add(a ^ sign, b, c),
         FloatOp::MultiplyAdd(Negate::Addend) => env.multiply_add(a, b, c ^ sign),
         FloatOp::MultiplyAdd(Negate::Both) => env.multiply_add(a ^ sign, b, c ^ sign),
+        FloatOp::LongMultiplyAdd { subtract } => env.long_multiply_add(a ^ (sign & mask(subtract)), b, c),
         FloatOp::Divide => env.divide(a, b),
         FloatOp::SquareRoot => env.square_root(a),
         FloatOp::ReciprocalEstimate => env.reciprocal_estimate(a),
@@ -187,11 +223,14 @@ fn one_lane(op: FloatOp, [a, b, c]: [u64; 3], imm: u64, env: &mut Environment) -
         }
         FloatOp::Round(rounding) => env.round_to_whole(a, rounding.unwrap_or(env.rounding), false),
         FloatOp::RoundExact => env.round_to_whole(a, env.rounding, true),
+        FloatOp::RoundToFit(rounding) => env.round_to_fit(a, b as u32, rounding.unwrap_or(env.rounding)),
         FloatOp::Convert(rounding) => env.convert(a, rounding.unwrap_or(env.rounding)),
         FloatOp::ToSigned(rounding) => env.float_to_fixed(a, b as i32, true, rounding),
         FloatOp::ToUnsigned(rounding) => env.float_to_fixed(a, b as i32, false, rounding),
         FloatOp::FromSigned => env.fixed_to_float(a, b as i32, true),
         FloatOp::FromUnsigned => env.fixed_to_float(a, b as i32, false),
         FloatOp::ToInteger(rounding) => env.float_to_integer(a, rounding.unwrap_or(env.rounding)),
+        FloatOp::ToWrapped { flags: false } => env.float_to_wrapped(a).0.into(),
+        FloatOp::ToWrapped { flags: true } => ZERO & mask(env.float_to_wrapped(a).1),
     }
 }
