@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from arm64 import features
 from machine import Machine, Refused
 
 FORMAT = 1
@@ -19,7 +20,7 @@ def stamp(machine: Machine, kernel: Path, gem5_version: str) -> dict[str, Any]:
         "gem5 version": gem5_version,
         "kernel": hashlib.sha256(kernel.read_bytes()).hexdigest(),
         **{key: machine.count(key) for key in keys},
-        "features.pac": machine.has_feature("pac"),
+        **features.chosen(machine),
     }
 
 

@@ -79,9 +79,8 @@ class Machine:
         self._read.add(key)
         self.approximations.append(f"{key}: {how}")
 
-    def has_feature(self, name: str) -> bool:
-        """A feature that the file does not name is off."""
-        return f"features.{name}" in self._values and self.flag(f"features.{name}")
+    def has_feature(self, name: str, default: bool = False) -> bool:
+        return self.flag(f"features.{name}") if f"features.{name}" in self._values else default
 
     def pass_over(self, name: str) -> None:
         """The table of a feature that the guest will not see."""

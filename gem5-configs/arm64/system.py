@@ -8,7 +8,7 @@ import m5.objects as gem5
 import core
 import memory
 import release
-from arm64 import boot_stub, device_tree
+from arm64 import boot_stub, device_tree, features
 from machine import Machine
 from parameters import Parameters, has_parameter
 
@@ -39,14 +39,12 @@ def build(machine: Machine, parameters: Parameters) -> Any:
     machine.pass_over("mte")
     system = gem5.ArmSystem(mem_mode="atomic_noncaching", have_large_asid_64=True)
     system.release = gem5.Armv85()
-    left_out = _LEFT_OUT if machine.has_feature("pac") else (*_LEFT_OUT, "FEAT_PAuth")
+    offered = set(map(str, system.release.extensions))
+    left_out = {*_LEFT_OUT, *features.left_out(machine, offered)}
     system.release.extensions = [
         extension for extension in system.release.extensions if str(extension) not in left_out
     ]
     _costs(machine)
-    for feature in ("sb", "ssbs", "mte", "e0pd"):
-        if machine.has_feature(feature):
-            machine.approximate(f"features.{feature}", "gem5 lacks it, and the guest sees none")
     machine.approximations += _ALWAYS_APPROXIMATE
     system.voltage_domain = gem5.VoltageDomain()
     system.clk_domain = gem5.SrcClockDomain(voltage_domain=system.voltage_domain)

@@ -59,6 +59,8 @@ GROUPS = {
         "simd_float": 6000,
         "simd_integer": 24000,
         "simd_move": 3000,
+        "half": 6000,
+        "crypto": 1000,
     },
     "skylake": {
         "integer": 5000,
@@ -258,6 +260,40 @@ def test_compiled_c(target, built, core, name, checks):
     expected = target.expected(program)
     assert len(expected) == checks
     assert target.lines(core, program) == expected
+
+
+@pytest.fixture
+def extensions(target, built):
+    flags = ["-O3", "-ffast-math", "-march=armv8.5-a+fp16+crypto", "-Wno-format-zero-length"]
+    return target.compile(built / "extensions", *flags, PROGRAMS / "arm64/extensions.c")
+
+
+@pytest.mark.parametrize("machine", ["armv85"])
+def test_c_compiled_for_armv85(target, extensions):
+    code = tools.run([target.tool("objdump"), "-d", extensions])
+    assert re.search(r"\tudot\t", code) and re.search(r"\tfmla\tv\d+\.8h", code)
+    expected = target.expected(extensions)
+    assert len(expected) == 4
+    assert [target.lines(core, extensions) for core in BOTH_CORES] == [expected, expected]
+
+
+@pytest.mark.parametrize("machine", ["armv85"])
+def test_linux_advertises_the_machines_features(target, extensions):
+    everything = set(target.lines("functional", extensions, "list"))
+    assert len(everything) == 22
+    assert everything - set(Target("m1", "arm64").lines("functional", extensions, "list")) == {
+        "SM3",
+        "SM4",
+    }
+
+
+@pytest.mark.parametrize("machine", ["armv85"])
+def test_sve_stops_the_run_by_name(target, tmp_path):
+    source = tmp_path / "sve.c"
+    source.write_text('int main(void) { asm("ptrue p0.b"); }')
+    program = target.compile(tmp_path / "sve", "-march=armv8.5-a+sve", source)
+    (record,) = registry.run("exec", Experiment(machine=target.machine), program, fast=True)
+    assert "the SVE instruction `ptrue" in record["error"]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Pointer authentication, LDTR, UAO and E0PD, by programs that run without a kernel.
+"""Pointer authentication, LDTR, UAO, E0PD and BTI, by programs that run without a kernel.
 
 WRONGPATH_TEST_SEED gives the random instructions another seed.
 """
@@ -95,6 +95,15 @@ def test_the_random_instructions_both_succeed_and_fail(image):
         "eret": (landed, "86000004", "2000000"),
     }.items():
         assert {(group, syndrome) for syndrome in syndromes} <= seen
+
+
+@pytest.mark.parametrize("detailed", [False, True])
+def test_branch_targets_and_system_instructions_agree_with_qemu(image, detailed):
+    expected = on_qemu(image("landings"))
+    assert {"36000001", "36000002", "36000003"} < set(re.findall(r"esr=(\w+)", str(expected)))
+    found = on_the_engine(image("landings"), detailed, {"features.bti": True})
+    for right, line in zip(expected, found, strict=True):
+        assert line == right
 
 
 def cycles_each(image, keys):

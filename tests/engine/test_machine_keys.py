@@ -6,6 +6,7 @@ import json
 import pytest
 
 from wrongpath import api
+from wrongpath.model.arm64 import EXTENSIONS
 from wrongpath.model.machine import machine_keys
 
 pytestmark = pytest.mark.guest
@@ -111,7 +112,8 @@ def test_every_key_is_tried():
     here = {*RISES, *MOVES, *SEEN_BY_THE_GUEST, "core.forward_on_fault"}
     in_test_barriers = {key for key in machine_keys("arm64") if key.startswith("barriers.")}
     elsewhere = resolved_before_any_engine | in_test_mte | in_test_el1 | in_test_barriers
-    assert here | elsewhere == set(machine_keys("arm64"))
+    in_the_engines_own = {f"features.{name}" for name in EXTENSIONS}
+    assert here | elsewhere | in_the_engines_own == set(machine_keys("arm64"))
 
 
 @pytest.mark.parametrize("key", RISES)

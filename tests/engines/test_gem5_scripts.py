@@ -8,6 +8,8 @@ from unittest.mock import Mock
 
 import pytest
 
+from wrongpath.catalogue.machines import load_machine
+from wrongpath.model.machine import Arm64Features
 from wrongpath.support.paths import data_dir
 
 
@@ -56,6 +58,21 @@ def test_a_release_that_was_not_run_gets_a_note(script, version, is_serial, is_n
     sys.modules["_m5"].core.gem5Version = version
     release = script("release")
     assert (release.SERIALISES_REGISTER_READS, bool(release.notes())) == (is_serial, is_noted)
+
+
+def test_each_arm64_feature_is_followed_or_listed(script):
+    def apply(features, offered):
+        machine = script("machine").Machine({"format": 1, "features": features})
+        absent = script("arm64.features").left_out(machine, offered)
+        machine.refuse_unread()
+        return absent, {note.partition(":")[0] for note in machine.approximations}
+
+    shipped = load_machine("armv85").features.model_dump()
+    absent, listed = apply(shipped | {"aes": False}, {"FEAT_AES", "FEAT_RDM"})
+    assert absent == ["FEAT_AES", "FEAT_PMULL"]
+    assert listed == {f"features.{name}" for name in shipped if name != "rdm"}
+    least = {"sb": False, "ssbs": False}
+    assert apply(least, set()) == apply(Arm64Features(**least).model_dump(), set())
 
 
 def pipeline_of(script, folder, printed, committed):

@@ -44,6 +44,17 @@ def test_features_that_no_qemu_cpu_has_are_refused():
         QemuEngine("arm64").check(arm64_machine(ssbs=False))
 
 
+def test_an_extension_that_qemus_cpu_does_not_follow_is_listed(monkeypatch):
+    def listed(version, **features):
+        monkeypatch.setattr(QemuEngine, "version", lambda _: f"QEMU {version}")
+        notes = QemuEngine("arm64").check(arm64_machine(**features))
+        return {note.removeprefix("features.").partition(":")[0] for note in notes}
+
+    assert listed("10.0.2") == set()
+    assert listed("7.2.22", aes=False) == {"aes", "lse2"}
+    assert {"bti", "dotprod"} & listed("10.0.2", sb=False) == {"bti"}
+
+
 def test_a_missing_qemu_names_its_package(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BadInput, match="qemu-system-arm"):

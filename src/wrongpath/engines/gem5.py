@@ -60,7 +60,8 @@ class Gem5Engine(Engine):
 
     def checkpoint_key(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> str:
         sizes = (machine.core.clock_mhz, machine.memory.size_mib, machine.timer.counter_mhz)
-        return json.dumps([machine.isa, *sizes, machine.has_pac, *_at_boot(gem5_params)])
+        features = machine.features.model_dump(exclude=set(self.missing_features))
+        return json.dumps([machine.isa, *sizes, features, *_at_boot(gem5_params)])
 
     def boot(self, guest: Guest, out: Path, limits: Limits) -> None:
         arguments = [f"--bootargs={guest.boot_args} wrongpath.host=gem5"]

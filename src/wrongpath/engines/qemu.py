@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from wrongpath.engines.base import Engine, Guest, Limits
 from wrongpath.engines.supervise import crash_line, supervise
 from wrongpath.formats.observed import console as transport
 from wrongpath.formats.observed.console import collect
+from wrongpath.model.arm64 import EXTENSIONS
 from wrongpath.model.machine import Arm64Features, Machine
 from wrongpath.model.run_result import CONSOLE_FILE, RESULT_FILE
 from wrongpath.support import cache, tools
@@ -61,8 +63,14 @@ _X86_CPU = (
 # QEMU has no switch for SB or SSBS, so (features.sb, features.ssbs) picks among its CPU models.
 _ARM64_CPUS = {
     (True, True): ("max,sve=off", "max, with features beyond ARMv8.5"),
-    (False, True): ("neoverse-n1", "neoverse-n1, an ARMv8.2 core"),
+    (False, True): ("neoverse-n1", "neoverse-n1, an ARMv8.2 core without FHM or DPB2"),
     (False, False): ("cortex-a72", "cortex-a72, an ARMv8.0 core without LSE or PAN"),
+}
+# Nor has it one for the later extensions. These are those of each model.
+_ARM64_EXTENSIONS = {
+    "max": set(EXTENSIONS),
+    "neoverse-n1": {"aes", "sha2", "rdm", "dotprod", "fp16", "dpb"},
+    "cortex-a72": {"aes", "sha2"},
 }
 
 
@@ -92,8 +100,17 @@ class QemuEngine(Engine):
         return cache.digest(self._binary, str(self._cpus), Path(__file__), Path(transport.__file__))
 
     def check(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> list[str]:
-        _cpu(machine, self._gives_mte(machine))
-        return []
+        model = _cpu(machine, self._gives_mte(machine))[0].partition(",")[0]
+        if model not in _ARM64_EXTENSIONS:
+            return []
+        release = tuple(map(int, re.findall(r"\d+", self.version())[:2]))
+        present = _ARM64_EXTENSIONS[model] - ({"lse2"} if release < (8, 1) else set())
+        how = {True: "cannot leave it out", False: "lacks it, and the guest sees none"}
+        return [
+            f"features.{name}: QEMU's CPU {how[name in present]}"
+            for name in EXTENSIONS
+            if getattr(machine.features, name) != (name in present)
+        ]
 
     def run(
         self,
@@ -119,6 +136,7 @@ class QemuEngine(Engine):
         approximations = [
             f"QEMU models no timing: of the machine it takes only {self._board.keys}",
             f"features: QEMU's CPU is {_cpu(guest.machine, mte)[1]}",
+            *self.check(guest.machine),
         ]
         if guest.machine.has_mte and not mte:
             approximations.append("features.mte: QEMU 7.2's is broken, and the guest sees none")

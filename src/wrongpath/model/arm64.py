@@ -12,4 +12,9 @@ BOOT_ARGS: tuple[str, ...] = ("console=ttyAMA0", "kpti=0", "nospectre_v2", "nosp
 BARRIERS: dict[str, tuple[str, ...]] = {"sb": ("sb",), "dsb-isb": (), "ssbb": ()}
 STORE_BYPASS_BARRIERS: tuple[str, ...] = ("ssbb",)
 FEATURES: tuple[str, ...] = ("sb", "ssbs", "mte", "pac", "e0pd")
+# The machine's other features, which no mitigation depends on.
+EXTENSIONS: tuple[str, ...] = (
+    *("bti", "dit", "dpb", "lse2", "specres", "tlbirange", "rdm", "dotprod", "fp16", "fcma"),
+    *("jscvt", "frintts", "flagm", "aes", "sha2", "sha3", "sm4"),
+)
 SSBD_FEATURE = "ssbs"

@@ -176,6 +176,30 @@ class Arm64Features(_Section):
     e0pd: bool = Field(
         default=False, description="the bits that bar unprivileged accesses from half the addresses"
     )
+    bti: bool = Field(default=False, description="branch target identification")
+    dit: bool = Field(default=False, description="the bit that asks for data-independent timing")
+    dpb: bool = Field(default=False, description="cleaning a line to the point of persistence")
+    lse2: bool = Field(default=False, description="unaligned atomics within 16 bytes")
+    specres: bool = Field(default=False, description="CFP, DVP and CPP, which clear predictors")
+    tlbirange: bool = Field(default=False, description="TLBI of a range, TLBIOS and TTL")
+    # These only add arithmetic, so a machine has them unless its file says otherwise.
+    rdm: bool = Field(default=True, description="SQRDMLAH and SQRDMLSH")
+    dotprod: bool = Field(default=True, description="the dot products of bytes")
+    fp16: bool = Field(default=True, description="arithmetic in half precision, with FHM")
+    fcma: bool = Field(default=True, description="arithmetic on complex numbers")
+    jscvt: bool = Field(default=True, description="JavaScript's conversion to an integer")
+    frintts: bool = Field(default=True, description="rounding to fit 32 or 64 bits")
+    flagm: bool = Field(default=True, description="changing the flags: FlagM and FlagM2")
+    aes: bool = Field(default=True, description="AES and PMULL")
+    sha2: bool = Field(default=True, description="SHA1 and SHA256")
+    sha3: bool = Field(default=True, description="SHA512 and SHA3; needs `features.sha2`")
+    sm4: bool = Field(default=True, description="SM3 and SM4")
+
+    @model_validator(mode="after")
+    def _check_hashes(self) -> Self:
+        if self.sha3 and not self.sha2:
+            raise ValueError("sha3 needs sha2; set features.sha3=false as well")
+        return self
 
 
 class X86Features(_Section):

@@ -16,6 +16,7 @@ pub const UPPER: u64 = 0x00ff_ff80_0000_0000 | LOWER;
 
 // System registers, as the bits that name them in MSR and MRS.
 pub const SCTLR: u32 = 0x1000;
+pub const CPACR: u32 = 0x1040;
 pub const RGSR: u32 = 0x10a0;
 pub const GCR: u32 = 0x10c0;
 pub const TTBR0: u32 = 0x2000;
@@ -54,6 +55,7 @@ pub const LDGM: u32 = 0xd9e0_0020;
 pub const STGM: u32 = 0xd9a0_0020;
 pub const STZGM: u32 = 0xd920_0020;
 pub const IRG: u32 = 0x9adf_1020;
+pub const NOP: u32 = 0xd503_201f;
 pub const ERET: u32 = 0xd69f_03e0;
 pub const MSR: u32 = 0xd518_0000;
 pub const MRS: u32 = 0xd538_0000;
@@ -95,10 +97,13 @@ impl Rig {
         rig
     }
 
+    pub fn place(&mut self, phys: u64, words: &[u32]) {
+        self.guest.write_ram(phys, &words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+    }
+
     /// Gives X0 afterwards, or the syndrome.
     pub fn run(&mut self, words: &[u32], x0: u64, x1: u64) -> Result<u64, u64> {
-        let code: Vec<u8> = words.iter().chain([&HOST_CALL]).flat_map(|word| word.to_le_bytes()).collect();
-        self.guest.write_ram(CODE, &code);
+        self.place(CODE, &[words, &[HOST_CALL]].concat());
         self.guest.registers.pc = CODE;
         self.guest.registers.set(Reg::int(0), x0);
         self.guest.registers.set(Reg::int(1), x1);

@@ -48,6 +48,10 @@ static const struct encoding integer[] = {
 	{ "x 00 11011 000 N (0|1) N N D" },
 	{ "1 00 11011 (0|1) 01 N (0|1) N N D" },
 	{ "1 00 11011 (0|1) 10 N 0 11111 N D" },
+	/* CFINV, XAFLAG, AXFLAG; RMIF; SETF8, SETF16. */
+	{ "1101010100 0 00 000 0100 0000 (000|001|010) 11111" },
+	{ "1 01 11010000 (xxxxxx|1111xx) 00001 N 0 xxxx" },
+	{ "0 01 11010000 000000 (0|1) 0010 N 0 1101" },
 };
 
 static const struct encoding control[] = {
@@ -63,8 +67,12 @@ static const struct encoding control[] = {
 	/* NOP, YIELD, CSDB; CLREX, DSB, SSBB, PSSBB, DMB, ISB, SB. */
 	{ "1101010100 0 00 011 0010 (0000 000|0000 001|0010 100) 11111" },
 	{ "1101010100 0 00 011 0011 (1111 010|xx11 100|0x00 100|xx11 101|1111 110|0000 111) 11111" },
-	/* DC ZVA, CVAC, CVAU and CIVAC. */
-	{ "1101010100 0 01 011 0111 (0100|1010|1011|1110) 001 B", .address = LINE },
+	/* BTI; DIT set, read and cleared. */
+	{ "1101010100 0 00 011 0010 0100 xx0 11111" },
+	{ "1101010100 0 00 011 0100 000x 010 11111; 1101010100 1 11 011 0100 0010 101 D;"
+	  "1101010100 0 00 011 0100 0000 010 11111" },
+	/* DC ZVA, CVAC, CVAU, CVAP, CVADP and CIVAC. */
+	{ "1101010100 0 01 011 0111 (0100|1010|1011|1100|1101|1110) 001 B", .address = LINE },
 };
 
 /* The fields size, V and opc of the loads and stores of one register. */
@@ -159,6 +167,9 @@ static const struct encoding scalar_float[] = {
 	{ "(1 00 11110 0x 0 11 00x x|0 00 11110 0x 0 11 00x 1) xxxxx V D" },
 	{ "(1 00 11110 0x 0 00 01x x|0 00 11110 0x 0 00 01x 1) xxxxx N V" },
 	{ "(0 00 11110 00 1 00|1 00 11110 01 1 00|1 00 11110 10 1 01) (110 000000 V D|111 000000 N V)" },
+	/* FRINT32Z to FRINT64X; FJCVTZS. */
+	{ "000 11110 0x 1 0100 (00|01|10|11) 10000 V V" },
+	{ "0 00 11110 01 1 11 110 000000 V D" },
 };
 
 static const struct encoding simd_float[] = {
@@ -189,6 +200,47 @@ static const struct encoding simd_float[] = {
 	/* By element: FMLA, FMLS, FMUL; FMULX. */
 	{ "(0 x 0 0|01 0 1) 1111 (10 x|11 0) V (0001|0101|1001) x 0 V V", FLOAT_D },
 	{ "(0 x 1 0|01 1 1) 1111 (10 x|11 0) V 1001 x 0 V V", FLOAT_D },
+	/* FRINT32Z to FRINT64X; FCMLA, FCADD; FCMLA by element. */
+	{ "0 x (0|1) 01110 0x 10000 (11110|11111) 10 V V", FLOAT_D },
+	{ "0 x 1 01110 1x 0 V 1 (1000|1001|1010|1011|1100|1110) 1 V V", FLOAT_D },
+	{ "0 1 1 01111 10 0 V 0 (00|01|10|11) 1 x 0 V V" },
+};
+
+/* The same in half precision, group by group. */
+static const struct encoding half[] = {
+	{ "000 11110 11 1 00 (0000|0001|0010|0011|1000|1001|1010|1011|1100|1110|1111) 10000 V V" },
+	{ "000 11110 11 1 V (0000|0001|0010|0011|0100|0101|0110|0111|1000) 10 V V" },
+	{ "000 11111 11 (0|1) V (0|1) V V V" },
+	{ "000 11110 11 1 (V 001000 V x0|00000 001000 V x1) 000" },
+	{ "000 11110 11 1 (V xxxx 01 V x xxxx|V xxxx 11 V V|xxxxxxxx 100 00000 V)" },
+	{ "(0|1) 00 11110 11 1 (00 00|01 00|10 00|11 00|00 10) (0|1) 000000 V D" },
+	{ "(0|1) 00 11110 11 1 00 01 (0|1) 000000 N V" },
+	{ "(1 00 11110 11 0 11 00x x|0 00 11110 11 0 11 00x 1) xxxxx V D" },
+	{ "(1 00 11110 11 0 00 01x x|0 00 11110 11 0 00 01x 1) xxxxx N V" },
+	{ "x 00 11110 11 1 00 (110 000000 V D|111 000000 N V)" },
+	{ "0 x 0 01110 010 V 00 (000|001|010|011|100|110|111) 1 V V" },
+	{ "0 x 0 01110 110 V 00 (000|001|010|110|111) 1 V V" },
+	{ "0 x 1 01110 010 V 00 (000|010|011|100|101|110|111) 1 V V" },
+	{ "0 x 1 01110 110 V 00 (000|010|100|101|110) 1 V V" },
+	{ "01 0 11110 (010 V 00011|010 V 00100|010 V 00111|110 V 00111) 1 V V" },
+	{ "01 1 11110 (010 V 00100|010 V 00101|110 V 00010|110 V 00100|110 V 00101) 1 V V" },
+	{ "0 x (0|1) 01110 0 111100 (11000|11001|11010|11011|11100|11101) 10 V V" },
+	{ "0 x (0|1) 01110 1 111100 (01100|01101|01111|11001|11010|11011|11101) 10 V V" },
+	{ "0 x (0 01110 1 111100 01110|0 01110 1 111100 11000|1 01110 1 111100 11111) 10 V V" },
+	{ "01 (0|1) 11110 0 111100 (11010|11011|11100|11101) 10 V V" },
+	{ "01 (0|1) 11110 1 111100 (01100|01101|11010|11011|11101) 10 V V" },
+	{ "01 0 11110 1 111100 (01110|11111) 10 V V" },
+	{ "(0 x 0 0|01 0 1) 1110 (00|10) 11000 (01100|01111) 10 V V" },
+	{ "01 0 11110 00 11000 01101 10 V V" },
+	{ "(0 x x 0|01 x 1) 11110 001x xxx (11100|11111) 1 V V" },
+	{ "(0 x 0 0|01 0 1) 1111 00 x V (0001|0101|1001) x 0 V V" },
+	{ "(0 x 1 0|01 1 1) 1111 00 x V 1001 x 0 V V" },
+	{ "0 x 0 0111100000 xxx 1111 11 xxxxx V" },
+	{ "0 x 1 01110 01 0 V 1 (1000|1001|1010|1011|1100|1110) 1 V V" },
+	{ "0 (1 1 01111 01 x V 0 xx 1 x|0 1 01111 01 x V 0 xx 1 0) 0 V V" },
+	/* FMLAL and FMLSL; by element. */
+	{ "0 x (0 01110 00 1 V 11101|0 01110 10 1 V 11101|1 01110 00 1 V 11001|1 01110 10 1 V 11001) 1 V V" },
+	{ "0 x (0 01111 10 x V 0000|0 01111 10 x V 0100|1 01111 10 x V 1000|1 01111 10 x V 1100) x 0 V V" },
 };
 
 static const struct encoding simd_integer[] = {
@@ -236,6 +288,24 @@ static const struct encoding simd_integer[] = {
 	{ "0 x 0 01111" HS "x V (0010|0011|0110|0111|1000|1010|1011|1100|1101) x 0 V V" },
 	{ "0 x 1 01111" HS "x V (0000|0010|0100|0110|1010) x 0 V V" },
 	{ "01 0 11111" HS "x V (0011|0111|1011|1100|1101) x 0 V V" },
+	/* SQRDMLAH and SQRDMLSH, then SDOT and UDOT; each also by element. */
+	{ "(0 x 1 0|01 1 1) 1110" HS "0 V 1 (0000|0001) 1 V V" },
+	{ "(0 x 1 0|01 1 1) 1111" HS "x V (1101|1111) x 0 V V" },
+	{ "0 x (0|1) (01110 10 0 V 1 0010 1|01111 10 x V 1110 x 0) V V" },
+};
+
+static const struct encoding crypto[] = {
+	/* AES; PMULL; SHA1 and SHA256. */
+	{ "01001110 00 10100 001 (00|01|10|11) 10 V V" },
+	{ "0 (0|1) 0 01110 11 1 V 1110 00 V V" },
+	{ "01011110 000 V 0 (000|001|010|011|100|101|110) 00 V V" },
+	{ "01011110 00 10100 000 (00|01|10) 10 V V" },
+	/* EOR3, BCAX, SM3SS1; SM3TT; SHA512H to SM4EKEY; XAR; SHA512SU0, SM4E. */
+	{ "11001110 0 (00|01|10) V 0 V V V" },
+	{ "11001110 010 V 10 xx (00|01|10|11) V V" },
+	{ "11001110 011 V 1 (00000|00001|00010|00011|10000|10001|10010) V V" },
+	{ "11001110 100 V xxxxxx V V" },
+	{ "11001110 110 00000 10000 (0|1) V V" },
 };
 
 #define LANE "(xxxx1|xxx10|xx100|x1000)"
@@ -264,14 +334,16 @@ static const struct encoding simd_move[] = {
 #define GROUP(name, ...) { #name, name, ARRAY_SIZE(name), __VA_ARGS__ }
 
 const struct group groups[] = {
-	GROUP(integer, .share = 30),
+	GROUP(integer, .share = 27),
 	GROUP(control, .share = 3),
-	GROUP(memory, .share = 25),
+	GROUP(memory, .share = 24),
 	GROUP(atomic, .share = 6),
 	GROUP(structure, .share = 4),
 	GROUP(scalar_float, .share = 6, .floating = true),
 	GROUP(simd_float, .share = 3, .floating = true),
 	GROUP(simd_integer, .share = 4),
 	GROUP(simd_move, .share = 4),
+	GROUP(half, .share = 2, .floating = true, .halves = true),
+	GROUP(crypto, .share = 2),
 };
 const size_t group_count = ARRAY_SIZE(groups);

@@ -25,7 +25,8 @@ struct group {
 	size_t count;
 	/* How many of a sequence's steps, out of 100, come from this group. The rest are branches. */
 	unsigned share;
-	bool floating;
+	/* What its vector registers mostly hold, if not integers. */
+	bool floating, halves;
 };
 
 extern const struct group groups[];

@@ -56,6 +56,8 @@ static enum flavour vector_flavour(void)
 	static const enum flavour floating[] = { SINGLES, SINGLES, SINGLES, SINGLES, DOUBLES, DOUBLES,
 						 DOUBLES, DOUBLES, HALVES,  INTS,    LONGS };
 
+	if (group && group->halves && random_below(4))
+		return HALVES;
 	if (group ? group->floating : random_below(2))
 		return floating[random_below(ARRAY_SIZE(floating))];
 	return BYTES + random_below(LONGS + 1);
@@ -69,7 +71,7 @@ static void run_trial(unsigned trial, struct state *state)
 	inputs.x_and_sp = some_values(random_below(3) ? LONGS : INTS);
 	inputs.v = some_values(vector_flavour());
 	inputs.nzcv = (uint64_t)random_below(16) << 28;
-	inputs.fpcr = random_below(4) ? random_below(32) << 22 : 0;
+	inputs.fpcr = random_below(4) ? random_below(32) << 22 | random_below(2) << 19 : 0;
 	memcpy(memory, some_values(random_below(LONGS + 1)), sizeof(state->memory));
 	/* With a page gone, an instruction may fault half way through, and must start again. */
 	if (random_below(group ? 64 : 8) == 0 && madvise(data_pages + PAGE * random_below(2), PAGE, MADV_DONTNEED))
