@@ -78,6 +78,17 @@ fn an_instruction_takes_the_latency_of_its_class() {
     assert_eq!(cycles, [2, 4, 4, 4, 2, 2]);
 }
 
+/// QEMU has these two right only from 9.1 on, so the random tests leave them out.
+#[test]
+fn a_flushed_denormal_is_not_exact_and_a_half_leaves_zeros_above_it() {
+    let mut rig = with_float(Rig::new(&[], false));
+    // MSR FPCR, X0; FMOV D1, X1; FJCVTZS W0, D1; MRS X0, NZCV.
+    let words = [0xd51b_4400, 0x9e67_0021, 0x1e7e_0020, 0xd53b_4200];
+    assert_eq!([0, 1].map(|double| rig.run(&words, 1 << 24, double)), [Ok(1 << 30), Ok(0)]);
+    // FCVTZS H0, H1, #1 of -1; FMOV X0, D0.
+    assert_eq!(rig.run(&[words[1], 0x5f1f_fc20, 0x9e66_0000], 0, 0xbc00), Ok(0xfffe));
+}
+
 #[test]
 fn with_lse2_an_atomic_need_only_lie_within_16_bytes() {
     // LDAR, LDAPR, LDAPUR; LDADD, LDXR.

@@ -167,9 +167,11 @@ static const struct encoding scalar_float[] = {
 	{ "(1 00 11110 0x 0 11 00x x|0 00 11110 0x 0 11 00x 1) xxxxx V D" },
 	{ "(1 00 11110 0x 0 00 01x x|0 00 11110 0x 0 00 01x 1) xxxxx N V" },
 	{ "(0 00 11110 00 1 00|1 00 11110 01 1 00|1 00 11110 10 1 01) (110 000000 V D|111 000000 N V)" },
-	/* FRINT32Z to FRINT64X; FJCVTZS. */
+	/* FRINT32Z to FRINT64X. */
 	{ "000 11110 0x 1 0100 (00|01|10|11) 10000 V V" },
-	{ "0 00 11110 01 1 11 110 000000 V D" },
+	/* FJCVTZS. QEMU before 9.1 gets Z wrong after a flush to zero, so FPCR is cleared, or CMP follows. */
+	{ "1101010100 0 11 011 0100 0100 000 11111; 0 00 11110 01 1 11 110 000000 V D" },
+	{ "0 00 11110 01 1 11 110 000000 V D; 1 11 01011 000 N 000000 N 11111" },
 };
 
 static const struct encoding simd_float[] = {
@@ -232,7 +234,9 @@ static const struct encoding half[] = {
 	{ "01 0 11110 1 111100 (01110|11111) 10 V V" },
 	{ "(0 x 0 0|01 0 1) 1110 (00|10) 11000 (01100|01111) 10 V V" },
 	{ "01 0 11110 00 11000 01101 10 V V" },
-	{ "(0 x x 0|01 x 1) 11110 001x xxx (11100|11111) 1 V V" },
+	{ "(0 x x 0|01 1 1) 11110 001x xxx (11100|11111) 1 V V" },
+	/* QEMU before 9.1 extends the sign of this FCVTZS, so FMOV follows. */
+	{ "01 0 111110 001x xxx (11100|11111) 1 V T; 000 11110 11 1 000000 10000 T T" },
 	{ "(0 x 0 0|01 0 1) 1111 00 x V (0001|0101|1001) x 0 V V" },
 	{ "(0 x 1 0|01 1 1) 1111 00 x V 1001 x 0 V V" },
 	{ "0 x 0 0111100000 xxx 1111 11 xxxxx V" },
