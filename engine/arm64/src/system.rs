@@ -18,7 +18,7 @@ use wrongpath_sim::{
     Cause, Context, Effect, Fault, HostCall, Intent, Mapping, PAGE_BYTES, PhysicalMemory, Predictions, Ram,
     Registers, System, TagCheck, TlbScope, Walk,
 };
-use wrongpath_uop::{Reg, Uop};
+use wrongpath_uop::{Access, Reg, Uop};
 
 #[derive(Deserialize, Serialize)]
 pub struct Arm64 {
@@ -208,6 +208,11 @@ impl System for Arm64 {
     #[inline(always)]
     fn bars(&self, address: u64, right: u8) -> bool {
         mmu::bars(&self.stored, address, right)
+    }
+
+    /// With LSE2, what would be aligned need only lie within 16 aligned bytes.
+    fn excuses_misalignment(&self, address: u64, access: Access) -> bool {
+        self.features.lse2 && (address & 15) + u64::from(access.alignment_mask) < 16
     }
 
     fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {

@@ -7,7 +7,7 @@ use crate::{
     Ram, Span, System, TlbScope, Walk,
 };
 use wrongpath_uop::vector::FloatControl;
-use wrongpath_uop::{Reg, Uop};
+use wrongpath_uop::{Access, Reg, Uop};
 
 /// So many exceptions in a row, with no instruction between them, are a loop.
 const FAULT_LOOP_EXCEPTIONS: u32 = 16;
@@ -150,6 +150,11 @@ impl<S: System> Guest<S> {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_misaligned(&self, address: u64, access: Access) -> bool {
+        address as u8 & access.alignment_mask != 0 && !self.system.excuses_misalignment(address, access)
+    }
+
     /// Walks the page tables for an access that needs a right, which the mapping may yet lack.
     pub(crate) fn mapping(&self, address: u64, right: u8) -> Result<Mapping, Cause> {
         if self.system.bars(address, right) {
@@ -175,7 +180,7 @@ impl<S: System> Guest<S> {
     }
 
     #[inline(never)]
-    pub(crate) fn find_block(&mut self, pc: u64, phys: u64, guard: Guard) -> Result<Block, Fault> {
+    fn find_block(&mut self, pc: u64, phys: u64, guard: Guard) -> Result<Block, Fault> {
         let (place, mode) = (Place { pc, phys, next_page: None, guard }, self.context.mode);
         let block = self.code.find_or_decode(&self.system, &self.ram, place, mode);
         if block.instructions != 0 {

@@ -211,6 +211,12 @@ pub trait System {
         false
     }
 
+    /// Whether an access goes ahead although its address lacks the alignment that it asks for.
+    #[inline(always)]
+    fn excuses_misalignment(&self, _address: u64, _access: Access) -> bool {
+        false
+    }
+
     /// Looks up an untagged address. It changes nothing, so the wrong path may call it.
     fn walk(&self, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause>;
 

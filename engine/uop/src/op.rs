@@ -176,8 +176,6 @@ pub struct Access {
     pub modifies: bool,
     /// The address bits that must be zero.
     pub alignment_mask: u8,
-    /// They need not be, if what would be aligned lies within 16 aligned bytes.
-    pub loosely_aligned: bool,
     /// Its pointer's tag is never compared with the memory's.
     pub unchecked: bool,
 }
@@ -190,7 +188,6 @@ impl Access {
             unprivileged: false,
             modifies: false,
             alignment_mask: 0,
-            loosely_aligned: false,
             unchecked: false,
         }
     }
@@ -201,12 +198,6 @@ impl Access {
 
     pub const fn without_check(self) -> Access {
         Access { unchecked: true, ..self }
-    }
-
-    #[inline(always)]
-    pub fn is_misaligned(self, address: u64) -> bool {
-        let (low, mask) = (address as u8, self.alignment_mask);
-        low & mask != 0 && !(self.loosely_aligned && (low & 15) + mask < 16)
     }
 
     /// The value that a load of these raw bytes gives. Bytes past the access may hold anything.

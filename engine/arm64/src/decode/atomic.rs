@@ -3,8 +3,8 @@
 //! writes back what was there.
 
 use super::memory::{both, moving};
+use super::one;
 use super::word::{Word, condition};
-use super::{Mode, one};
 use crate::regs::{MONITOR, TEMP, TEMP_FLAGS};
 use wrongpath_uop::{Access, Op, Reg, Uop};
 
@@ -68,16 +68,12 @@ fn single(word: Word) -> Place {
     Place { base: word.x_or_sp(5), bytes: 1 << word.field(31, 30), elements: 1 }
 }
 
-/// With LSE2 these need only lie within 16 aligned bytes, and SCTLR can free the ordered accesses even of that.
-pub fn loosen_alignment(word: Word, mode: Mode, uops: &mut [Uop]) {
-    // LDAR and STLR; LDAPR; LDAPUR and STLUR.
+/// Lets the instruction have any address, if it is LDAR or STLR, LDAPR, or LDAPUR or STLUR.
+pub fn free_if_ordered(word: Word, uops: &mut [Uop]) {
     let ordered = [(0x3fa0_0000, 0x0880_0000), (0x3fff_fc00, 0x38bf_c000), (0x3f20_0c00, 0x1900_0000)];
-    let is_free = mode.unaligned_ordered && ordered.iter().any(|&(mask, value)| word.matches(mask, value));
-    for uop in uops {
-        match &mut uop.op {
-            Op::Load(access) | Op::Store(access) if is_free => access.alignment_mask = 0,
-            Op::Load(access) | Op::Store(access) => access.loosely_aligned = true,
-            _ => {}
+    if let [Uop { op: Op::Load(access) | Op::Store(access), .. }] = uops {
+        if ordered.iter().any(|&(mask, value)| word.matches(mask, value)) {
+            access.alignment_mask = 0;
         }
     }
 }

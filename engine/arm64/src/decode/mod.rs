@@ -85,8 +85,8 @@ fn any_group(word: Word, mode: Mode, out: &mut Vec<Uop>) -> Option<()> {
         if has.mte {
             tags::exempt(word, &mut out[start..]);
         }
-        if has.lse2 {
-            atomic::loosen_alignment(word, mode, &mut out[start..]);
+        if has.lse2 && mode.unaligned_ordered {
+            atomic::free_if_ordered(word, &mut out[start..]);
         }
         return decoded;
     }

@@ -382,7 +382,7 @@ fn forwarding_span<S: System>(
         Ok::<_, crate::Cause>((phys, page.tagged))
     };
     let span = Span::locate(address, access.bytes, find).ok()?;
-    if access.is_misaligned(address) || !guest.in_ram(&span) {
+    if guest.is_misaligned(address, access) || !guest.in_ram(&span) {
         return None;
     }
     let check = guest.tag_check_unless(checks_suspended, &span, address, access, intent);

@@ -7,7 +7,7 @@ mod trace;
 
 use crate::code::Block;
 use crate::guest::Sequel;
-use crate::{Cause, Event, Fault, Guest, Intent, Observer, PAGE_BYTES, Span, Stop, System};
+use crate::{Cause, Event, Fault, Guest, Intent, Observer, PAGE_BYTES, Span, System};
 pub use history::LineHistory;
 use shortcuts::{GUARDED, Shortcuts};
 use step::{Outcome, Step};
@@ -119,18 +119,15 @@ impl FastCore {
         trace: &mut T,
     ) -> Result<(), Event> {
         let pc = guest.registers.pc;
-        let (phys, guard) = match self.shortcuts.get(guest.context.fetch, pc, 1) {
-            Some(phys) => (phys, None),
-            None => match self.shortcuts.get(guest.context.fetch + GUARDED, pc, 1) {
-                Some(phys) => (phys, Some(guest.registers.branch_type)),
-                None => return self.map_code(guest).map_err(Event::Stopped),
-            },
-        };
+        let plain = self.shortcuts.get(guest.context.fetch, pc, 1);
+        let recent =
+            plain.and_then(|phys| Some((phys, guest.code.recent(pc, phys, None, guest.context.mode)?)));
         // Field by field, so that it stays in the host's registers.
-        let (start, end, instructions, bytes) = match guest.code.recent(pc, phys, guard, guest.context.mode) {
-            Some(block) => (block.start, block.end, block.instructions, block.bytes),
-            None => match guest.find_block(pc, phys, guard) {
-                Ok(block) => (block.start, block.end, block.instructions, block.bytes),
+        let (phys, start, end, instructions, bytes) = match recent {
+            Some((phys, block)) => (phys, block.start, block.end, block.instructions, block.bytes),
+            None => match self.find_code(guest) {
+                Ok(Some((phys, block))) => (phys, block.start, block.end, block.instructions, block.bytes),
+                Ok(None) => return Ok(()),
                 Err(fault) => return guest.take_fault(fault).map_err(Event::Stopped),
             },
         };
@@ -147,10 +144,9 @@ impl FastCore {
         let mut next = block.start as usize;
         loop {
             let (at, outcome) = self.run_uops(guest, trace, next, block, pc.wrapping_add(block.bytes.into()));
-            if let Outcome::Jump(target, branch_type) = outcome {
+            if let Outcome::Jump(target) = outcome {
                 trace.ran(guest, Some(target));
                 stop_at(guest, trace, target, block.instructions);
-                guest.registers.branch_type = branch_type;
                 return Ok(());
             }
             trace.ran(guest, None);
@@ -164,7 +160,7 @@ impl FastCore {
                     Ok(())
                 }
                 Outcome::System if uop.last => {
-                    stop_at(guest, trace, uop_pc, block.instructions - 1);
+                    stop_inside(guest, trace, uop_pc, block.instructions - 1);
                     return self.run_system(guest, trace, &uop);
                 }
                 Outcome::System => {
@@ -174,7 +170,7 @@ impl FastCore {
                 _ => Err(Fault { address: uop_pc, intent: Intent::Read, cause: Cause::Arithmetic }),
             };
             if let Err(fault) = performed {
-                stop_at(guest, trace, uop_pc, guest.code.instructions_before(block, at));
+                stop_inside(guest, trace, uop_pc, guest.code.instructions_before(block, at));
                 return guest.take_fault(fault).map_err(Event::Stopped);
             }
             if !guest.code.lost_pages.is_empty() {
@@ -208,20 +204,25 @@ impl FastCore {
                 outcome => return (block.end as usize - uops.len() - 1, outcome),
             }
         }
-        (0, Outcome::Jump(block_end, 0))
+        registers.branch_type = 0;
+        (0, Outcome::Jump(block_end))
     }
 
+    /// The block at the program counter, and its physical address. `None` if it has only mapped the page.
     #[inline(never)]
-    fn map_code<S: System>(&mut self, guest: &mut Guest<S>) -> Result<(), Stop> {
+    fn find_code<S: System>(&mut self, guest: &mut Guest<S>) -> Result<Option<(u64, Block)>, Fault> {
         let (pc, right) = (guest.registers.pc, guest.context.fetch);
-        match guest.translate(pc, Intent::Fetch, right) {
-            Ok((phys, guarded)) if guest.ram.contains(phys) => {
-                self.shortcuts.add(right + u8::from(guarded) * GUARDED, pc, phys);
-                Ok(())
+        for (table, guard) in [(right, None), (right + GUARDED, Some(guest.registers.branch_type))] {
+            if let Some(phys) = self.shortcuts.get(table, pc, 1) {
+                return Ok(Some((phys, guest.block(pc, phys, guard)?)));
             }
-            Ok(_) => guest.take_fault(Fault { address: pc, intent: Intent::Fetch, cause: Cause::Bus }),
-            Err(fault) => guest.take_fault(fault),
         }
+        let (phys, guarded) = guest.translate(pc, Intent::Fetch, right)?;
+        if !guest.ram.contains(phys) {
+            return Err(Fault { address: pc, intent: Intent::Fetch, cause: Cause::Bus });
+        }
+        self.shortcuts.add(right + u8::from(guarded) * GUARDED, pc, phys);
+        Ok(None)
     }
 
     #[inline(never)]
@@ -257,7 +258,7 @@ impl FastCore {
         let address = address(uop, guest.registers.get(uop.sources[0]), guest.registers.get(uop.sources[1]));
         let fault = |cause| Fault { address, intent, cause };
         let access = uop.op.access();
-        if access.is_misaligned(address) {
+        if guest.is_misaligned(address, access) {
             return Err(fault(Cause::Misaligned));
         }
         let right = guest.right(intent, access.unprivileged);
@@ -300,13 +301,19 @@ impl FastCore {
     }
 }
 
+/// The same as [`stop_at`], short of the block's end, so that none of them is a branch.
+#[inline(always)]
+fn stop_inside<S>(guest: &mut Guest<S>, trace: &mut impl Trace, pc: u64, instructions: u32) {
+    if instructions != 0 {
+        guest.registers.branch_type = 0;
+    }
+    stop_at(guest, trace, pc, instructions);
+}
+
 /// Commits the first instructions of a block, up to the one at `pc`.
 #[inline(always)]
 fn stop_at<S>(guest: &mut Guest<S>, trace: &mut impl Trace, pc: u64, instructions: u32) {
     guest.registers.pc = pc;
-    if instructions != 0 {
-        guest.registers.branch_type = 0;
-    }
     guest.instructions += u64::from(instructions);
     guest.now += trace.cycles(instructions.into());
 }

@@ -10,8 +10,7 @@ use wrongpath_uop::{Access, Executor, LineOp, Uop};
 #[derive(Clone, Copy)]
 pub enum Outcome {
     Next,
-    /// With its [`Uop::branch_type`].
-    Jump(u64, u8),
+    Jump(u64),
     /// Nothing was done: the access has no shortcut.
     Access(Intent),
     ArithmeticFault,
@@ -106,7 +105,7 @@ impl Executor for Step<'_> {
 
     #[inline(always)]
     fn finish_instruction(&mut self) -> Outcome {
-        Outcome::Jump(self.block_end, 0)
+        self.branch(false, 0)
     }
 
     #[inline(always)]
@@ -116,7 +115,8 @@ impl Executor for Step<'_> {
 
     #[inline(always)]
     fn branch(&mut self, taken: bool, target: u64) -> Outcome {
-        Outcome::Jump(if taken { target } else { self.block_end }, self.uop.branch_type())
+        self.registers.branch_type = self.uop.branch_type();
+        Outcome::Jump(if taken { target } else { self.block_end })
     }
 
     #[inline(always)]

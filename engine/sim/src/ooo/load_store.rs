@@ -42,7 +42,7 @@ impl OutOfOrderCore {
         let entry = &mut self.flight[position];
         let access = entry.uop.op.access();
         let mut known_at = guest.now;
-        let located = if access.is_misaligned(address) {
+        let located = if guest.is_misaligned(address, access) {
             Err((address, Cause::Misaligned))
         } else {
             Span::locate(
