@@ -104,6 +104,7 @@ def test_cache_keys_follow_the_binary_and_what_a_boot_depends_on(tmp_path):
     assert plain.checkpoint_key(machine({"core.rob_entries": 64})) == key
     assert plain.checkpoint_key(machine({"core.clock_mhz": 2000})) != key
     assert plain.checkpoint_key(machine({"features.pac": False})) != key
+    assert plain.checkpoint_key(machine({"features.aes": False})) != key
     later = ("system.cpu.trapLatency=1", "system.l2=Cache()", "system.ram=DDR4_2400_8x8()")
     assert plain.checkpoint_key(machine(), later) == key
     for early in ("system.fast.isa.midr=1", "system.cpu_clock=1", "system.cache_line_size=32"):

@@ -46,6 +46,7 @@ def test_files_are_read_as_editors_save_them(tmp_path, content):
         ("rob_entries = 320", 'rob_entries = "many"', "core.rob_entries takes a whole number"),
         ("rob_entries = 320", "rob_entries = 1.5", "core.rob_entries must be a valid integer"),
         ("rob_entries = 320", "rob_entries = 3 2", "not valid TOML.*line"),
+        ("sha2 = true", "sha2 = false", "sha3 needs sha2"),
         ("format = 1", "format = 2", "format must be 1"),
         ('"arm64"', '"mips"', "isa must be 'arm64'"),
         ("[timer]", "[timers]", "did you mean 'timer'"),

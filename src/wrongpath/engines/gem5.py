@@ -31,7 +31,15 @@ class Gem5Engine(Engine):
     own_barrier = OwnBarrier(alone_cycles=7, with_store_cycles=13)
     watches_by_file = True
     forks = True
-    missing_features = frozenset({"sb", "ssbs", "ssbd", "mte", "e0pd"})
+    missing_features = frozenset({"sb", "ssbs", "ssbd", "mte", "e0pd"}) | {
+        "bti",
+        "dit",
+        "dpb",
+        "lse2",
+        "specres",
+        "sha3",
+        "sm4",
+    }
 
     def __init__(self, isa: str, binaries: Sequence[str | Path] = ()) -> None:
         """Take the first binary that has `isa`: of `binaries`, else WRONGPATH_GEM5, else PATH."""
