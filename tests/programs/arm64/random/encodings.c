@@ -338,9 +338,9 @@ static const struct encoding simd_move[] = {
 #define GROUP(name, ...) { #name, name, ARRAY_SIZE(name), __VA_ARGS__ }
 
 const struct group groups[] = {
-	GROUP(integer, .share = 27),
+	GROUP(integer, .share = 23),
 	GROUP(control, .share = 3),
-	GROUP(memory, .share = 24),
+	GROUP(memory, .share = 28),
 	GROUP(atomic, .share = 6),
 	GROUP(structure, .share = 4),
 	GROUP(scalar_float, .share = 6, .floating = true),
