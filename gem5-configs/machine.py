@@ -37,6 +37,9 @@ class Machine:
         self._read.add(key)
         return self._values[key]
 
+    def has_key(self, key: str) -> bool:
+        return key in self._values
+
     def has_table(self, name: str) -> bool:
         return any(key.startswith(f"{name}.") for key in self._values)
 

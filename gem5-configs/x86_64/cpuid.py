@@ -1,4 +1,4 @@
-"""What CPUID tells the guest: the built-in engine's instruction set, so that both run one code.
+"""What CPUID tells the guest: the built-in engine's instruction set with every feature off.
 
 The vendor stays gem5's own, Hygon. As Intel or AMD, Linux would use registers that gem5 lacks.
 """

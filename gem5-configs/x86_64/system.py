@@ -29,6 +29,7 @@ _TIMER_ARGS = "no_timer_check noapictimer highres=off nohz=off"
 _CC_EXTRA = 3
 # An XMM register is two of gem5's floating-point ones. MMX and temporaries hold 16 more.
 _FLOATS_PER_VECTOR, _FLOATS_EXTRA = 2, 16
+_STRING_KEY = "units.string_start_cycles"
 _ALWAYS_APPROXIMATE = (
     "barriers: gem5's LFENCE also waits for older stores to drain",
     "micro-ops: widths and queues count gem5's own, and it splits jumps, immediates and SSE",
@@ -41,8 +42,10 @@ _ALWAYS_APPROXIMATE = (
 
 def build(machine: Machine, parameters: Parameters) -> Any:
     system = gem5.System(mem_mode="atomic_noncaching")
-    if machine.flag("features.ssbd"):
-        machine.approximate("features.ssbd", "gem5 lacks it, and the guest sees none")
+    for key in machine.keys_set("features"):
+        machine.approximate(key, "gem5 lacks it, and the guest sees none")
+    if machine.has_key(_STRING_KEY) and machine.count(_STRING_KEY, least=0):
+        machine.approximate(_STRING_KEY, "no effect: gem5 has no fast strings")
     machine.approximations += _ALWAYS_APPROXIMATE
     system.voltage_domain = gem5.VoltageDomain()
     system.clk_domain = gem5.SrcClockDomain(voltage_domain=system.voltage_domain)

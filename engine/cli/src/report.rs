@@ -17,8 +17,7 @@ pub struct Report {
     pub host_seconds: f64,
     pub host_detailed_seconds: f64,
     pub counters: Counters,
-    /// The engine models every key of the machine file, so there are none.
-    pub approximations: [&'static str; 0],
+    pub approximations: Vec<&'static str>,
     pub regions: Vec<Region>,
     pub watch: Watch,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -15,6 +15,8 @@ use wrongpath_sim::{Auditor, Counters, Event, FastCore, Guest, HostCall, Intent,
 /// The console reaches its file after so many instructions at most.
 const SLICE_INSTRUCTIONS: u64 = 2_000_000;
 const MAX_WATCH_BYTES: u64 = 1 << 20;
+const SPLIT_VECTORS: &str =
+    "features.avx: 256-bit instructions ran as two halves of 128 bits, so at up to half a real core's rate";
 
 // gem5's numbers, and one that it reserves for its users.
 const NANOSECONDS: u16 = 0x07;
@@ -55,6 +57,7 @@ struct Detailed {
     cycles: u64,
     host_time: Duration,
     counters: Counters,
+    split_vectors: bool,
 }
 
 /// Why a run cannot go on.
@@ -157,7 +160,7 @@ impl<S: System + Serialize> Session<S> {
             host_seconds,
             host_detailed_seconds: self.detailed.host_time.as_secs_f64(),
             counters: self.detailed.counters,
-            approximations: [],
+            approximations: self.detailed.split_vectors.then_some(SPLIT_VECTORS).into_iter().collect(),
             regions: self.regions,
             watch: self.probe.watch(),
             audit: self.auditor.map(|auditor| auditor.report()),
@@ -203,6 +206,7 @@ impl<S: System + Serialize> Session<S> {
         self.detailed.instructions += self.guest.instructions - instructions;
         self.detailed.cycles += self.guest.now - now;
         self.detailed.counters = core.counters().clone();
+        self.detailed.split_vectors |= core.split_vectors;
         event
     }
 

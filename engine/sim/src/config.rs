@@ -76,6 +76,8 @@ pub struct Units {
     pub vector_divide_latency_cycles: u32,
     pub load_count: u32,
     pub store_count: u32,
+    #[serde(default)]
+    pub string_start_cycles: u32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -292,7 +294,7 @@ impl Machine {
             ("core.width", core.width, 1..=64),
             ("core.frontend_cycles", core.frontend_cycles, 1..=256),
             ("core.issue_cycles", core.issue_cycles, 1..=256),
-            ("core.rob_entries", core.rob_entries, 1..=MANY),
+            ("core.rob_entries", core.rob_entries, 1..=MANY / 4),
             ("core.iq_entries", core.iq_entries, 1..=MANY),
             ("core.lq_entries", core.lq_entries, 1..=MANY),
             ("core.sq_entries", core.sq_entries, 1..=MANY),
@@ -318,6 +320,7 @@ impl Machine {
             ("units.vector_latency_cycles", units.vector_latency_cycles, 1..=SLOW),
             ("units.vector_multiply_latency_cycles", units.vector_multiply_latency_cycles, 1..=SLOW),
             ("units.vector_divide_latency_cycles", units.vector_divide_latency_cycles, 1..=SLOW),
+            ("units.string_start_cycles", units.string_start_cycles, 0..=SLOW),
             ("branch.global_history_bits", branch.global_history_bits, 1..=26),
             ("branch.local_history_bits", branch.local_history_bits, 1..=26),
             ("branch.ras_entries", branch.ras_entries, 1..=MANY),

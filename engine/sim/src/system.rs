@@ -179,6 +179,8 @@ pub enum Effect {
 pub trait System {
     /// How many integer, flag and vector registers its micro-ops name, from number 0 of each class.
     const REGISTERS: [u32; 3];
+    /// The same, for the upper halves of vectors.
+    const UPPER_REGISTERS: u32 = 0;
     /// The low bits of the program counter that predictors drop.
     const PC_SHIFT: u32;
     /// Where the result of a [`HostCall`] goes.

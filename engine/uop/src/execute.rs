@@ -3,7 +3,7 @@
 use crate::integer::{self, add_with_carry, result_flags};
 use crate::tag::{self, TagControl};
 use crate::vector::{self, FloatControl};
-use crate::{Access, Class, LineOp, Modifier, Op, Uop, flags, status};
+use crate::{Access, Class, LineOp, Modifier, Op, Uop, flags, status, string};
 
 /// A core, as the micro-op that it is executing sees it.
 pub trait Executor {
@@ -20,18 +20,34 @@ pub trait Executor {
     fn set_wide_result(&mut self, value: u128);
     fn set_flags(&mut self, value: u64);
     fn set_carry(&mut self, value: u64);
+    /// Zeroes all of the register that the flags would go to.
+    fn clear_second(&mut self);
     /// Adds to the sticky floating-point exception flags.
     fn raise_float(&mut self, exceptions: u8);
 
     // Each micro-op ends in exactly one of these.
     fn done(&mut self) -> Self::Outcome;
     fn finish_instruction(&mut self) -> Self::Outcome;
+    /// As `done`, for the last step of a fast string instruction.
+    #[inline(always)]
+    fn end_string(&mut self) -> Self::Outcome {
+        self.done()
+    }
     fn arithmetic_fault(&mut self) -> Self::Outcome;
     fn branch(&mut self, taken: bool, target: u64) -> Self::Outcome;
     fn load(&mut self, address: u64, access: Access) -> Self::Outcome;
     fn load_vector(&mut self, address: u64, access: Access) -> Self::Outcome;
     /// The data is source 2. It need not be ready yet.
     fn store(&mut self, address: u64, access: Access) -> Self::Outcome;
+    /// `plain` is what [`Uop::sized`] gives. A load of nothing has its result already.
+    #[inline(always)]
+    fn part(&mut self, address: u64, plain: Option<Op>) -> Self::Outcome {
+        match plain {
+            Some(Op::LoadVector(access)) => self.load_vector(address, access),
+            Some(Op::Store(access)) => self.store(address, access),
+            _ => self.done(),
+        }
+    }
     fn load_tags(&mut self, address: u64) -> Self::Outcome;
     fn store_tags(&mut self, address: u64) -> Self::Outcome;
     fn prefetch(&mut self, address: u64) -> Self::Outcome;
@@ -148,8 +164,9 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
             let sources = [core.wide_source(0), core.wide_source(1), core.wide_source(2)];
             let (result, exceptions) = vector::execute(op, sources, uop.imm, core.float_control());
             core.raise_float(exceptions);
-            if uop.dest.class() == Class::Vector {
+            if uop.dest.class() == Class::Vector || uop.dest.class() == Class::Upper {
                 core.set_wide_result(result);
+                core.clear_second();
                 return core.done();
             }
             result as u64
@@ -160,6 +177,11 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
         Op::PointerCode => return core.pointer_code(),
         Op::Cycles => core.now(),
         Op::FinishIfZero => return if a == 0 { core.finish_instruction() } else { core.done() },
+        Op::StringStep { size } => {
+            let (bytes, is_last) = string::step(a, core.source(1), core.source(2), size.into());
+            core.set_result(bytes);
+            return if is_last { core.end_string() } else { core.done() };
+        }
         Op::Jump(_) => {
             core.set_result(core.next_pc());
             return core.branch(true, uop.imm);
@@ -175,6 +197,10 @@ pub fn execute<X: Executor>(uop: &Uop, core: &mut X) -> X::Outcome {
         Op::Load(access) => return core.load(at(uop, core), access),
         Op::LoadVector(access) => return core.load_vector(at(uop, core), access),
         Op::Store(access) => return core.store(at(uop, core), access),
+        Op::LoadPart | Op::StorePart => {
+            core.set_wide_result(0);
+            return core.part(a.wrapping_add(uop.imm), uop.sized(core.source(1)));
+        }
         Op::LoadTags(_) => return core.load_tags(at(uop, core)),
         Op::StoreTags(_) => return core.store_tags(at(uop, core)),
         Op::Prefetch => return core.prefetch(at(uop, core)),

@@ -4,12 +4,14 @@
 //! be restartable: no micro-op that can fault may follow one that overwrites the instruction's inputs.
 
 mod barrier;
+pub mod bits;
 mod execute;
 pub mod flags;
 mod integer;
 mod op;
 mod reg;
 pub mod status;
+pub mod string;
 pub mod tag;
 mod uop;
 pub mod vector;

@@ -2,6 +2,7 @@
 //! the micro-op's modifier, plus its immediate. Memory operations use the address `a + b`.
 
 use crate::Barrier;
+use crate::bits::BitsOp;
 use crate::flags::Condition;
 use crate::status::StatusOp;
 use crate::tag::{GRANULE_BYTES, TagAccess, TagOp};
@@ -110,6 +111,10 @@ pub enum Op {
     /// Skips the rest of its instruction, which must end in a branch, if `a` is zero. The core expects
     /// that it is not.
     FinishIfZero,
+    /// How many bytes a fast string instruction moves next: of `a` elements of so many, from source 1 to `c`.
+    StringStep {
+        size: u8,
+    },
 
     /// To the immediate. The destination gets the next instruction's address.
     Jump(Flow),
@@ -129,6 +134,10 @@ pub enum Op {
     LoadVector(Access),
     /// Stores `c`, which may be a vector register.
     Store(Access),
+    /// These two are `LoadVector` and `Store` for so many bytes as source 1 exceeds the immediate by, up to 16.
+    /// That may be none, and then nothing faults. See [`crate::Uop::part`].
+    LoadPart,
+    StorePart,
     /// Loads tags into `c`.
     LoadTags(TagAccess),
     /// Stores the tags in `c`. That of one granule needs an aligned address.
@@ -167,7 +176,7 @@ pub enum Flow {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
-    /// 1, 2, 4, 8 or 16.
+    /// From 1 to 16.
     pub bytes: u8,
     pub signed: bool,
     /// Checked with the rights of user mode, whatever the current mode.
@@ -265,12 +274,16 @@ impl Op {
             Op::Status(StatusOp::Multiply { .. } | StatusOp::Scan { .. } | StatusOp::CountOnes) => {
                 Unit::Multiply
             }
+            Op::Status(StatusOp::Bits(
+                BitsOp::LeadingZeros | BitsOp::TrailingZeros | BitsOp::Deposit | BitsOp::Extract,
+            ))
+            | Op::StringStep { .. } => Unit::Multiply,
             Op::Divide { .. } | Op::DivideWide { .. } => Unit::Divide,
             Op::Vector(op) => op.unit(),
             Op::Tag(TagOp::Random) => Unit::RandomTag,
             Op::PointerCode => Unit::PointerCode,
-            Op::Load(_) | Op::LoadVector(_) | Op::LoadTags(_) | Op::Prefetch => Unit::Load,
-            Op::Store(_) | Op::StoreTags(_) | Op::Line(_) => Unit::Store,
+            Op::Load(_) | Op::LoadVector(_) | Op::LoadPart | Op::LoadTags(_) | Op::Prefetch => Unit::Load,
+            Op::Store(_) | Op::StorePart | Op::StoreTags(_) | Op::Line(_) => Unit::Store,
             Op::Barrier(_) | Op::System(_) => Unit::Commit,
             _ => Unit::Alu,
         }

@@ -10,6 +10,9 @@ pub enum Class {
     Int,
     Flags,
     Vector,
+    /// The upper halves of 256-bit registers. A real core's vector registers hold both halves, so these
+    /// never run out.
+    Upper,
 }
 
 impl Reg {
@@ -32,10 +35,21 @@ impl Reg {
         Reg(64 + number as u8)
     }
 
-    /// One of 64 registers of 128 bits. Only `Op::Vector` and `Op::LoadVector` may write one.
+    /// One of 64 registers of 128 bits. Only `Op::Vector` and the loads of vectors may write one.
     pub const fn vector(number: u32) -> Reg {
         assert!(number < 64);
         Reg(128 + number as u8)
+    }
+
+    /// One of 62 more of those, of [`Class::Upper`].
+    pub const fn upper(number: u32) -> Reg {
+        assert!(number < 62);
+        Reg(192 + number as u8)
+    }
+
+    #[inline(always)]
+    pub const fn is_upper(self) -> bool {
+        self.0.wrapping_sub(192) < 62
     }
 
     #[inline(always)]
@@ -49,7 +63,8 @@ impl Reg {
         match self.0 >> 6 {
             0 => Class::Int,
             1 => Class::Flags,
-            _ => Class::Vector,
+            2 => Class::Vector,
+            _ => Class::Upper,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Integer arithmetic for an ISA whose every operation sets flags, and whose narrow registers are
 //! parts of wide ones. A result of 8 or 16 bits keeps the rest of `a`.
 
+use crate::bits::{self, BitsOp};
 use crate::flags::{CARRY, HALF_CARRY, NEGATIVE, OVERFLOW, PARITY, ZERO};
 use crate::integer::{add_with_carry, result_flags, rotate, signed, unsigned};
 
@@ -36,6 +37,7 @@ pub enum StatusOp {
         highest: bool,
     },
     CountOnes,
+    Bits(BitsOp),
     /// The flags `a | b`, laid out as in x86's FLAGS.
     Pack,
     /// Sets the flags from `a`, in that layout.
@@ -149,6 +151,7 @@ fn rarer(op: StatusOp, a: u64, b: u64, c: u64, spare: u32) -> (u64, u64) {
             let ones = unsigned(b, spare).count_ones();
             (ones.into(), ZERO * u64::from(ones == 0))
         }
+        StatusOp::Bits(op) => bits::execute(op, a, b, spare),
         StatusOp::Pack => (pack(a | b), 0),
         StatusOp::Unpack => (0, unpack(a)),
         _ => unreachable!("`execute` does the common ones"),

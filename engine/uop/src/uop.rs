@@ -1,6 +1,6 @@
 //! One micro-op, and the words that decoders build it with.
 
-use crate::{Modifier, Op, Reg, Unit};
+use crate::{Access, Modifier, Op, Reg, Unit};
 
 pub const SOURCES: usize = 3;
 pub const DESTS: usize = 3;
@@ -11,6 +11,7 @@ pub struct Uop {
     pub imm: u64,
     pub sources: [Reg; SOURCES],
     pub dest: Reg,
+    /// A micro-op that writes a vector sets no flags, and clears this register instead.
     pub flags_dest: Reg,
     /// Where `Op::Status` puts the carry, which is then not among its other flags.
     pub carry_dest: Reg,
@@ -63,6 +64,23 @@ impl Uop {
     /// An instruction that copies a register. Onto itself it only clears high bits, which takes an ALU.
     pub fn copy(dest: Reg, source: Reg) -> Uop {
         Uop::new(if dest == source || dest == Reg::SINK { Op::Add } else { Op::Move }).to(dest).of([source])
+    }
+
+    /// A `LoadPart` or `StorePart`, `offset` bytes into the `length` at `address`.
+    pub fn part(op: Op, address: Reg, length: Reg, offset: u64) -> Uop {
+        // The shift keeps the length out of the address.
+        Uop::new(op).of([address, length]).modified(Modifier::Right, 63).imm(offset)
+    }
+
+    /// The plain access that a part comes to, given its source 1, if any. Other operations stay as they are.
+    #[inline(always)]
+    pub fn sized(&self, length: u64) -> Option<Op> {
+        let bytes = length.saturating_sub(self.imm).min(16) as u32;
+        match self.op {
+            Op::LoadPart => (bytes != 0).then_some(Op::LoadVector(Access::of(bytes))),
+            Op::StorePart => (bytes != 0).then_some(Op::Store(Access::of(bytes))),
+            other => Some(other),
+        }
     }
 
     pub fn to(self, dest: Reg) -> Uop {

@@ -124,8 +124,7 @@ impl X86_64 {
             Cause::TagMismatch | Cause::Barred => unreachable!("only arm64 fails in this way"),
             Cause::Misaligned | Cause::Malformed | Cause::Bus => Some(Exception::PROTECTION),
             Cause::Unmapped(_) | Cause::NotAccessed(_) | Cause::Forbidden(_) => {
-                mmu::settle(&self.stored, memory, fault.address, fault.intent, self.segments.in_kernel())
-                    .err()
+                mmu::settle(self, memory, fault.address, fault.intent, self.segments.in_kernel()).err()
             }
         };
         if let Some(exception) = exception {

@@ -2,6 +2,7 @@
 
 mod decode;
 mod exception;
+mod features;
 mod fpu;
 mod identity;
 mod mmu;

@@ -5,7 +5,8 @@
 
 use crate::X86_64;
 use crate::exception::{Exception, vector};
-use crate::sysreg::{CR0_WRITE_PROTECT, CR4_GLOBAL_PAGES, Stored};
+use crate::pstate::ALIGNMENT_CHECK;
+use crate::sysreg::{CR0_WRITE_PROTECT, CR4_GLOBAL_PAGES, CR4_SMAP, CR4_SMEP, Stored};
 use wrongpath_sim::{Cause, Intent, Mapping, PAGE_BYTES, PhysicalMemory, Ram, Walk};
 
 // The bits of `Mapping::rights`.
@@ -15,6 +16,9 @@ const USER_FETCH: u8 = 2;
 const KERNEL_READ: u8 = 3;
 const KERNEL_WRITE: u8 = 4;
 const KERNEL_FETCH: u8 = 5;
+// The kernel's, while SMAP keeps it from the user's pages.
+const GUARDED_READ: u8 = 6;
+const GUARDED_WRITE: u8 = 7;
 
 pub const PRESENT: u64 = 1 << 0;
 pub const WRITABLE: u64 = 1 << 1;
@@ -26,14 +30,20 @@ const GLOBAL: u64 = 1 << 8;
 const NO_EXECUTE: u64 = 1 << 63;
 const ADDRESS_BITS: u64 = 0x000f_ffff_ffff_f000;
 
-#[inline(always)]
-pub fn right(intent: Intent, kernel: bool) -> u8 {
-    let [read, write, fetch] =
-        if kernel { [KERNEL_READ, KERNEL_WRITE, KERNEL_FETCH] } else { [USER_READ, USER_WRITE, USER_FETCH] };
-    match intent {
-        Intent::Read | Intent::Maintain => read,
-        Intent::Write => write,
-        Intent::Fetch => fetch,
+impl X86_64 {
+    #[inline(always)]
+    pub(crate) fn right(&self, intent: Intent, kernel: bool) -> u8 {
+        let is_guarded = self.stored.cr4 & CR4_SMAP != 0 && self.system_flags & ALIGNMENT_CHECK == 0;
+        let [read, write, fetch] = match (kernel, is_guarded) {
+            (false, _) => [USER_READ, USER_WRITE, USER_FETCH],
+            (true, false) => [KERNEL_READ, KERNEL_WRITE, KERNEL_FETCH],
+            (true, true) => [GUARDED_READ, GUARDED_WRITE, KERNEL_FETCH],
+        };
+        match intent {
+            Intent::Read | Intent::Maintain => read,
+            Intent::Write => write,
+            Intent::Fetch => fetch,
+        }
     }
 }
 
@@ -63,7 +73,7 @@ fn find(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Foun
                 phys: (entry & ADDRESS_BITS) >> shift << shift,
                 shift,
                 level,
-                rights: rights(in_all, in_any, state.cr0 & CR0_WRITE_PROTECT != 0),
+                rights: rights(in_all, in_any, state),
                 global: entry & GLOBAL != 0 && state.cr4 & CR4_GLOBAL_PAGES != 0,
                 tagged: false,
                 guarded: false,
@@ -74,15 +84,18 @@ fn find(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Foun
     }
 }
 
-fn rights(in_all: u64, in_any: u64, write_protect: bool) -> u8 {
+fn rights(in_all: u64, in_any: u64, state: &Stored) -> u8 {
     let (user, write, fetch) = (in_all & USER != 0, in_all & WRITABLE != 0, in_any & NO_EXECUTE == 0);
+    let kernel_write = write || state.cr0 & CR0_WRITE_PROTECT == 0;
     [
         (USER_READ, user),
         (USER_WRITE, user && write),
         (USER_FETCH, user && fetch),
         (KERNEL_READ, true),
-        (KERNEL_WRITE, write || !write_protect),
-        (KERNEL_FETCH, fetch),
+        (KERNEL_WRITE, kernel_write),
+        (KERNEL_FETCH, fetch && !(user && state.cr4 & CR4_SMEP != 0)),
+        (GUARDED_READ, !user),
+        (GUARDED_WRITE, !user && kernel_write),
     ]
     .map(|(right, granted)| u8::from(granted) << right)
     .iter()
@@ -91,7 +104,7 @@ fn rights(in_all: u64, in_any: u64, write_protect: bool) -> u8 {
 
 pub fn walk(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<Mapping, Cause> {
     let Found { mapping, accessed, dirty } = find(state, ram, address, walk)?;
-    let withheld = if dirty { 0 } else { (1 << USER_WRITE) | (1 << KERNEL_WRITE) };
+    let withheld = if dirty { 0 } else { (1 << USER_WRITE) | (1 << KERNEL_WRITE) | (1 << GUARDED_WRITE) };
     accessed
         .then_some(Mapping { rights: mapping.rights & !withheld, ..mapping })
         .ok_or(Cause::NotAccessed(mapping.level))
@@ -99,16 +112,16 @@ pub fn walk(state: &Stored, ram: &Ram, address: u64, walk: &mut Walk) -> Result<
 
 /// Translates an access that is sure to commit, and marks its page.
 pub fn settle(
-    state: &Stored,
+    system: &X86_64,
     memory: &mut PhysicalMemory,
     address: u64,
     intent: Intent,
     kernel: bool,
 ) -> Result<u64, Exception> {
     let mut walk = Walk::default();
-    let found = find(state, memory, address, &mut walk);
-    let phys =
-        found.and_then(|found| found.mapping.resolve(address, right(intent, kernel))).map_err(|cause| {
+    let found = find(&system.stored, memory, address, &mut walk);
+    let phys = found.and_then(|found| found.mapping.resolve(address, system.right(intent, kernel))).map_err(
+        |cause| {
             let facts = [
                 matches!(cause, Cause::Forbidden(_)),
                 intent == Intent::Write,
@@ -123,7 +136,8 @@ pub fn settle(
                 }
                 _ => Exception::PROTECTION,
             }
-        })?;
+        },
+    )?;
     for (level, &at) in walk.reads().iter().enumerate() {
         let writes = intent == Intent::Write && level == walk.reads().len() - 1;
         let entry = memory.read_u64(at) | ACCESSED | if writes { DIRTY } else { 0 };
@@ -145,7 +159,7 @@ impl X86_64 {
     ) -> Result<([u64; 2], usize), Exception> {
         let first = length.min((PAGE_BYTES - address % PAGE_BYTES) as usize);
         let mut in_ram = |address| {
-            let phys = settle(&self.stored, memory, address, intent, kernel)?;
+            let phys = settle(self, memory, address, intent, kernel)?;
             if memory.contains(phys) { Ok(phys) } else { Err(Exception::PROTECTION) }
         };
         let start = in_ram(address)?;

@@ -45,7 +45,7 @@ pub enum Operation {
     HostCall,
     /// The floating-point unit gives the argument its meaning.
     Float,
-    /// An instruction that the engine lacks: its `Code`.
+    /// An instruction that the engine or the machine lacks: its `Code`.
     Unknown,
 }
 

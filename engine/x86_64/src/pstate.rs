@@ -12,7 +12,8 @@ pub const INTERRUPTS: u64 = 1 << 9;
 pub const DIRECTION: u64 = 1 << 10;
 const IO_LEVEL: u64 = 3 << 12;
 pub const NESTED: u64 = 1 << 14;
-const ALIGNMENT_CHECK: u64 = 1 << 18;
+/// In the kernel, it suspends SMAP instead.
+pub const ALIGNMENT_CHECK: u64 = 1 << 18;
 const IDENTIFIES: u64 = 1 << 21;
 
 const USER_FLAGS: u64 = TRAP | DIRECTION | NESTED | ALIGNMENT_CHECK | IDENTIFIES;

@@ -32,10 +32,20 @@ pub const FLAGS: Reg = Reg::flags(0);
 pub const CARRY: Reg = Reg::flags(1);
 pub const TEMP_FLAGS: Reg = Reg::flags(2);
 
-/// One of four vector temporaries. XMM0 to XMM15 are vector registers 0 to 15.
+/// The halves of a YMM register. The lower is the XMM register.
+pub const fn ymm(number: u32) -> [Reg; 2] {
+    [Reg::vector(number), Reg::upper(number)]
+}
+
+/// One of four vector temporaries.
 pub const fn vector_temp(number: u32) -> Reg {
     assert!(number < 4);
     Reg::vector(16 + number)
+}
+
+/// The same, with an upper half.
+pub const fn wide_temp(number: u32) -> [Reg; 2] {
+    [vector_temp(number), Reg::upper(16 + number)]
 }
 
 /// How many integer, flag and vector registers the names above take.

@@ -2,6 +2,7 @@
 
 use crate::X86_64;
 use crate::exception::Exception;
+use crate::features::{Feature, Features};
 use crate::regs::{FS_BASE, GS_BASE, KERNEL_GS_BASE};
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::{Effect, Registers, TlbScope};
@@ -14,8 +15,13 @@ const CR0_UNSUPPORTED: u64 = (3 << 29) | (3 << 2);
 pub const CR0_WRITE_PROTECT: u64 = 1 << 16;
 pub const CR4_PAE: u64 = 1 << 5;
 pub const CR4_GLOBAL_PAGES: u64 = 1 << 7;
+pub const CR4_XSAVE: u64 = 1 << 18;
+pub const CR4_SMEP: u64 = 1 << 20;
+pub const CR4_SMAP: u64 = 1 << 21;
 /// Large pages, PAE, global pages, and the two that say that the kernel knows of SSE.
 const CR4_SUPPORTED: u64 = (1 << 4) | CR4_PAE | CR4_GLOBAL_PAGES | (3 << 9);
+const CR4_OF_FEATURES: [(Feature, u64); 3] =
+    [(Feature::Xsave, CR4_XSAVE), (Feature::Smep, CR4_SMEP), (Feature::Smap, CR4_SMAP)];
 /// Long mode is enabled, and active.
 pub const EFER_LONG_MODE: u64 = (1 << 8) | (1 << 10);
 const DR7_BREAKPOINTS: u64 = 0xff;
@@ -40,6 +46,7 @@ pub struct Stored {
     pub cr2: u64,
     pub cr3: u64,
     pub cr4: u64,
+    pub xcr0: u64,
     pub debug: [u64; 8],
     pub efer: u64,
     pub star: u64,
@@ -72,10 +79,12 @@ impl Stored {
         self.control(number).map_or(0, |value| *value)
     }
 
-    pub fn write_control(&mut self, number: u64, value: u64) -> Effect {
+    pub fn write_control(&mut self, number: u64, value: u64, features: Features) -> Effect {
+        let optional: u64 =
+            CR4_OF_FEATURES.map(|(feature, bit)| bit * u64::from(features.has(feature))).iter().sum();
         let supported = match number {
             0 => value & (CR0_REQUIRED | CR0_UNSUPPORTED) == CR0_REQUIRED,
-            4 => value & !CR4_SUPPORTED == 0 && value & CR4_PAE != 0,
+            4 => value & !(CR4_SUPPORTED | optional) == 0 && value & CR4_PAE != 0,
             _ => true,
         };
         let Some(register) = self.control(number).filter(|_| supported) else {
@@ -104,7 +113,7 @@ impl X86_64 {
     fn stored_msr(&mut self, number: u32) -> Result<&mut u64, Exception> {
         let stored = &mut self.stored;
         Ok(match number {
-            SPEC_CTRL if self.features.ssbd => &mut stored.spec_ctrl,
+            SPEC_CTRL if self.features.has(Feature::Ssbd) => &mut stored.spec_ctrl,
             MICROCODE_REVISION => &mut stored.microcode_revision,
             EFER => &mut stored.efer,
             STAR => &mut stored.star,
@@ -127,8 +136,9 @@ impl X86_64 {
         match (number, base_register(number)) {
             (_, Some(reg)) => Ok(registers.get(reg)),
             (TSC, _) => Ok(now),
-            // So fast strings are off, and Linux copies with its own loops.
-            (PLATFORM_ID | MISC_ENABLE, _) => Ok(0),
+            (PLATFORM_ID, _) => Ok(0),
+            // Its lowest bit says that fast strings are on.
+            (MISC_ENABLE, _) => Ok(self.features.has(Feature::Erms).into()),
             _ => self.stored_msr(number).copied(),
         }
     }
@@ -141,7 +151,7 @@ impl X86_64 {
     ) -> Result<Effect, Exception> {
         match (number, base_register(number)) {
             (_, Some(reg)) => registers.set(reg, value),
-            (MISC_ENABLE, _) if value == 0 => {}
+            (MISC_ENABLE, _) if value == self.features.has(Feature::Erms).into() => {}
             (TSC | MISC_ENABLE, _) => {
                 return Ok(Effect::Unsupported(format!("a write of {value:#x} to MSR {number:#x}")));
             }

@@ -2,15 +2,16 @@
 
 use crate::decode::{self, Mode};
 use crate::exception::{Entry, Exception};
-use crate::fpu::Fpu;
-use crate::identity::{Features, cpuid};
+use crate::features::Features;
+use crate::fpu::{AVX_STATE, Fpu, X87_STATE};
+use crate::identity::cpuid;
 use crate::mmu;
 use crate::operation::{Operation, Request};
 use crate::platform::Platform;
 use crate::pstate::{DIRECTION, INTERRUPTS};
 use crate::regs::{self, RAX, RBX, RCX, RDI, RDX, RSI, RSP};
 use crate::segment::Segments;
-use crate::sysreg::{CR0_REQUIRED, CR4_PAE, EFER_LONG_MODE, SPEC_CTRL_SSBD, Stored};
+use crate::sysreg::{CR0_REQUIRED, CR4_PAE, CR4_XSAVE, EFER_LONG_MODE, SPEC_CTRL_SSBD, Stored};
 use iced_x86::Code;
 use serde::{Deserialize, Serialize};
 use wrongpath_sim::config::Architecture;
@@ -40,7 +41,7 @@ impl X86_64 {
         registers: &mut Registers,
         page_table: u64,
     ) -> Result<X86_64, String> {
-        let [ssbd] = architecture.features(["ssbd"])?;
+        let features = Features::of(architecture)?;
         if architecture.counter_mhz != architecture.clock_mhz {
             return Err(
                 "the time-stamp counter counts cycles, so timer.counter_mhz must equal core.clock_mhz".into(),
@@ -49,8 +50,9 @@ impl X86_64 {
         let mut stored = Stored::default();
         (stored.cr0, stored.cr3, stored.cr4, stored.efer) =
             (CR0_REQUIRED, page_table, CR4_PAE, EFER_LONG_MODE);
+        stored.xcr0 = X87_STATE;
         Ok(X86_64 {
-            features: Features { ssbd },
+            features,
             system_flags: 0,
             interrupts_delayed: false,
             segments: Segments::default(),
@@ -62,7 +64,14 @@ impl X86_64 {
 
     #[inline(always)]
     fn mode(&self) -> Mode {
-        Mode { kernel: self.segments.in_kernel(), backwards: self.system_flags & DIRECTION != 0 }
+        let xsave = self.stored.cr4 & CR4_XSAVE != 0;
+        Mode {
+            kernel: self.segments.in_kernel(),
+            backwards: self.system_flags & DIRECTION != 0,
+            xsave,
+            avx: xsave && self.stored.xcr0 & AVX_STATE != 0,
+            features: self.features,
+        }
     }
 
     fn change_flags(&mut self, registers: &mut Registers, value: u64) -> Effect {
@@ -83,7 +92,9 @@ impl X86_64 {
         let number = argument as usize;
         match operation {
             Operation::ReadControl => return Ok(Effect::Value(self.stored.read_control(argument))),
-            Operation::WriteControl => return Ok(self.stored.write_control(argument, operand)),
+            Operation::WriteControl => {
+                return Ok(self.stored.write_control(argument, operand, self.features));
+            }
             Operation::ReadDebug => return Ok(Effect::Value(self.stored.debug[number % 8])),
             Operation::WriteDebug => return Ok(self.stored.write_debug(argument, operand)),
             Operation::ReadSegment => return Ok(Effect::Value(self.segments.selectors[number].into())),
@@ -103,7 +114,7 @@ impl X86_64 {
             }
             Operation::ReadProcessorId => return Ok(Effect::Value(self.stored.tsc_aux & 0xffff_ffff)),
             Operation::Identify => {
-                let words = cpuid(eax, ecx, self.features, self.platform.clock_mhz() as u32);
+                let words = cpuid(eax, ecx, self.features, &self.stored, self.platform.clock_mhz() as u32);
                 for (reg, word) in [RAX, RBX, RCX, RDX].into_iter().zip(words) {
                     registers.set(reg, word.into());
                 }
@@ -154,7 +165,9 @@ impl X86_64 {
             Operation::Unknown => {
                 let code = Code::try_from(number).unwrap_or(Code::INVALID);
                 let name = format!("{:?}", code.mnemonic()).to_lowercase();
-                return Ok(Effect::Unsupported(format!("the instruction `{name}` ({code:?})")));
+                let cause = self.features.lacking(code.cpuid_features());
+                let cause = cause.map(|key| format!(" while features.{key} is false")).unwrap_or_default();
+                return Ok(Effect::Unsupported(format!("the instruction `{name}` ({code:?}){cause}")));
             }
         }
         Ok(Effect::Value(0))
@@ -163,13 +176,14 @@ impl X86_64 {
 
 impl System for X86_64 {
     const REGISTERS: [u32; 3] = regs::COUNTS;
+    const UPPER_REGISTERS: u32 = regs::COUNTS[2];
     const PC_SHIFT: u32 = 0;
     const HOST_RESULT: Reg = RAX;
     const STACK_POINTER: Reg = crate::regs::RSP;
 
     #[inline]
     fn context(&self) -> Context {
-        let right = |intent| mmu::right(intent, self.segments.in_kernel());
+        let right = |intent| self.right(intent, self.segments.in_kernel());
         Context {
             mode: self.mode().bits(),
             space: 0,

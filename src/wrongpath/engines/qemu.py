@@ -50,15 +50,14 @@ _BOARDS = {
         # Its time-stamp counter counts nanoseconds. Linux would take 10^8 instructions to calibrate
         # the APIC's timer.
         counted_boot_args=("tsc_early_khz=1000000", "noapictimer"),
-        keys="memory.size_mib",
+        keys="memory.size_mib and the features",
         missing_features=frozenset({"ssbd"}),
     ),
 }
 
-_X86_CPU = (
-    "qemu64,vendor=GenuineIntel,family=6,svm=off,rdtscp=on,popcnt=on",
-    "qemu64, a baseline x86-64 core without SSBD",
-)
+_X86_CPU = "qemu64,enforce=on,vendor=GenuineIntel,family=6,svm=off,rdtscp=on,popcnt=on"
+# The features that QEMU calls otherwise than the machine's keys do.
+_X86_NAMES = {"sse3": "pni", "lzcnt": "abm", "pclmul": "pclmulqdq"}
 
 # QEMU has no switch for SB or SSBS, so (features.sb, features.ssbs) picks among its CPU models.
 _ARM64_CPUS = {
@@ -192,7 +191,9 @@ class QemuEngine(Engine):
 def _cpu(machine: Machine, mte: bool) -> tuple[str, str]:
     """QEMU's -cpu option for the machine, and the same in words."""
     if not isinstance(machine.features, Arm64Features):
-        return _X86_CPU
+        features = machine.features.model_dump(exclude={"ssbd"})
+        switches = (f"{_X86_NAMES.get(k, k)}={'on' if on else 'off'}" for k, on in features.items())
+        return ",".join([_X86_CPU, *switches]), "qemu64, with the machine's features but SSBD"
     is_max = machine.features.sb and machine.features.ssbs
     wanted = {"mte": mte, "pac": machine.features.pac, "e0pd": machine.features.e0pd}
     late = [feature for feature in wanted if wanted[feature]]

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    SerializeAsAny,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -109,6 +110,12 @@ class Units(_Section):
     store_count: int = _key(1, 16, "store ports")
 
 
+class X86Units(Units):
+    string_start_cycles: int = _optional_key(
+        0, 1000, "the fixed cost of REP MOVS and REP STOS, with `features.erms`"
+    )
+
+
 class Branch(_Section):
     global_history_bits: int = _key(1, 20, "the tournament predictor's global history")
     local_history_bits: int = _key(1, 16, "each local history")
@@ -202,8 +209,39 @@ class Arm64Features(_Section):
         return self
 
 
+def _extension(meaning: str) -> Any:
+    return Field(default=False, description=meaning)
+
+
 class X86Features(_Section):
     ssbd: bool = Field(description="the bit of SPEC_CTRL that turns store bypass off")
+    sse3: bool = _extension("SSE3, with FISTTP")
+    ssse3: bool = _extension("SSSE3")
+    sse4_1: bool = _extension("SSE4.1")
+    sse4_2: bool = _extension("SSE4.2, with CRC32")
+    xsave: bool = _extension("XSAVE, XRSTOR and XCR0")
+    avx: bool = _extension("AVX; needs `features.xsave`")
+    avx2: bool = _extension("AVX2, with gathers; needs `features.avx`")
+    fma: bool = _extension("fused multiply-add; needs `features.avx`")
+    f16c: bool = _extension("conversions of half precision; needs `features.avx`")
+    bmi1: bool = _extension("BMI1, with TZCNT")
+    bmi2: bool = _extension("BMI2, whose shifts Linux's BPF compiler uses")
+    lzcnt: bool = _extension("LZCNT")
+    movbe: bool = _extension("MOVBE")
+    aes: bool = _extension("AES-NI")
+    pclmul: bool = _extension("PCLMULQDQ")
+    erms: bool = _extension("fast strings: REP MOVS and REP STOS move 64 bytes at a time")
+    smap: bool = _extension("the kernel's loads and stores are barred from user pages")
+    smep: bool = _extension("the kernel cannot run code in user pages")
+
+    @model_validator(mode="after")
+    def _check_avx(self) -> Self:
+        base = "avx" if self.xsave else "xsave"
+        users = [name for name in ("avx", "avx2", "fma", "f16c") if getattr(self, name)]
+        if users and not (self.xsave and self.avx):
+            keys = ", ".join(f"features.{name}=false" for name in users)
+            raise ValueError(f"{users[0]} needs {base}; set {keys} as well")
+        return self
 
 
 def _stops_speculation(barrier: str) -> Any:
@@ -269,7 +307,7 @@ class Arm64Costs(_Section):
 
 _BY_ISA: dict[str, dict[str, type[_Section]]] = {
     "arm64": {"features": Arm64Features, "barriers": Arm64Barriers},
-    "x86_64": {"features": X86Features, "barriers": X86Barriers},
+    "x86_64": {"units": X86Units, "features": X86Features, "barriers": X86Barriers},
 }
 """The tables whose keys differ between the ISAs."""
 
@@ -282,7 +320,7 @@ class Machine(_Section):
     isa: Literal["arm64", "x86_64"]
     description: str = ""
     core: Core
-    units: Units
+    units: SerializeAsAny[Units]
     branch: Branch
     l1i: Cache
     l1d: L1D
@@ -304,12 +342,12 @@ class Machine(_Section):
     def has_pac(self) -> bool:
         return isinstance(self.features, Arm64Features) and self.features.pac
 
-    @field_validator("features", "barriers", mode="before")
+    @field_validator("units", "features", "barriers", mode="before")
     @classmethod
     def _check_by_isa(cls, value: object, info: ValidationInfo) -> _Section:
         if "isa" not in info.data:
             raise ValueError("cannot be checked without a valid isa")
-        return _BY_ISA[info.data["isa"]][str(info.field_name)].model_validate(value)
+        return _BY_ISA[info.data["isa"]].get(str(info.field_name), Units).model_validate(value)
 
     @field_validator("mte", "arm64", mode="before")
     @classmethod

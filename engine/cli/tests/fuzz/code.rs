@@ -19,6 +19,15 @@ fn any_bytes(random: &mut Rng) -> Vec<u8> {
 fn prefixed_bytes(random: &mut Rng) -> Vec<u8> {
     let likely = [0x66, 0xf2, 0xf3, 0xf0, 0x67, 0x64, 0x40 | random.u8(..16), 0x0f];
     let mut bytes: Vec<u8> = likely.into_iter().filter(|_| random.u8(..4) == 0).collect();
+    match random.u8(..8) {
+        // The longer escapes, and VEX with one of its three maps and often no third register.
+        0 => bytes = vec![0x66, 0x0f, 0x38 + 2 * random.u8(..2)],
+        1 => {
+            bytes =
+                vec![0xc4, (random.u8(..) << 5) | random.u8(1..4), random.u8(..) | (0x78 * random.u8(..2))]
+        }
+        _ => {}
+    }
     bytes.extend(any_bytes(random));
     bytes
 }
@@ -29,7 +38,8 @@ fn decode<S: System>(system: &S, bytes: &[u8], pc: u64) -> (usize, Vec<Uop>) {
     let length = system.decode(bytes, pc, &mut uops).expect("no instruction is longer").into();
     let (_, earlier) = uops.split_last().expect("it has a micro-op");
     assert!(!earlier.iter().any(|uop| uop.op.is_branch()), "{bytes:x?}");
-    let is_renamed = |reg: Reg| (reg.index() as u32 % 64) < S::REGISTERS[reg.class() as usize];
+    let counts = [&S::REGISTERS[..], &[S::UPPER_REGISTERS]].concat();
+    let is_renamed = |reg: Reg| (reg.index() as u32 % 64) < counts[reg.class() as usize];
     for uop in &uops {
         let sources = uop.sources.into_iter().filter(|&reg| reg != Reg::ZERO);
         let mut named = sources.chain(uop.dests().into_iter().filter(|&reg| reg != Reg::SINK));

@@ -81,6 +81,9 @@ impl Executor for Operands {
         self.results[2] = value.into();
     }
 
+    /// The results start as zeros.
+    fn clear_second(&mut self) {}
+
     fn raise_float(&mut self, _: u8) {}
 
     fn done(&mut self) -> Action {

@@ -230,10 +230,16 @@ impl Path {
         let next_pc = self.pc.wrapping_add(uop.length.into());
         let mut operands = Operands::new(guest, sources.map(|(value, _)| value), next_pc);
         let action = execute(uop, &mut operands);
+        let plain = uop.sized(sources[1].0 as u64);
+        let uop = &Uop { op: plain.unwrap_or(uop.op), ..*uop };
         let of_address = sources[0].1.join(sources[1].1);
         let (mut results, mut taint) = (operands.results, of_address.join(sources[2].1));
         let mut target = None;
         match action {
+            // That a part is empty shows too: no line is touched.
+            Action::Done if plain.is_none() && !of_address.missing => {
+                self.transmit(sources[1].1, Channel::Address);
+            }
             Action::Done => {}
             Action::Unknown if uop.op == Op::System(Ordering::TagOverride) => {
                 self.checks_suspended = Some(S::suspends_checks(uop.imm, sources[0].0 as u64));
@@ -282,7 +288,9 @@ impl Path {
                 if !std::mem::replace(&mut self.is_written[reg.index()], true) {
                     self.written.push(reg);
                 }
-                self.registers[reg.index()] = (value, taint);
+                let is_cleared = reg == uop.flags_dest && reg.is_upper();
+                let of_zero = Taint { missing: taint.missing, ..Taint::default() };
+                self.registers[reg.index()] = (value, if is_cleared { of_zero } else { taint });
             }
         }
         Ok(target)

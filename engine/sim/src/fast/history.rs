@@ -67,8 +67,8 @@ impl Trace for LineHistory {
 
     #[inline(always)]
     fn uop(&mut self, uop: &Uop, registers: &Registers) {
-        if let Some(address) = accessed(uop, registers) {
-            self.accesses.push((uop.op, address));
+        if let Some(access) = accessed(uop, registers) {
+            self.accesses.push(access);
         }
     }
 

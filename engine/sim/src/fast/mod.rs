@@ -255,7 +255,9 @@ impl FastCore {
         pc: u64,
         intent: Intent,
     ) -> Result<(), Fault> {
-        let address = address(uop, guest.registers.get(uop.sources[0]), guest.registers.get(uop.sources[1]));
+        let [base, index, _] = uop.sources.map(|reg| guest.registers.get(reg));
+        let uop = &Uop { op: uop.sized(index).expect("an empty part needs no shortcut"), ..*uop };
+        let address = address(uop, base, index);
         let fault = |cause| Fault { address, intent, cause };
         let access = uop.op.access();
         if guest.is_misaligned(address, access) {
@@ -280,6 +282,7 @@ impl FastCore {
             Op::Load(_) | Op::LoadVector(_) => {
                 let raw = guest.read(&span).ok_or(fault(Cause::Bus))?;
                 guest.registers.set_wide(uop.dest, uop.loaded(raw));
+                guest.registers.set_wide(uop.flags_dest, 0);
                 if observer.watches(&span) {
                     observer.watched_load(pc, true);
                 }

@@ -94,6 +94,11 @@ impl Executor for Step<'_> {
     }
 
     #[inline(always)]
+    fn clear_second(&mut self) {
+        self.registers.set_wide(self.uop.flags_dest, 0);
+    }
+
+    #[inline(always)]
     fn raise_float(&mut self, exceptions: u8) {
         self.registers.float_exceptions |= exceptions;
     }
@@ -135,6 +140,7 @@ impl Executor for Step<'_> {
             return Outcome::Access(Intent::Read);
         };
         self.set_wide_result(low_bytes(self.ram.read_u128(phys), access.bytes));
+        self.clear_second();
         Outcome::Next
     }
 

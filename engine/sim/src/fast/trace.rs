@@ -5,7 +5,7 @@ use crate::guest::Sequel;
 use crate::{Guest, Registers, System};
 use rustc_hash::FxHashMap;
 use std::num::NonZeroU64;
-use wrongpath_uop::{Unit, Uop, address};
+use wrongpath_uop::{Op, Unit, Uop, address};
 
 #[allow(unused_variables)]
 pub(crate) trait Trace {
@@ -69,11 +69,14 @@ impl Trace for Pace {
     }
 }
 
-/// The address that a micro-op is about to access, if it is one that does.
+/// The access that a micro-op is about to make, and its address, if it is one that does.
 #[inline(always)]
-pub(crate) fn accessed(uop: &Uop, registers: &Registers) -> Option<u64> {
-    matches!(uop.unit, Unit::Load | Unit::Store)
-        .then(|| address(uop, registers.get(uop.sources[0]), registers.get(uop.sources[1])))
+pub(crate) fn accessed(uop: &Uop, registers: &Registers) -> Option<(Op, u64)> {
+    if !matches!(uop.unit, Unit::Load | Unit::Store) {
+        return None;
+    }
+    let (base, index) = (registers.get(uop.sources[0]), registers.get(uop.sources[1]));
+    Some((uop.sized(index)?, address(uop, base, index)))
 }
 
 /// A basic-block vector: the instructions that each block has run.

@@ -92,6 +92,7 @@ impl OutOfOrderCore {
             }
         }
         guest.registers.float_exceptions |= entry.float_exceptions;
+        self.split_vectors |= entry.uop.dest.is_upper() | entry.uop.sources[2].is_upper();
         self.mid_instruction = !entry.uop.last;
         if entry.uop.last {
             (guest.registers.pc, guest.registers.branch_type) = (entry.next_pc, entry.uop.branch_type());
@@ -116,7 +117,7 @@ impl OutOfOrderCore {
         if self.loads[self.loads.head].span.has_tags() {
             self.commit_check(guest)?;
         }
-        let (entry, load) = (&self.flight[self.flight.head], &self.loads[self.loads.head]);
+        let load = &self.loads[self.loads.head];
         if load.state == LoadState::Device {
             // Reading a device can change it, so the read and the commit are one step.
             let raw = guest.read(&load.span).ok_or(Fault {
@@ -124,9 +125,9 @@ impl OutOfOrderCore {
                 intent: Intent::Read,
                 cause: Cause::Bus,
             })?;
-            self.registers.set(entry.dests[0], entry.uop.loaded(raw));
-            self.scheduler.fire(entry.dests[0].index(), guest.now + self.memory.latency_cycles(), guest.now);
+            self.hand_over(self.flight.head, raw, guest.now + self.memory.latency_cycles(), guest.now);
         }
+        let (entry, load) = (&self.flight[self.flight.head], &self.loads[self.loads.head]);
         if load.watched {
             observer.watched_load(entry.pc, true);
         }

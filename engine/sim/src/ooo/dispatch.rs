@@ -91,7 +91,8 @@ impl OutOfOrderCore {
             },
             // A store's address does not wait for its data.
             Unit::Store => {
-                let (store, writes) = (self.stores.tail, matches!(entry.uop.op, Op::Store(_)));
+                let (store, writes) =
+                    (self.stores.tail, matches!(entry.uop.op, Op::Store(_) | Op::StorePart));
                 let tags = if let Op::StoreTags(access) = entry.uop.op { Some(access) } else { None };
                 *self.stores.push() = Store { pc: entry.pc, writes, tags, data: c, ..Store::default() };
                 self.scheduler.reset(self.address_signal(store));

@@ -6,17 +6,23 @@ use super::rename::{Physical, RegisterFile};
 use crate::{Cause, Counter, Guest, Intent, Observer, System, Trigger};
 use wrongpath_uop::tag::TagControl;
 use wrongpath_uop::vector::FloatControl;
-use wrongpath_uop::{Access, Executor, LineOp, Unit, execute};
+use wrongpath_uop::{Access, Executor, LineOp, Op, Unit, execute};
 
 /// What is left to do once a micro-op has computed all that it can from its registers.
 enum Action {
     Done,
     FinishInstruction,
+    EndString,
     ArithmeticFault,
     PointerCode,
-    Branch { taken: bool, target: u64 },
+    Branch {
+        taken: bool,
+        target: u64,
+    },
     Load(u64),
     Store(u64),
+    /// The plain access that it comes to, if any.
+    Part(Option<Op>),
 }
 
 /// Why a load or store must be issued again.
@@ -88,6 +94,11 @@ impl Executor for Operands<'_> {
     }
 
     #[inline(always)]
+    fn clear_second(&mut self) {
+        self.set_flags(0);
+    }
+
+    #[inline(always)]
     fn raise_float(&mut self, exceptions: u8) {
         self.float_exceptions = exceptions;
     }
@@ -100,6 +111,11 @@ impl Executor for Operands<'_> {
     #[inline(always)]
     fn finish_instruction(&mut self) -> Action {
         Action::FinishInstruction
+    }
+
+    #[inline(always)]
+    fn end_string(&mut self) -> Action {
+        Action::EndString
     }
 
     #[inline(always)]
@@ -125,6 +141,11 @@ impl Executor for Operands<'_> {
     #[inline(always)]
     fn store(&mut self, address: u64, _: Access) -> Action {
         Action::Store(address)
+    }
+
+    #[inline(always)]
+    fn part(&mut self, _: u64, plain: Option<Op>) -> Action {
+        Action::Part(plain)
     }
 
     #[inline(always)]
@@ -225,6 +246,17 @@ impl OutOfOrderCore {
         match action {
             Action::Load(address) => return self.execute_load(guest, observer, position, address),
             Action::Store(address) => return self.execute_store(guest, observer, position, address),
+            Action::Part(None) => return Ok(self.execute_empty_part(position, now)),
+            // Now that its length is known, it is issued as the plain access that it is.
+            Action::Part(Some(plain)) => {
+                entry.uop.op = plain;
+                return Err(Replay::At(now + 1));
+            }
+            Action::EndString => {
+                let done_at = self.ports.start_string(now);
+                self.scheduler.fire(entry.dests[0].index(), done_at, now);
+                return Ok(done_at);
+            }
             Action::ArithmeticFault => {
                 (entry.fault, entry.next_pc) = (Some((Intent::Read, Cause::Arithmetic)), entry.pc);
                 return Ok(now + 1);

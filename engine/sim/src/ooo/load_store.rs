@@ -4,6 +4,7 @@
 use super::OutOfOrderCore;
 use super::entry::{LoadState, StoreState};
 use super::issue::Replay;
+use super::rename::Physical;
 use crate::config::LINE_BYTES;
 use crate::ram::low_bytes;
 use crate::{Cause, Counter, Fault, Guest, Intent, Observer, Span, System, Trigger};
@@ -157,8 +158,31 @@ impl OutOfOrderCore {
         let entry = &self.flight[position];
         let load = &mut self.loads[entry.load];
         (load.state, load.watched) = (LoadState::Executed, observer.watches(&load.span));
+        self.hand_over(position, raw, at, now);
+    }
+
+    #[inline(always)]
+    pub(super) fn hand_over(&mut self, position: u64, raw: u128, at: u64, now: u64) {
+        let entry = &self.flight[position];
         self.registers.set(entry.dests[0], entry.uop.loaded(raw));
         self.scheduler.fire(entry.dests[0].index(), at, now);
+        if entry.dests[1] != Physical::SINK {
+            self.registers.set(entry.dests[1], 0);
+            self.scheduler.fire(entry.dests[1].index(), at, now);
+        }
+    }
+
+    /// A part of no bytes takes its port and its place in a queue, and touches no TLB or cache.
+    #[inline(never)]
+    pub(super) fn execute_empty_part(&mut self, position: u64, now: u64) -> u64 {
+        let entry = &self.flight[position];
+        if entry.uop.op == Op::LoadPart {
+            self.hand_over(position, 0, now + 1, now);
+        } else {
+            self.stores[entry.store].state = StoreState::Resolved;
+            self.scheduler.fire(self.address_signal(entry.store), now + 1, now);
+        }
+        now + 1
     }
 
     /// The oldest place in the store queue whose unknown address the load at a position may pass.
@@ -296,6 +320,8 @@ impl OutOfOrderCore {
         let earlier_at = if self.stores.head < place { self.stores[place - 1].drained_at } else { 0 };
         let done_at = match op {
             Op::Line(op) => self.memory.maintain(observer, self.stores[place].span.start, op, now),
+            // With any bytes it would have become a plain store.
+            Op::StorePart => now,
             Op::StoreTags(access) => self.commit_tag_store(guest, observer, access),
             _ => self.write_data(guest, observer)?,
         };

@@ -69,6 +69,8 @@ pub struct OutOfOrderCore {
     mid_instruction: bool,
     /// Whether the architectural state may have been changed from outside.
     must_restart: bool,
+    /// Whether it has committed a micro-op on the upper half of a vector.
+    pub split_vectors: bool,
 }
 
 impl OutOfOrderCore {
@@ -80,7 +82,7 @@ impl OutOfOrderCore {
         let front = FrontEnd::new(machine);
         let flight = Ring::new((config.rob_entries + front.capacity).max(64), Entry::blank());
         let stores = Ring::new(config.sq_entries, Store::default());
-        let registers = RegisterFile::new(&config, S::REGISTERS);
+        let registers = RegisterFile::new(&config, S::REGISTERS, S::UPPER_REGISTERS);
         OutOfOrderCore {
             predictor: Predictor::new(&machine.branch, S::PC_SHIFT),
             dispatched: 0,
@@ -99,6 +101,7 @@ impl OutOfOrderCore {
             retired_at: 0,
             mid_instruction: false,
             must_restart: true,
+            split_vectors: false,
             config,
             mte,
             costs,

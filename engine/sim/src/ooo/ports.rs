@@ -33,8 +33,9 @@ pub struct Ports {
     left: [u32; GROUPS],
     /// By [`Unit`], for those that do not depend on memory.
     latency_cycles: [u32; 9],
-    /// Division is not pipelined: when each port that one holds is free again, with the port's group.
-    dividing: Vec<(u64, usize)>,
+    string_start_cycles: u32,
+    /// Divisions and strings are not pipelined: when each port that one holds is free again, with its group.
+    held: Vec<(u64, usize)>,
 }
 
 impl Ports {
@@ -52,15 +53,21 @@ impl Ports {
             costs.pac_latency_cycles,
             units.alu_latency_cycles,
         ];
-        Ports { counts, left: counts, latency_cycles, dividing: Vec::new() }
+        Ports {
+            counts,
+            left: counts,
+            latency_cycles,
+            string_start_cycles: units.string_start_cycles,
+            held: Vec::new(),
+        }
     }
 
     #[inline(always)]
     pub fn open(&mut self, now: u64) {
         self.left = self.counts;
-        if !self.dividing.is_empty() {
-            self.dividing.retain(|&(free_at, _)| free_at > now);
-            for &(_, group) in &self.dividing {
+        if !self.held.is_empty() {
+            self.held.retain(|&(free_at, _)| free_at > now);
+            for &(_, group) in &self.held {
                 self.left[group] -= 1;
             }
         }
@@ -75,8 +82,15 @@ impl Ports {
     pub fn occupy(&mut self, unit: Unit, now: u64) {
         self.left[group(unit)] -= 1;
         if matches!(unit, Unit::Divide | Unit::VectorDivide) {
-            self.dividing.push((now + self.latency_cycles(unit), group(unit)));
+            self.held.push((now + self.latency_cycles(unit), group(unit)));
         }
+    }
+
+    /// The fixed cost of a fast string instruction holds a multiplier's port. Gives its end.
+    pub fn start_string(&mut self, now: u64) -> u64 {
+        let cycles = u64::from(self.string_start_cycles);
+        self.held.push((now + cycles, group(Unit::Multiply)));
+        now + cycles + self.latency_cycles(Unit::Multiply)
     }
 
     #[inline(always)]

@@ -17,24 +17,27 @@ impl Physical {
     }
 }
 
-/// The three register files share one array here, and differ only in how many each has left.
+/// The register files share one array here, and differ only in how many each has left.
 pub struct RegisterFile {
     /// As many as a [`Physical`] can name, so that no index is checked. The host maps only those in use.
     values: Box<[u128; 1 << u16::BITS]>,
     count: usize,
     map: [Physical; 256],
     free: Vec<Physical>,
-    left: [u32; 3],
+    left: [u32; 4],
     named: Vec<Reg>,
 }
 
 impl RegisterFile {
-    pub fn new(core: &Core, named: [u32; 3]) -> RegisterFile {
-        let sizes = [core.int_registers, core.flag_registers, core.vector_registers];
-        // Beside the three files: zero, the sink, and the generator of tags.
+    pub fn new(core: &Core, [ints, flags, vectors]: [u32; 3], uppers: u32) -> RegisterFile {
+        let named = [ints, flags, vectors, uppers];
+        // One micro-op can write two upper halves.
+        let all_uppers = if uppers == 0 { 0 } else { uppers + 2 * core.rob_entries };
+        let sizes = [core.int_registers, core.flag_registers, core.vector_registers, all_uppers];
+        // Beside the files: zero, the sink, and the generator of tags.
         let total = 3 + sizes.iter().sum::<u32>() as u16;
         let mut free: Vec<Physical> = (2..total).rev().map(Physical).collect();
-        let classes = [Reg::int as fn(u32) -> Reg, Reg::flags, Reg::vector];
+        let classes = [Reg::int as fn(u32) -> Reg, Reg::flags, Reg::vector, Reg::upper];
         let regs = classes.iter().zip(named).flat_map(|(reg, count)| (0..count).map(reg));
         let regs: Vec<Reg> = regs.chain([Reg::TAG_GENERATOR]).collect();
         let mut map = [Physical::ZERO; 256];

@@ -56,8 +56,8 @@ impl Trace for Warming<'_> {
 
     #[inline(always)]
     fn uop(&mut self, uop: &Uop, registers: &Registers) {
-        if let Some(address) = accessed(uop, registers) {
-            self.accesses.push((uop.op, self.pc.wrapping_add(uop.offset.into()), address));
+        if let Some((op, address)) = accessed(uop, registers) {
+            self.accesses.push((op, self.pc.wrapping_add(uop.offset.into()), address));
         } else if uop.op.is_branch() {
             self.branch = Some(*uop);
         }

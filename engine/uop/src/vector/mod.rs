@@ -9,12 +9,14 @@ mod float;
 mod integer;
 mod lanes;
 mod movement;
+mod x86;
 
 pub use crypto::{CryptoOp, Sha1Function};
 pub use float::{FloatControl, FloatOp, Negate, Rounding};
 pub use integer::{Finish, IntegerOp};
 pub use lanes::{Lanes, Second, Shape};
 pub use movement::MoveOp;
+pub use x86::{MaskedOp, TextOp, X86Op};
 
 use crate::Unit;
 
@@ -44,6 +46,8 @@ pub enum Kind {
     Move(MoveOp),
     /// Takes no notice of the lanes or the shape.
     Crypto(CryptoOp),
+    /// Takes no notice of the shape.
+    X86(X86Op),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +85,7 @@ impl VectorOp {
                 Kind::Integer { op, finish, .. } => op == IntegerOp::ShiftInsert || finish.accumulates(),
                 Kind::Float(op) => op.accumulates(),
                 Kind::FloatInto(_) => true,
-                Kind::Move(_) | Kind::Crypto(_) => false,
+                Kind::Move(_) | Kind::Crypto(_) | Kind::X86(_) => false,
             }
     }
 
@@ -91,6 +95,7 @@ impl VectorOp {
             Kind::Float(op) | Kind::FloatInto(op) => op.unit(),
             Kind::Move(_) => Unit::Vector,
             Kind::Crypto(op) => op.unit(),
+            Kind::X86(op) => op.unit(),
         }
     }
 }
@@ -106,5 +111,6 @@ pub fn execute(op: VectorOp, sources: [u128; 3], imm: u64, control: FloatControl
         }
         Kind::Move(move_op) => (movement::execute(move_op, op, &sources, imm), 0),
         Kind::Crypto(crypto_op) => (crypto::execute(crypto_op, &sources, imm), 0),
+        Kind::X86(x86_op) => x86::execute(x86_op, op.lanes, &sources, imm, control),
     }
 }

@@ -14,12 +14,15 @@ use wrongpath_uop::{Access, Barrier, Modifier, Op, Ordering, Reg, Uop};
 pub struct Builder<'a> {
     pub instruction: &'a Instruction,
     pub mode: Mode,
+    /// Which half of a 256-bit instruction is being decoded, and whether its memory operand has been loaded.
+    pub half: usize,
+    pub has_loaded: bool,
     out: &'a mut Vec<Uop>,
     temps: u32,
 }
 
 /// `base + (index << shift) + displacement`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Address {
     base: Reg,
     index: Reg,
@@ -110,7 +113,7 @@ pub fn extended(source: Reg, bits: u32, signed: bool) -> Uop {
 
 impl<'a> Builder<'a> {
     pub fn new(instruction: &'a Instruction, mode: Mode, out: &'a mut Vec<Uop>) -> Builder<'a> {
-        Builder { instruction, mode, out, temps: 0 }
+        Builder { instruction, mode, half: 0, has_loaded: false, out, temps: 0 }
     }
 
     pub fn push(&mut self, uop: Uop) {

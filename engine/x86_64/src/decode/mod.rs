@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod atomic;
+mod bits;
 mod branch;
 mod builder;
 mod condition;
@@ -12,6 +13,7 @@ mod string;
 mod system;
 
 use crate::exception::vector;
+use crate::features::{Feature, Features};
 use crate::operation::{Operation, Request};
 use builder::Builder;
 use iced_x86::{Decoder, DecoderError, DecoderOptions};
@@ -23,17 +25,29 @@ pub struct Mode {
     pub kernel: bool,
     /// The direction flag.
     pub backwards: bool,
+    /// Whether the kernel has enabled these two.
+    pub xsave: bool,
+    pub avx: bool,
+    /// They never change.
+    pub features: Features,
 }
 
 impl Mode {
     #[inline(always)]
     pub fn bits(self) -> u8 {
-        u8::from(self.kernel) | (u8::from(self.backwards) << 1)
+        u8::from(self.kernel)
+            | (u8::from(self.backwards) << 1)
+            | (u8::from(self.xsave) << 2)
+            | (u8::from(self.avx) << 3)
     }
 }
 
 /// A core without TZCNT and LZCNT runs them as BSF and BSR, and compilers count on that.
-const OPTIONS: u32 = DecoderOptions::NO_MPFX_0FBC | DecoderOptions::NO_MPFX_0FBD;
+fn options(features: Features) -> u32 {
+    let without = |feature, option| if features.has(feature) { 0 } else { option };
+    without(Feature::Bmi1, DecoderOptions::NO_MPFX_0FBC)
+        | without(Feature::Lzcnt, DecoderOptions::NO_MPFX_0FBD)
+}
 
 /// The decoder gives up after so many.
 const LONGEST_BYTES: usize = 15;
@@ -45,7 +59,7 @@ pub fn instruction(bytes: &[u8], pc: u64, mode: Mode, out: &mut Vec<Uop>) -> Opt
         out.push(Request { operation: Operation::HostCall, argument, length: 4 }.uop(Ordering::Serial));
         return Some(4);
     }
-    let mut decoder = Decoder::with_ip(64, bytes, pc, OPTIONS);
+    let mut decoder = Decoder::with_ip(64, bytes, pc, options(mode.features));
     let instruction = decoder.decode();
     if decoder.last_error() == DecoderError::NoMoreBytes {
         return None;
@@ -56,9 +70,12 @@ pub fn instruction(bytes: &[u8], pc: u64, mode: Mode, out: &mut Vec<Uop>) -> Opt
         let too_long = instruction.len() == LONGEST_BYTES;
         builder.raise(if too_long { vector::GENERAL_PROTECTION } else { vector::INVALID_OPCODE });
         Some(())
+    } else if mode.features.lacking(instruction.cpuid_features()).is_some() {
+        None
     } else {
         memory::decode(builder)
             .or_else(|| arithmetic::decode(builder))
+            .or_else(|| bits::decode(builder))
             .or_else(|| branch::decode(builder))
             .or_else(|| condition::decode(builder))
             .or_else(|| atomic::decode(builder))

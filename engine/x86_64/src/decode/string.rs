@@ -1,12 +1,16 @@
-//! String instructions. A repeated one does one element, and then branches back to itself.
+//! String instructions. A repeated one does one element, or with fast strings one step of many, and then
+//! branches back to itself.
 
 use super::branch::on_count;
 use super::builder::{Address, Builder, General, setting_flags, status};
 use super::condition::{choice, zero_flag};
-use crate::regs::{FLAGS, RAX, RCX, RDI, RSI};
-use iced_x86::{Mnemonic, OpKind};
+use crate::features::Feature;
+use crate::regs::{self, FLAGS, RAX, RCX, RDI, RSI};
+use iced_x86::{Mnemonic, OpKind, Register};
 use wrongpath_uop::status::StatusOp;
-use wrongpath_uop::{Access, Op, Reg, Uop};
+use wrongpath_uop::string::STEP_BYTES;
+use wrongpath_uop::vector::{Kind, Lanes, MoveOp, VectorOp};
+use wrongpath_uop::{Access, Modifier, Op, Reg, Uop};
 
 pub fn decode(b: &mut Builder) -> Option<()> {
     use Mnemonic::*;
@@ -23,6 +27,13 @@ pub fn decode(b: &mut Builder) -> Option<()> {
     let repeats = instruction.has_rep_prefix() || instruction.has_repne_prefix();
     if repeats {
         b.push(Uop::new(Op::FinishIfZero).of([RCX]));
+        let is_flat = !matches!(instruction.segment_prefix(), Register::FS | Register::GS);
+        let writes =
+            matches!(instruction.mnemonic(), Movsb | Movsw | Movsd | Movsq | Stosb | Stosw | Stosd | Stosq);
+        if b.mode.features.has(Feature::Erms) && writes && is_flat && !b.mode.backwards {
+            fast_step(b, &pointers);
+            return Some(());
+        }
     }
 
     let bits = b.memory_bits();
@@ -55,4 +66,28 @@ pub fn decode(b: &mut Builder) -> Option<()> {
         b.push(on_count(left, 64, false, instruction.ip()));
     }
     Some(())
+}
+
+/// A copy has two pointers. A fill has only RDI, which then stands for the source too.
+fn fast_step(b: &mut Builder, pointers: &[Reg]) {
+    let (bits, source) = (b.memory_bits(), pointers[0]);
+    let bytes = b.compute(Uop::new(Op::StringStep { size: bits as u8 / 8 }).of([RCX, source, RDI]));
+    let offsets = (0..STEP_BYTES).step_by(16);
+    let data = |offset: u64| regs::vector_temp(if source == RSI { offset as u32 / 16 } else { 0 });
+    if source == RSI {
+        offsets
+            .clone()
+            .for_each(|offset| b.push(Uop::part(Op::LoadPart, RSI, bytes, offset).to(data(offset))));
+    } else {
+        let spread = VectorOp::new(Kind::Move(MoveOp::Broadcast), Lanes::filling(bits, 128));
+        b.push(Uop::new(Op::Vector(spread)).to(data(0)).of([RAX]));
+    }
+    offsets.for_each(|offset| {
+        b.push(Uop::part(Op::StorePart, RDI, bytes, offset).of([RDI, bytes, data(offset)]))
+    });
+    for &pointer in pointers {
+        b.push(Uop::new(Op::Add).to(pointer).of([pointer, bytes]));
+    }
+    b.push(Uop::new(Op::Sub).to(RCX).of([RCX, bytes]).modified(Modifier::Right, (bits / 8).ilog2()));
+    b.push(on_count(RCX, 64, false, b.instruction.ip()));
 }

@@ -4,7 +4,7 @@ use super::builder::{Builder, General, shifted, status};
 use super::memory::{push, top_of_stack};
 use crate::exception::vector;
 use crate::operation::Operation;
-use crate::pstate::{ALWAYS_SET, DIRECTION, INTERRUPTS};
+use crate::pstate::{ALIGNMENT_CHECK, ALWAYS_SET, DIRECTION, INTERRUPTS};
 use crate::regs::{CARRY, FLAGS, GS_BASE, KERNEL_GS_BASE, RAX, RCX, RDX, SYSTEM_FLAGS};
 use crate::segment::{LDTR, TR, Table};
 use iced_x86::{Code, Mnemonic, Register};
@@ -19,6 +19,7 @@ pub fn decode(b: &mut Builder, next: Option<u8>) -> Option<()> {
     let instruction = b.instruction;
     let plain = |b: &mut Builder, operation| b.serial(operation, 0, Reg::ZERO);
     match instruction.mnemonic() {
+        Stac | Clac if !b.mode.kernel => b.raise(vector::INVALID_OPCODE),
         _ if instruction.is_privileged() && !b.mode.kernel => b.forbid(),
         Mov => move_special(b)?,
         Sldt => read(b, Operation::ReadSegment, LDTR),
@@ -61,6 +62,8 @@ pub fn decode(b: &mut Builder, next: Option<u8>) -> Option<()> {
         Cld if !b.mode.backwards => b.push(Uop::new(Op::Nop)),
         Cld => b.flush(Operation::ClearFlags, DIRECTION, Reg::ZERO),
         Std => b.flush(Operation::SetFlags, DIRECTION, Reg::ZERO),
+        Stac => b.flush(Operation::SetFlags, ALIGNMENT_CHECK, Reg::ZERO),
+        Clac => b.flush(Operation::ClearFlags, ALIGNMENT_CHECK, Reg::ZERO),
         Pushfq => {
             let flags = b.compute(status(StatusOp::Pack, 64).of([FLAGS, CARRY]));
             b.push(Uop::new(Op::Or).to(flags).of([flags, SYSTEM_FLAGS]).imm(ALWAYS_SET));

@@ -27,7 +27,7 @@ impl Environment {
         Ok(self.pack(value, EXTENDED, self.precision))
     }
 
-    fn divided_by_zero(&mut self) {
+    pub fn divided_by_zero(&mut self) {
         self.raised = (self.raised & !DENORMAL) | DIVIDE_BY_ZERO;
     }
 

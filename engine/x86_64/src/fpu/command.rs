@@ -1,6 +1,8 @@
 //! What the decoder asks of the floating-point unit, and how that travels in an argument.
 
-use iced_x86::Mnemonic::{self, Fist, Fistp, Fnclex, Fninit, Fnsave, Fnstcw, Fnstenv, Fnstsw, Fst, Fstp};
+use iced_x86::Mnemonic::{
+    self, Fist, Fistp, Fisttp, Fnclex, Fninit, Fnsave, Fnstcw, Fnstenv, Fnstsw, Fst, Fstp,
+};
 
 #[derive(Clone, Copy)]
 pub enum Command {
@@ -17,6 +19,11 @@ pub enum Command {
     /// FXSAVE and FXRSTOR. The operand is the address.
     Save,
     Restore,
+    /// XSAVE and XRSTOR, likewise.
+    SaveExtended,
+    RestoreExtended,
+    ReadXcr0,
+    WriteXcr0,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +56,7 @@ impl Place {
 impl X87 {
     /// Whether it writes its place, and does not read it.
     pub fn stores(self) -> bool {
-        matches!(self.mnemonic, Fst | Fstp | Fist | Fistp | Fnstcw | Fnstsw | Fnstenv | Fnsave)
+        matches!(self.mnemonic, Fst | Fstp | Fist | Fistp | Fisttp | Fnstcw | Fnstsw | Fnstenv | Fnsave)
     }
 }
 
@@ -60,8 +67,12 @@ impl Command {
             Command::X87(X87 { mnemonic, .. }) => {
                 !matches!(mnemonic, Fninit | Fnclex | Fnstcw | Fnstsw | Fnstenv | Fnsave)
             }
-            Command::ReadMxcsr | Command::WriteMxcsr | Command::Save | Command::Restore => false,
-            _ => true,
+            Command::Wait
+            | Command::ReadMmx(_)
+            | Command::WriteMmx(_)
+            | Command::EnterMmx
+            | Command::LeaveMmx => true,
+            _ => false,
         }
     }
 
@@ -79,6 +90,10 @@ impl Command {
             Command::WriteMxcsr => (9, 0),
             Command::Save => (10, 0),
             Command::Restore => (11, 0),
+            Command::SaveExtended => (12, 0),
+            Command::RestoreExtended => (13, 0),
+            Command::ReadXcr0 => (14, 0),
+            Command::WriteXcr0 => (15, 0),
         };
         let rest = match self {
             Command::X87(X87 { mnemonic, target, .. }) => ((mnemonic as u64) << 8) | u64::from(target),
@@ -106,6 +121,10 @@ impl Command {
             9 => Command::WriteMxcsr,
             10 => Command::Save,
             11 => Command::Restore,
+            12 => Command::SaveExtended,
+            13 => Command::RestoreExtended,
+            14 => Command::ReadXcr0,
+            15 => Command::WriteXcr0,
             _ => unreachable!("`pack` makes no other"),
         }
     }

@@ -6,8 +6,8 @@ use super::control;
 use super::number::{Class, Number};
 use super::stack::Fpu;
 use crate::exception::Exception;
+use crate::regs;
 use wrongpath_sim::{Effect, Registers};
-use wrongpath_uop::Reg;
 
 /// Of FXSAVE's 512, the rest are left to software.
 pub const FULL_BYTES: usize = 416;
@@ -16,9 +16,9 @@ const ENVIRONMENT_BYTES: usize = 28;
 const REGISTER_BYTES: usize = 10;
 
 // Offsets in FXSAVE's image.
-const MXCSR: usize = 24;
-const STACK: usize = 32;
-const VECTORS: usize = 160;
+pub const MXCSR: usize = 24;
+pub const STACK: usize = 32;
+pub const VECTORS: usize = 160;
 
 const EMPTY_TAG: u128 = 3;
 
@@ -32,6 +32,19 @@ pub fn to_bytes(value: impl Into<u128>, bytes: &mut [u8]) {
     bytes.copy_from_slice(&value.into().to_le_bytes()[..bytes.len()]);
 }
 
+/// One half of each YMM register.
+pub fn save_vectors(registers: &Registers, half: usize, image: &mut [u8]) {
+    for (number, bytes) in (0..).zip(image.chunks_mut(16)) {
+        to_bytes(registers.get_wide(regs::ymm(number)[half]), bytes);
+    }
+}
+
+pub fn load_vectors(registers: &mut Registers, half: usize, image: &[u8]) {
+    for (number, bytes) in (0..).zip(image.chunks(16)) {
+        registers.set_wide(regs::ymm(number)[half], from_bytes(bytes));
+    }
+}
+
 impl Fpu {
     pub(super) fn full_image(&self, registers: &Registers) -> [u8; FULL_BYTES] {
         let mut image = [0; FULL_BYTES];
@@ -41,9 +54,7 @@ impl Fpu {
         to_bytes(control::mxcsr(registers), &mut image[MXCSR..][..4]);
         to_bytes(control::WRITABLE, &mut image[MXCSR + 4..][..4]);
         self.save_stack(&mut image[STACK..VECTORS], 16);
-        for (number, bytes) in (0..).zip(image[VECTORS..].chunks_mut(16)) {
-            to_bytes(registers.get_wide(Reg::vector(number)), bytes);
-        }
+        save_vectors(registers, 0, &mut image[VECTORS..]);
         image
     }
 
@@ -57,9 +68,7 @@ impl Fpu {
         self.set_status_word(from_bytes(&image[2..4]) as u16);
         self.full = image[4];
         self.restore_stack(&image[STACK..VECTORS], 16);
-        for (number, bytes) in (0..).zip(image[VECTORS..].chunks(16)) {
-            registers.set_wide(Reg::vector(number), from_bytes(bytes));
-        }
+        load_vectors(registers, 0, &image[VECTORS..]);
         Ok(effect)
     }
 

@@ -5,13 +5,16 @@
 mod arithmetic;
 mod command;
 mod control;
+mod extended;
 mod image;
 mod number;
 mod rounding;
 mod stack;
+mod transcendental;
 mod x87;
 
 pub use command::{Command, Place, X87};
+pub use extended::{AVX_STATE, UPPER_HALVES, X87_STATE, image_bytes, supported_state};
 pub use stack::Fpu;
 
 use crate::X86_64;
@@ -45,6 +48,10 @@ impl X86_64 {
             Command::LeaveMmx => self.fpu.use_as_mmx(false),
             Command::ReadMxcsr => return Ok(Effect::Value(control::mxcsr(registers).into())),
             Command::WriteMxcsr => return control::set_mxcsr(registers, operand as u32),
+            Command::ReadXcr0 => self.read_xcr0(registers)?,
+            Command::WriteXcr0 => self.write_xcr0(registers)?,
+            Command::SaveExtended => self.save_extended(registers, memory, operand)?,
+            Command::RestoreExtended => return self.restore_extended(registers, memory, operand),
             Command::Save | Command::Restore if operand % 16 != 0 => return Err(Exception::PROTECTION),
             Command::Save => self.write_virtual(memory, operand, &self.fpu.full_image(registers))?,
             Command::Restore => {

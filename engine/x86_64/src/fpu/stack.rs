@@ -38,6 +38,8 @@ pub struct Fpu {
 }
 
 impl Fpu {
+    pub(super) const INITIAL_CONTROL: u16 = 0x037f;
+
     /// Also sets the registers' floating-point control.
     pub fn reset(registers: &mut Registers) -> Fpu {
         registers.float_control = FloatControl::x86(control::MASKS);
@@ -47,7 +49,7 @@ impl Fpu {
     }
 
     pub(super) fn initialise(&mut self) {
-        *self = Fpu { ring: self.ring, control: 0x037f, ..Fpu::default() };
+        *self = Fpu { ring: self.ring, control: Fpu::INITIAL_CONTROL, ..Fpu::default() };
     }
 
     pub(super) fn exception_pending(&self) -> bool {

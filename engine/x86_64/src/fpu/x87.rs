@@ -8,9 +8,10 @@ use super::number::{Class, DOUBLE, EXTENDED, INDEFINITE, Number, SIGN, SINGLE, W
 use super::rounding::Environment;
 use super::stack::Fpu;
 use super::stack::status::{C0, C1, C2, C3, EXCEPTIONS, INVALID, STACK_FAULT};
+use super::transcendental::is_out_of_range;
 use crate::regs;
 use iced_x86::Mnemonic::*;
-use rustc_apfloat::Float;
+use rustc_apfloat::{Float, Round};
 use wrongpath_sim::Registers;
 use wrongpath_uop::{flags, status};
 
@@ -69,6 +70,10 @@ impl Step<'_> {
             Fldlg2 => self.constant(0x9a20_9a84_fbcf_f798_8f89, -2),
             Fldln2 => self.constant(0xb172_17f7_d1cf_79ab_c9e3, -1),
             Fst | Fstp | Fist | Fistp => self.store(),
+            Fisttp => {
+                self.env.rounding = Round::TowardZero;
+                self.store();
+            }
             Fxch => self.exchange(),
             Fcmovb => self.move_if(any(flags::CARRY)),
             Fcmovnb => self.move_if(!any(flags::CARRY)),
@@ -97,6 +102,15 @@ impl Step<'_> {
             Fprem1 => self.remainder(true),
             Fxtract => self.extract(),
 
+            F2xm1 => self.unary(Environment::power_less_one),
+            Fyl2x => self.onto_second(|env, a, b| env.logarithm(a, b, false)),
+            Fyl2xp1 => self.onto_second(|env, a, b| env.logarithm(a, b, true)),
+            Fpatan => self.onto_second(Environment::angle),
+            Fsin => self.circular(&[|sine, _| sine]),
+            Fcos => self.circular(&[|_, cosine| cosine]),
+            Fsincos => self.circular(&[|sine, _| sine, |_, cosine| cosine]),
+            Fptan => self.circular(&[|sine, cosine| (sine / cosine).value, |_, _| real(false, 1, 0)]),
+
             Fcom | Fcomp | Fcompp | Ficom | Ficomp | Ftst => self.compare_to_codes(true),
             Fucom | Fucomp | Fucompp => self.compare_to_codes(false),
             Fcomi | Fcomip => self.compare_to_flags(registers, true),
@@ -111,6 +125,7 @@ impl Step<'_> {
         let count = match self.instruction.mnemonic {
             Fstp | Fistp | Ffreep | Faddp | Fsubp | Fsubrp | Fmulp | Fdivp | Fdivrp => 1,
             Fcomp | Ficomp | Fucomp | Fcomip | Fucomip => 1,
+            Fisttp | Fyl2x | Fyl2xp1 | Fpatan => 1,
             Fcompp | Fucompp => 2,
             _ => 0,
         };
@@ -210,6 +225,30 @@ impl Step<'_> {
         let (a, b) = (self.read(self.instruction.target), self.read_place());
         let (Ok(result) | Err(result)) = operate(&mut self.env, a, b);
         self.fpu.set(self.instruction.target, result);
+    }
+
+    /// From the top and the register below it, into that one.
+    fn onto_second(&mut self, operate: fn(&mut Environment, Number, Number) -> Result<u128, u128>) {
+        let (a, b) = (self.read(0), self.read(1));
+        let (Ok(result) | Err(result)) = operate(&mut self.env, a, b);
+        self.fpu.set(1, result);
+    }
+
+    /// The first result replaces the angle, and a second is pushed. An angle that is too large only sets C2.
+    fn circular(&mut self, results: &[fn(Wide, Wide) -> Wide]) {
+        let angle = self.read(0);
+        self.fpu.status &= !C2;
+        if is_out_of_range(angle) {
+            self.env.raised |= C2;
+            return;
+        }
+        let [first, second] = [0, 1]
+            .map(|at| results.get(at).map(|&pick| self.env.circular(angle, pick).unwrap_or_else(|nan| nan)));
+        if let Some(second) = second {
+            self.push(second);
+        }
+        let first = first.filter(|_| self.env.raised & STACK_FAULT == 0).unwrap_or(INDEFINITE);
+        self.fpu.set(second.is_some().into(), first);
     }
 
     fn basic(&mut self, operate: Basic) {

@@ -40,8 +40,8 @@ static const struct group *random_group(void)
 {
 	unsigned pick = random_below(100);
 
-	for (size_t i = 0; i < group_count; pick -= groups[i++].share)
-		if (pick < groups[i].share)
+	for (size_t i = 0; i < group_count; pick -= groups[i++].shares[extended])
+		if (pick < groups[i].shares[extended])
 			return &groups[i];
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #define GENERAL(number) live_registers + 416 + 8 * number(%rip)
 #define FLAGS GENERAL(16)
+#define UPPER(number) live_registers + 416 + 18 * 8 + 16 * number(%rip)
 
 	.macro	each_register action
 	.set	number, 0
@@ -19,6 +20,23 @@
 	mov	%\name, GENERAL(number)
 	.endm
 
+	.macro	if_extended action
+	cmpb	$0, extended(%rip)
+	je	1f
+	.irp	index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+	\action	\index
+	.endr
+1:
+	.endm
+
+	.macro	give_upper index
+	vinsertf128 $1, UPPER(\index), %ymm\index, %ymm\index
+	.endm
+
+	.macro	take_upper index
+	vextractf128 $1, %ymm\index, UPPER(\index)
+	.endm
+
 	.text
 	.global	enter_code
 enter_code:
@@ -28,6 +46,7 @@ enter_code:
 	mov	%rsp, caller_stack(%rip)
 	mov	%rdi, entry(%rip)
 	fxrstor64 live_registers(%rip)
+	if_extended give_upper
 	pushq	FLAGS
 	popfq
 	each_register give
@@ -40,6 +59,7 @@ leave_code:
 	pushfq
 	popq	FLAGS
 	fxsave64 live_registers(%rip)
+	if_extended take_upper
 	fninit
 	ldmxcsr	usual_mxcsr(%rip)
 	.irp	name, r15, r14, r13, r12, rbp, rbx
@@ -51,7 +71,7 @@ leave_code:
 	.balign	16
 	.global	live_registers
 live_registers:
-	.skip	416 + 18 * 8
+	.skip	416 + 18 * 8 + 16 * 16
 caller_stack:
 	.quad	0
 entry:

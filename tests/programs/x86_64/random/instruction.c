@@ -19,6 +19,9 @@ struct instruction {
 	/* With a REX prefix it has sixteen registers, and without one AH to BH. */
 	bool has_rex;
 	unsigned rex, reg;
+	/* Of a VEX prefix, which replaces the others and the escapes: its length and its register. */
+	bool has_vex, is_wide;
+	unsigned third;
 	bool has_operands, may_lock, in_memory, risky;
 	uint8_t *target;
 	/* Where in the body a displacement from RIP goes, or 0. */
@@ -122,8 +125,8 @@ static void add_memory(struct instruction *in, unsigned reg_field, bool wants_al
 
 	if (in->kind == SWAP)
 		offset &= ~7;
-	if (wants_alignment ? random_below(32) : random_below(2))
-		offset &= wants_alignment || random_below(2) ? ~15 : ~3;
+	if (wants_alignment ? random_below(in->has_vex ? 2 : 32) : random_below(2))
+		offset &= wants_alignment || random_below(2) ? ~15 << in->is_wide : ~3;
 	in->target = window + offset;
 	in->in_memory = true;
 	in->risky |= wants_alignment;
@@ -215,6 +218,13 @@ static void add_opcode(struct instruction *in, const char *token)
 	add(!in->body.count && byte && strchr("\x66\xf0\xf2\xf3", byte) ? &in->prefixes : &in->body, byte, 1);
 }
 
+static void choose_vex(struct instruction *in, char length, char third)
+{
+	in->has_vex = in->has_rex = true;
+	in->is_wide = length == '?' ? random_below(2) : length == '1';
+	in->third = third == '-' ? 0 : choose_register(in, third);
+}
+
 static void add_token(struct instruction *in, const char *token)
 {
 	unsigned immediate_bytes = token[1] == 'b' ? 1 : token[1] == 'z' && in->size == 8 ? 4 : in->size;
@@ -230,6 +240,10 @@ static void add_token(struct instruction *in, const char *token)
 		return choose_size(in, 2, 3);
 	case 'Q':
 		return choose_size(in, 3, 3);
+	case 'E':
+		return random_below(3) ? choose_vex(in, token[1], token[2]) : (void)0;
+	case 'W':
+		return choose_vex(in, token[1], token[2]);
 	case 'L':
 		in->may_lock = true;
 		return;
@@ -267,15 +281,53 @@ static void expect_target(const struct instruction *in)
 		}
 }
 
-static void aim_string(void)
+static void aim_string(unsigned size)
 {
 	unsigned offset = random_below(WINDOW_BYTES);
 
 	emit_constant(RSI, (uintptr_t)window + offset);
 	emit_constant(RDI, (uintptr_t)window + (random_below(4) ? random_below(WINDOW_BYTES) : offset));
-	emit_constant(RCX, random_below(MARGIN / 8));
+	emit_constant(RCX, random_below(MARGIN / size));
 	if (random_below(2))
 		EMIT(0xfd); /* STD */
+}
+
+/* Takes the place of the escapes, in the body. */
+static void make_vex(struct instruction *in)
+{
+	static const uint8_t implied[] = { 0x66, 0xf3, 0xf2 };
+	unsigned map = in->body.at[1] == 0x38 ? 2 : in->body.at[1] == 0x3a ? 3 : 1, escapes = map > 1 ? 2 : 1;
+	unsigned last = (in->rex & REX_W) << 4 | (~in->third & 15) << 3 | in->is_wide << 2;
+	struct bytes prefixes = { 0 }, body = { 0 };
+
+	for (size_t i = 0; i < in->prefixes.count; i++) {
+		const uint8_t *found = memchr(implied, in->prefixes.at[i], sizeof(implied));
+
+		if (found)
+			last |= 1 + found - implied;
+		else
+			add(&prefixes, in->prefixes.at[i], 1);
+	}
+	if (map == 1 && !(in->rex & ~REX_R))
+		add(&body, 0xc5 | (last | !in->rex << 7) << 8, 2);
+	else
+		add(&body, 0xc4 | ((~in->rex & 7) << 5 | map) << 8 | last << 16, 3);
+	if (in->relative_at)
+		in->relative_at += body.count - escapes;
+	for (size_t i = escapes; i < in->body.count; i++)
+		add(&body, in->body.at[i], 1);
+	in->prefixes = prefixes;
+	in->body = body;
+	in->has_rex = false;
+}
+
+/* QEMU chooses between two NaNs as the x87 does, so each NaN of a result becomes all ones. */
+static void hide_nans(unsigned reg, bool doubles)
+{
+	const unsigned mask = reg ^ 1, high = reg / 8, first = 0xe1 ^ high * 0xa0, second = (~reg & 15) << 3 | 4;
+
+	EMIT(0xc4, first, second | doubles, 0xc2, 0xc0 | mask % 8 << 3 | reg % 8, 3); /* VCMPUNORD */
+	EMIT(0xc4, first, second, 0x56, 0xc0 | reg % 8 << 3 | mask % 8); /* VORPS */
 }
 
 static void finish(struct instruction *in)
@@ -287,7 +339,9 @@ static void finish(struct instruction *in)
 	if (in->kind == COMPARE_SWAP)
 		expect_target(in);
 	if (in->kind == STRING)
-		aim_string();
+		aim_string(in->size);
+	if (in->has_vex)
+		make_vex(in);
 	start = program.length;
 	/* A host may punish a locked access that crosses a line. */
 	if (in->may_lock && in->in_memory && (uintptr_t)in->target % in->size == 0 && random_below(2))
@@ -311,6 +365,8 @@ static void finish(struct instruction *in)
 	}
 	if (in->kind == STRING)
 		EMIT(0xfc); /* CLD */
+	if (in->kind >= SINGLE_NANS)
+		hide_nans(in->reg, in->kind == SIZED_NANS ? in->size == 8 : in->kind == DOUBLE_NANS);
 }
 
 /* Copies a pattern, with one choice from each pair of brackets. */

@@ -10,7 +10,11 @@ enum { CF = 1, PF = 4, AF = 0x10, ZF = 0x40, SF = 0x80, OF = 0x800, FLAGS = CF |
 enum { C0 = 1 << 24, C1 = 1 << 25, C2 = 1 << 26, C3 = 1 << 30, CODES = C0 | C1 | C2 | C3 };
 
 /* What an instruction needs set up, or what decides which flags it defines. */
-enum kind { PLAIN, SHIFT, ROTATE, DOUBLE_SHIFT, BIT_STRING, DIVISION, SWAP, COMPARE_SWAP, STRING };
+enum kind {
+	PLAIN, SHIFT, ROTATE, DOUBLE_SHIFT, BIT_STRING, DIVISION, SWAP, COMPARE_SWAP, STRING,
+	/* It may choose among NaNs: of single precision, of double, or as its operands' size says. */
+	SINGLE_NANS, DOUBLE_NANS, SIZED_NANS
+};
 
 struct encoding {
 	const char *pattern;
@@ -22,13 +26,13 @@ struct group {
 	const char *name;
 	const struct encoding *encodings;
 	size_t count;
-	/* How many of a sequence's steps, out of 100, come from this group. The rest are branches. */
-	unsigned share;
+	/* How many of a sequence's steps, out of 100, come from it: without `extended`, and with. The rest are branches. */
+	unsigned shares[2];
 	bool floating;
 };
 
 extern const struct group groups[];
-extern const size_t group_count;
+extern const size_t group_count, baseline_group_count;
 
 /* program.c */
 
@@ -82,6 +86,8 @@ void generate_sequence(void);
 /* run.c. GS is based at the window. */
 
 extern uint8_t *const code, *const window;
+/* Whether the code goes beyond the baseline. It then has YMM registers, and keeps to what QEMU gets right. */
+extern bool extended;
 
 /* harness.S, which knows this layout */
 
@@ -93,7 +99,7 @@ struct registers {
 		uint32_t mxcsr, mxcsr_mask;
 		uint64_t st[8][2], xmm[16][2];
 	} fpu;
-	uint64_t general[16], flags;
+	uint64_t general[16], flags, unused, upper[16][2];
 };
 
 /* FXSAVE needs 512 bytes, though it leaves the last 96 alone. */

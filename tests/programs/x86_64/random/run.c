@@ -25,6 +25,7 @@ static uint64_t stack[STACK_WORDS];
 uint8_t *const code = code_pages + PAGE - 12;
 uint8_t *const window = data_pages + PAGE - WINDOW_BYTES / 2;
 
+bool extended;
 static const struct group *group;
 /* A digest of the faults that were skipped. */
 static uint64_t faults;
@@ -88,6 +89,11 @@ static void choose_float_state(struct registers *registers, enum flavour flavour
 		for (int i = 0; i < 8; i++)
 			registers->fpu.st[i][0] = *some_values(flavour);
 	memcpy(registers->fpu.xmm, some_values(flavour), sizeof(registers->fpu.xmm));
+	if (extended) {
+		/* QEMU flushes denormals by other rules. */
+		registers->fpu.mxcsr &= ~0x8040;
+		memcpy(registers->upper, some_values(flavour), sizeof(registers->upper));
+	}
 }
 
 static void run_trial(unsigned trial, struct state *state)
@@ -113,6 +119,8 @@ static void run_trial(unsigned trial, struct state *state)
 	/* Processors differ in these. */
 	memset(live->fpu.pointers, 0, sizeof(live->fpu.pointers));
 	live->fpu.mxcsr_mask = 0;
+	/* QEMU never reports a denormal operand. */
+	live->fpu.mxcsr &= extended ? ~2 : ~0;
 	live->fpu.status &= ~(program.undefined_codes >> 16);
 	state->registers = *live;
 	memcpy(state->memory, window - MARGIN, sizeof(state->memory));
@@ -161,6 +169,9 @@ static void print_changes(const struct state *old, const struct state *new)
 	for (int i = 0; i < 16; i++)
 		if (CHANGED(registers.fpu.xmm[i]))
 			printf(" xmm%d=%016" PRIx64 "_%016" PRIx64, i, now->fpu.xmm[i][1], now->fpu.xmm[i][0]);
+	for (int i = 0; extended && i < 16; i++)
+		if (CHANGED(registers.upper[i]))
+			printf(" upper%d=%016" PRIx64 "_%016" PRIx64, i, now->upper[i][1], now->upper[i][0]);
 	for (int i = 0; i < 8; i++)
 		if (CHANGED(registers.fpu.st[i]))
 			printf(" st%d=%04" PRIx64 "_%016" PRIx64, i, now->fpu.st[i][1], now->fpu.st[i][0]);
@@ -200,7 +211,8 @@ void set_up(const char *group_name)
 	for (size_t i = 0; i < group_count; i++)
 		if (!strcmp(group_name, groups[i].name))
 			group = &groups[i];
-	if (!group && strcmp(group_name, "sequence"))
+	extended = group ? group >= groups + baseline_group_count : !strcmp(group_name, "extended_sequence");
+	if (!group && !extended && strcmp(group_name, "sequence"))
 		fail("no such group");
 	if (mprotect(code_pages, sizeof(code_pages), PROT_READ | PROT_WRITE | PROT_EXEC))
 		fail("cannot make the code executable");

@@ -66,6 +66,10 @@ impl Environment {
 
     pub fn multiply_add(&mut self, a: u64, b: u64, c: u64) -> u64 {
         let (a, b, c) = (self.unpack(a), self.unpack(b), self.unpack(c));
+        // On x86 the factors' NaNs come first, and any NaN outranks infinity times zero.
+        if let Some(nan) = self.rules.x86.then(|| self.nan_among(&[a, b, c])).flatten() {
+            return nan;
+        }
         match Term::product(&a, &b) {
             Some(product) => self.nan_among(&[c, a, b]).unwrap_or_else(|| self.sum(product, Term::of(&c))),
             None if c.class == SignallingNan => self.propagate(&c),

@@ -34,7 +34,7 @@ pub struct Environment {
     pub source: Format,
     pub result: Format,
     pub rounding: Rounding,
-    rules: Rules,
+    pub rules: Rules,
     /// These two are of the current lane.
     pub exceptions: u8,
     met_nan: bool,

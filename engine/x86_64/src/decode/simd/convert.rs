@@ -12,14 +12,20 @@ pub fn decode(b: &mut Builder) -> Option<()> {
     const FLOAT: FloatOp = FloatOp::FromSigned;
     const ROUND: FloatOp = FloatOp::ToInteger(None);
     const TRUNCATE: FloatOp = FloatOp::ToInteger(Some(Rounding::TowardZero));
-    let mnemonic = b.instruction.mnemonic();
+    let mnemonic = b.mnemonic();
     let (op, from_bits, to_bits, count) = match mnemonic {
         Cvtss2sd => (RESIZE, 32, 64, 1),
         Cvtsd2ss => (RESIZE, 64, 32, 1),
         Cvtps2pd => (RESIZE, 32, 64, 2),
         Cvtpd2ps => (RESIZE, 64, 32, 2),
-        Cvtsi2ss => (FLOAT, b.bits(1), 32, 1),
-        Cvtsi2sd => (FLOAT, b.bits(1), 64, 1),
+        Vcvtph2ps => (RESIZE, 16, 32, 4),
+        Vcvtps2ph => {
+            // Its third bit prefers MXCSR's rounding.
+            let own = [Rounding::NearestEven, Rounding::Down, Rounding::Up, Rounding::TowardZero];
+            (FloatOp::Convert(own.get(b.selector()? as usize & 7).copied()), 32, 16, 4)
+        }
+        Cvtsi2ss => (FLOAT, b.bits(b.last()), 32, 1),
+        Cvtsi2sd => (FLOAT, b.bits(b.last()), 64, 1),
         Cvtpi2ps => (FLOAT, 32, 32, 2),
         Cvtdq2ps => (FLOAT, 32, 32, 4),
         Cvtdq2pd | Cvtpi2pd => (FLOAT, 32, 64, 2),
@@ -37,12 +43,18 @@ pub fn decode(b: &mut Builder) -> Option<()> {
     };
     let keeps_rest = matches!(mnemonic, Cvtss2sd | Cvtsd2ss | Cvtsi2ss | Cvtsi2sd | Cvtpi2ps);
     let (op, rest) =
-        float_into(op, Lanes::new(to_bits, count), if keeps_rest { b.xmm(0)? } else { Reg::ZERO });
+        float_into(op, Lanes::new(to_bits, count), if keeps_rest { b.xmm(b.last() - 1)? } else { Reg::ZERO });
     let shape = match from_bits.cmp(&to_bits) {
+        Ordering::Less if b.half == 1 => Shape::LongUpper,
         Ordering::Less => Shape::Long,
         Ordering::Equal => Shape::Same,
         Ordering::Greater => Shape::Narrow,
     };
-    let source = b.read_vector(1);
+    if shape == Shape::Narrow && b.is_wide(1) {
+        let ([lower, upper], first) = (b.read_halves(1)?, b.vector_temp(1));
+        b.push(vector(op.shaped(shape)).to(first).of([lower]));
+        return b.produce_vector(vector(op.shaped(Shape::NarrowUpper)).of([upper, Reg::ZERO, first]));
+    }
+    let source = b.read_last();
     b.produce_vector(vector(op.shaped(shape)).of([source, Reg::ZERO, rest]))
 }

@@ -10,24 +10,26 @@ use wrongpath_uop::{Access, Op, Reg};
 
 pub fn decode(b: &mut Builder) -> Option<()> {
     let between_registers = !b.is_memory(0) && !b.is_memory(1);
-    match b.instruction.mnemonic() {
+    match b.mnemonic() {
         Movaps | Movapd | Movdqa | Movups | Movupd | Movdqu => copy(b, b.lanes(64)),
-        Movntps | Movntpd | Movntdq | Movntq => copy(b, b.lanes(64)),
+        Movntps | Movntpd | Movntdq | Movntq | Movntdqa | Lddqu => copy(b, b.lanes(64)),
         Movss if between_registers => insert(b, 32, 0, 0),
         Movsd if between_registers => insert(b, 64, 0, 0),
         Movd | Movss => copy(b, Lanes::scalar(32)),
         Movq | Movsd | Movq2dq | Movdq2q => copy(b, Lanes::scalar(64)),
         Movlps | Movlpd if b.is_memory(0) => copy(b, Lanes::scalar(64)),
-        Movhps | Movhpd if b.is_memory(0) => {
-            let upper = regs::vector_temp(0);
-            b.push(movement(MoveOp::Broadcast, Lanes::scalar(64)).to(upper).of([b.xmm(1)?]).imm(1));
-            store(b, upper)
-        }
+        Movhps | Movhpd if b.is_memory(0) => from_one(b, MoveOp::Broadcast, Lanes::scalar(64), 1),
         Movlps | Movlpd => insert(b, 64, 0, 0),
         Movhps | Movhpd | Movlhps => insert(b, 64, 1, 0),
         Movhlps => insert(b, 64, 0, 1),
-        Pinsrw => insert(b, 16, word_number(b)? as u8, 0),
-        Pextrw => from_one(b, MoveOp::Broadcast, Lanes::scalar(16), word_number(b)?),
+        Pinsrb => insert_lane(b, 8),
+        Pinsrw => insert_lane(b, 16),
+        Pinsrd => insert_lane(b, 32),
+        Pinsrq => insert_lane(b, 64),
+        Pextrb => extract_lane(b, 8),
+        Pextrw => extract_lane(b, 16),
+        Pextrd | Extractps => extract_lane(b, 32),
+        Pextrq => extract_lane(b, 64),
         Pmovmskb => from_one(b, MoveOp::Signs, b.lanes(8), 0),
         Movmskps => from_one(b, MoveOp::Signs, b.lanes(32), 0),
         Movmskpd => from_one(b, MoveOp::Signs, b.lanes(64), 0),
@@ -36,39 +38,37 @@ pub fn decode(b: &mut Builder) -> Option<()> {
     }
 }
 
-fn word_number(b: &Builder) -> Option<u64> {
-    Some(b.immediate(2)? % u64::from(b.lanes(16).count()))
+fn lane_number(b: &Builder, bits: u32) -> Option<u64> {
+    Some(b.selector()? % u64::from(b.lanes(bits).count()))
+}
+
+fn insert_lane(b: &mut Builder, bits: u32) -> Option<()> {
+    insert(b, bits, lane_number(b, bits)? as u8, 0)
+}
+
+fn extract_lane(b: &mut Builder, bits: u32) -> Option<()> {
+    from_one(b, MoveOp::Broadcast, Lanes::scalar(bits), lane_number(b, bits)?)
 }
 
 /// Moves these lanes, and clears the rest of a register.
 fn copy(b: &mut Builder, lanes: Lanes) -> Option<()> {
     if b.is_memory(0) {
         let value = b.read_vector(1);
-        return store(b, value);
+        return b.store_vector(value);
     }
-    match b.xmm(0) {
-        Some(dest) if b.is_memory(1) => {
-            b.load_vector(dest);
-            Some(())
-        }
-        _ => from_one(b, MoveOp::Or, lanes, 0),
+    if b.xmm(0).is_none() || !b.is_memory(1) {
+        return from_one(b, MoveOp::Or, lanes, 0);
     }
-}
-
-fn store(b: &mut Builder, value: Reg) -> Option<()> {
-    let store = b.address().store(value, b.vector_access());
-    b.push(store);
-    Some(())
+    let load = b.address().uop(Op::LoadVector(b.vector_access()));
+    b.produce_vector(load)
 }
 
 fn from_one(b: &mut Builder, op: MoveOp, lanes: Lanes, imm: u64) -> Option<()> {
-    let source = b.read_vector(1);
-    b.produce_vector(movement(op, lanes).of([source]).imm(imm))
+    b.produce_from_last(movement(op, lanes).imm(imm))
 }
 
 fn insert(b: &mut Builder, bits: u32, to: u8, from: u64) -> Option<()> {
-    let sources = b.read_both();
-    b.produce_vector(movement(MoveOp::Insert { to }, b.lanes(bits)).of(sources).imm(from))
+    b.produce_from_both(movement(MoveOp::Insert { to }, b.lanes(bits)).imm(from))
 }
 
 /// Writes the unselected bytes back as they were, which nothing can tell on one core.
