@@ -1,6 +1,7 @@
 /*
  * What QEMU is no reference for, beyond the baseline: NaNs, denormals and their flags; masked accesses and
- * strings beside pages that fault; and XSAVE. Any two correct machines print the same.
+ * strings beside pages that fault; XSAVE; and a few forms that QEMU 7.2 gets wrong.
+ * Any two correct machines print the same.
  */
 #define _GNU_SOURCE
 #include <float.h>
@@ -80,6 +81,49 @@ static void truncate_on_the_x87(void)
 		mix(&result, sizeof(result));
 	}
 	print_digest("fisttp");
+}
+
+static void isolate_the_lowest_one(void)
+{
+	for (uint64_t value = 0; value < 4; value++) {
+		uint64_t lowest;
+		uint8_t carry;
+
+		asm("blsi %2, %0" : "=r"(lowest), "=@ccc"(carry) : "r"(value));
+		mix(&lowest, sizeof(lowest));
+		mix(&carry, sizeof(carry));
+	}
+	print_digest("blsi");
+}
+
+#define MMX(name) name " %1, %%mm0; paddq %1, %%mm0;"
+
+static void on_mmx_registers(void)
+{
+	for (int i = 0; i < 200; i++) {
+		uint64_t value = next_random(), other = next_random();
+
+		asm("movq %0, %%mm0;" MMX("pshufb") MMX("phaddw") MMX("phaddd") MMX("phaddsw") MMX("pmaddubsw")
+		    MMX("phsubw") MMX("phsubd") MMX("phsubsw") MMX("psignb") MMX("psignw") MMX("psignd") MMX("pmulhrsw")
+		    "palignr $5, %1, %%mm0; pabsb %%mm0, %%mm0; movq %%mm0, %0; emms"
+		    : "+m"(value) : "m"(other) : "mm0");
+		mix(&value, sizeof(value));
+	}
+	print_digest("SSSE3 on MMX registers");
+}
+
+static void lengths_of_64_bits(void)
+{
+	static const int64_t lengths[] = { 0, 3, -5, 1l << 32, (1l << 32) + 2, INT64_MIN };
+
+	for (int i = 0; i < 36; i++) {
+		__m128i text = _mm_set1_epi8('a');
+		uint64_t index;
+
+		asm("rex.w pcmpestri $0x40, %1, %1" : "=c"(index) : "x"(text), "a"(lengths[i % 6]), "d"(lengths[i / 6]));
+		mix(&index, sizeof(index));
+	}
+	print_digest("pcmpestri with lengths of 64 bits");
 }
 
 /* Two pages, between two that cannot be touched. */
@@ -201,6 +245,9 @@ int main(void)
 	fill_pages();
 	floating_point();
 	truncate_on_the_x87();
+	isolate_the_lowest_one();
+	on_mmx_registers();
+	lengths_of_64_bits();
 	masked_accesses();
 	strings();
 	extended_state();

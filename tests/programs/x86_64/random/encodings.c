@@ -215,14 +215,15 @@ static const struct encoding float_state[] = {
 	{ MASK_EXCEPTIONS "; 41 (d9|dd) 27", AF },
 };
 
-/* Beyond the baseline. */
+/* Beyond the baseline. What QEMU 7.2 gets wrong is left to ../extensions.c. */
 
 static const struct encoding bmi[] = {
 	/* ANDN, BZHI; BEXTR; BLSR, BLSMSK, BLSI; PDEP, PEXT, MULX; the shifts; RORX. */
 	{ "W0g Y 0f 38 (f2|f5) /gG", AF | PF },
 	{ "W0g Y 0f 38 f7 /gG", AF | PF | SF },
 	{ "b8 " SMALL_COUNT " " SMALL_COUNT " 00 00; c4 e2 (78|f8) f7 d1", AF | PF | SF },
-	{ "W0g Y 0f 38 f3 /(1|2|3)G", AF | PF },
+	{ "W0g Y 0f 38 f3 /(1|2)G", AF | PF },
+	{ "W0g Y 0f 38 f3 /3G", AF | PF | CF }, /* QEMU 7.2 inverts this carry. */
 	{ "W0g Y (f2 0f 38 f5|f3 0f 38 f5|f2 0f 38 f6) /gG" },
 	{ "W0g Y (66|f2|f3) 0f 38 f7 /gG" },
 	{ "W0- Y f2 0f 3a f0 /gG ib" },
@@ -232,17 +233,14 @@ static const struct encoding bmi[] = {
 	{ "(Y f2 0f 38 f0 /gB|V f2 0f 38 f1 /gG)" },
 };
 
-#define SSSE3_OPERATIONS "00s|00s|08|09|0a|0b"
-
 static const struct encoding avx_integer[] = {
 	{ "W?x 66 0f " LANE_OPERATIONS " /xX" },
 	{ "W?x 66 0f " LANE_OPERATIONS " /xx" },
 	{ "W?x 66 0f " LANE_SHIFTS " /xX" },
 	{ "b8 " SMALL_COUNT " 00 00 00; 66 0f 6e c0; W?x 66 0f " LANE_SHIFTS " (c8|d0|c0)" },
 	{ "W?x 66 0f (71 /2|71 /4|71 /6|72 /2|72 /4|72 /6|73 /2|73 /3|73 /6|73 /7)x " SMALL_COUNT },
-	/* SSSE3, also on MMX registers; SSE4.1 and PCMPGTQ; PABS, PMOVSX, PMOVZX, PTEST, VTEST. */
-	{ "E?x 66 0f 38 (" SSSE3_OPERATIONS ") /xX" },
-	{ "0f 38 (" SSSE3_OPERATIONS "|1c|1d|1e) /qQ" },
+	/* SSSE3; SSE4.1 and PCMPGTQ; PABS, PMOVSX, PMOVZX, PTEST, VTEST. */
+	{ "E?x 66 0f 38 (00s|00s|00s|08|09|0a|0b) /xX" },
 	{ "E?x 66 0f 38 (28|29|2b|37|38|39|3a|3b|3c|3d|3e|3f|40) /xX" },
 	{ "E?- 66 0f 38 (1c|1d|1e|20|21|22|23|24|25|30|31|32|33|34|35) /xX" },
 	{ "(E?- 66 0f 38 17|W?- 66 0f 38 0e|W?- 66 0f 38 0f) /xX" },
@@ -254,7 +252,7 @@ static const struct encoding avx_integer[] = {
 static const struct encoding avx_move[] = {
 	/* The moves of SSE2; MOVSLDUP, MOVDDUP, MOVSHDUP, LDDQU, MOVNTDQA. */
 	{ "W?- (0f 10|0f 11|66 0f 10|0f 28|66 0f 29|66 0f 6f|66 0f 7f|f3 0f 6f|f3 0f 7f) /xX" },
-	{ "(W?x f2 0f 10 /xx|W?x f3 0f 11 /xx|W?- f2 0f 11 /xm|W?- f3 0f 10 /xm)" },
+	{ "(W0x f2 0f 10 /xx|W0x f3 0f 11 /xx|W0- f2 0f 11 /xm|W0- f3 0f 10 /xm)" },
 	{ "W0- (f3 0f 7e /xX|66 0f d6 /xX|Y 66 0f 6e /xG|Y 66 0f 7e /xG|0f 13 /xm|66 0f 17 /xm)" },
 	{ "W0x (0f 12 /xX|0f 16 /xX|66 0f 12 /xm|66 0f 16 /xm)" },
 	{ "W?- (0f 2b|66 0f 2b|66 0f e7) /xM" },
@@ -263,7 +261,7 @@ static const struct encoding avx_move[] = {
 	{ "W?x (0f|66 0f) (14|15|54|55|56|57) /xX" },
 	{ "W?x (66 0f 6c /xX|66 0f 6d /xX|0f c6 /xX ib|66 0f c6 /xX ib)" },
 	{ "W?- (66 0f 70|f2 0f 70|f3 0f 70|66 0f 3a 04|66 0f 3a 05) /xX ib" },
-	{ "(E?x 66 0f 3a 0f /xX|0f 3a 0f /qQ) (00|01|07|08|0f|10|11|1f|20|ff)" },
+	{ "E?x 66 0f 3a 0f /xX (00|01|07|08|0f|10|11|1f|20|ff)" },
 	{ "(E?x 66 0f 3a 0c|E?x 66 0f 3a 0d|E?x 66 0f 3a 0e|W?x 66 0f 3a 02|E0x 66 0f 3a 21) /xX ib" },
 	{ "66 0f 38 (10|14|15) /xX" },
 	{ "W?x 66 0f 3a (4a|4b|4c) /xX ib" },
@@ -294,38 +292,40 @@ static const struct encoding masked[] = {
 
 static const struct encoding avx_float[] = {
 	/* ADD, MUL, SUB, DIV; ADDSUB, HADD, HSUB; the dot products. */
-	{ "W?x (|f3) 0f (58|59|5c|5e) /xX", 0, SINGLE_NANS },
-	{ "W?x (66|f2) 0f (58|59|5c|5e) /xX", 0, DOUBLE_NANS },
+	{ "(W?x|W0x f3) 0f (58|59|5c|5e) /xX", 0, SINGLE_NANS },
+	{ "(W?x 66|W0x f2) 0f (58|59|5c|5e) /xX", 0, DOUBLE_NANS },
 	{ "E?x f2 0f (d0|7c|7d) /xX", 0, SINGLE_NANS },
 	{ "E?x 66 0f (d0|7c|7d) /xX", 0, DOUBLE_NANS },
 	{ "E?x 66 0f 3a 40 /xX ib", 0, SINGLE_NANS },
-	{ "E0x 66 0f 3a 41 /xX ib", 0, DOUBLE_NANS },
+	{ "(W0x 66 0f 3a 41 /xX|66 0f 3a 41 /xx) ib", 0, DOUBLE_NANS },
 	/* MIN, MAX; SQRT; CMP; COMIS, UCOMIS; ROUND. */
-	{ "W?x (|66|f2|f3) 0f (5d|5f) /xX" },
-	{ "(W?-|W?- 66|W?x f2|W?x f3) 0f 51 /xX" },
-	{ "W?x (|66|f2|f3) 0f c2 /xX (00c|10c)" },
-	{ "W?- (|66) 0f (2e|2f) /xX" },
-	{ "(E?- 66 0f 3a 08|E?- 66 0f 3a 09|E?x 66 0f 3a 0a|E?x 66 0f 3a 0b) /xX 00c" },
+	{ "(W?x|W?x 66|W0x f2|W0x f3) 0f (5d|5f) /xX" },
+	{ "(W?-|W?- 66|W0x f2|W0x f3) 0f 51 /xX" },
+	{ "(W?x|W?x 66|W0x f2|W0x f3) 0f c2 /xX (00c|10c)" },
+	{ "W0- (|66) 0f (2e|2f) /xX" },
+	{ "(E?- 66 0f 3a 08|E?- 66 0f 3a 09|E0x 66 0f 3a 0a|E0x 66 0f 3a 0b) /xX 00c" },
 	/* The conversions, with F16C's. */
-	{ "(W?-|W?- 66|W?x f2|W?x f3) 0f 5a /xX" },
+	{ "(W?-|W?- 66|W0x f2|W0x f3) 0f 5a /xX" },
 	{ "W?- (0f 5b|66 0f 5b|f3 0f 5b|66 0f e6|f2 0f e6|f3 0f e6) /xX" },
-	{ "Y (f2|f3) (W?x 0f 2a /xG|W?- 0f 2c /gX|W?- 0f 2d /gX)" },
+	{ "Y (f2|f3) (W0x 0f 2a /xG|W0- 0f 2c /gX|W0- 0f 2d /gX)" },
 	{ "W?- 66 0f (38 13 /xX|3a 1d /xX 00s)" },
 };
 
 static const struct encoding fused[] = {
-	{ "W?x Y 66 0f 38 (96|97|98s|a6|a7|a8s|b6|b7|b8s) /xX", 0, SIZED_NANS },
+	{ "W?x Y 66 0f 38 (96|97|98|9a|9c|9e|a6|a7|a8|aa|ac|ae|b6|b7|b8|ba|bc|be) /xX", 0, SIZED_NANS },
+	{ "W0x Y 66 0f 38 (99|9b|9d|9f|a9|ab|ad|af|b9|bb|bd|bf) /xX", 0, SIZED_NANS },
 };
 
 static const struct encoding crypto[] = {
-	{ "E0x 66 0f (38 dc /xX|38 dd /xX|38 de /xX|38 df /xX|3a 44 /xX ib)" },
-	{ "E0- 66 0f (38 db /xX|3a df /xX ib)" },
+	{ "W0x 66 0f (38 dc /xX|38 dd /xX|38 de /xX|38 df /xX|3a 44 /xX ib)" },
+	{ "W0- 66 0f (38 db /xX|3a df /xX ib)" },
+	{ "66 0f (38 db /xx|38 dc /xx|38 dd /xx|38 de /xx|38 df /xx|3a 44 /xX ib|3a df /xx ib)" },
 };
 
 #define MODE "(00c|10c|20c|30c|40c|50c|60c|70c)"
 
 static const struct encoding text[] = {
-	{ "E0- Y 66 0f 3a (60|61|62|63) /xX " MODE },
+	{ "E0- 66 0f 3a (60|61|62|63) /xX " MODE },
 	/* With short lengths in EAX and EDX. */
 	{ "b8 (00c|10) 00 00 00; ba (00c|11) 00 00 00; E0- 66 0f 3a (60|61) /xX " MODE },
 };
@@ -336,7 +336,7 @@ static const struct encoding text[] = {
 const struct group groups[] = {
 	GROUP(integer, 22, 8, false),	 GROUP(bits, 12, 0, false),	  GROUP(memory, 20, 10, false),
 	GROUP(atomic, 4, 0, false),	 GROUP(string, 3, 4, false),	  GROUP(control, 3, 1, false),
-	GROUP(sse_integer, 6, 2, false), GROUP(sse_move, 7, 3, false),	  GROUP(sse_float, 6, 0, true),
+	GROUP(sse_integer, 6, 0, false), GROUP(sse_move, 7, 5, false),	  GROUP(sse_float, 6, 0, true),
 	GROUP(mmx, 1, 0, false),	 GROUP(x87, 5, 0, true),	  GROUP(float_state, 0, 0, true),
 	GROUP(bmi, 0, 8, false),	 GROUP(avx_integer, 0, 12, false), GROUP(avx_move, 0, 19, false),
 	GROUP(masked, 0, 6, false),	 GROUP(avx_float, 0, 9, true),	  GROUP(fused, 0, 3, true),
