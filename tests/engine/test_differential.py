@@ -1,11 +1,11 @@
 """The built-in engine's two cores against a reference, and so against each other, through `exec`.
 
-The reference is QEMU for arm64, and the host's own processor for x86-64.
+The reference is QEMU for arm64 and for random instructions beyond the x86-64 baseline. For the rest
+of x86-64 it is the host's own processor.
 WRONGPATH_TEST_SEED gives the random instructions another seed.
 """
 
 import os
-import platform
 import random
 import re
 import shutil
@@ -77,18 +77,27 @@ GROUPS = {
         "float_state": 500,
     },
 }
+BEYOND_THE_BASELINE = {
+    "bmi": 800,
+    "avx_integer": 1500,
+    "avx_move": 1500,
+    "masked": 400,
+    "avx_float": 1500,
+    "fused": 400,
+    "crypto": 200,
+    "text": 600,
+}
 OBJDUMP_MACHINES = {"arm64": "aarch64", "x86_64": "i386:x86-64"}
-# glibc picks among versions of a function by CPUID, and those of libm round differently.
-BASELINE_GLIBC = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX,-AVX2,-FMA,-FMA4,-SSE4_1"}
 
 
 def run_on_host(program, arguments, files):
-    if platform.machine() != "x86_64":
-        pytest.skip("needs an x86-64 host: QEMU's NaNs and floating-point flags are not exact")
+    # glibc picks among versions of a function by CPUID, and those of libm round differently.
+    if not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("needs an x86-64-v3 host: QEMU's NaNs and floating-point flags are not exact")
     with tempfile.TemporaryDirectory() as folder:
         for file in files:
             shutil.copy(file, folder)
-        return tools.run([program, *arguments], cwd=Path(folder), env=BASELINE_GLIBC)
+        return tools.run([program, *arguments], cwd=Path(folder))
 
 
 class Target:
@@ -96,6 +105,7 @@ class Target:
 
     def __init__(self, machine, isa):
         self.machine, self.isa = machine, isa
+        self.on_host = isa == "x86_64"
 
     def tool(self, name):
         return tools.require(ISAS[self.isa].CROSS_COMPILE + name, ISAS[self.isa].COMPILER_PACKAGE)
@@ -131,7 +141,7 @@ class Target:
         return self.run(core, program, *arguments, files=files)["stdout"].splitlines()
 
     def expected(self, program, *arguments, files=()):
-        if self.isa == "x86_64":
+        if self.on_host:
             return run_on_host(program, arguments, files).splitlines()
         return self.lines("qemu", program, *arguments, files=files)
 
@@ -209,6 +219,51 @@ def test_sequences_on_the_out_of_order_core(compare_random, core):
         assert counters[stress] > 10, stress
 
 
+@pytest.mark.parametrize("group", BEYOND_THE_BASELINE)
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_single_instructions_beyond_the_baseline(target, compare_random, group):
+    target.on_host = False
+    compare_random("functional", group, trials=6, cases=BEYOND_THE_BASELINE[group])
+
+
+@pytest.mark.parametrize("core", [*BOTH_CORES, "cramped"])
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_sequences_beyond_the_baseline(target, compare_random, core):
+    target.on_host = False
+    compare_random(core, "extended_sequence", trials=3, cases=150)
+
+
+@pytest.mark.parametrize("core", BOTH_CORES)
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_nans_masks_strings_and_xsave(target, built, core):
+    source = PROGRAMS / "x86_64/extensions.c"
+    program = target.compile(built / "extensions", "-O2", "-march=x86-64-v3", source, "-lm")
+    expected = target.expected(program)
+    assert expected[-1] == "a reserved byte of the header faults"
+    assert target.lines(core, program) == expected
+
+
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_transcendental_results_differ_only_in_the_last_place(target, built):
+    source = PROGRAMS / "x86_64/transcendental.c"
+    program = target.compile(built / "transcendental", "-O2", source, "-lm")
+    pairs = list(zip(target.expected(program), target.lines("functional", program), strict=True))
+    assert sum(right == found for right, found in pairs) > 3000
+    for right, found in (map(str.split, pair) for pair in pairs):
+        assert found[:2] == right[:2]
+        assert all(abs(int(found[at], 16) - int(right[at], 16)) <= 1 for at in (2, 3)), right
+
+
+@pytest.mark.parametrize("level", ["x86-64-v2", "x86-64-v3"])
+@pytest.mark.parametrize("machine", ["skylake"])
+def test_c_compiled_for_later_x86_64(target, built, level):
+    flags = ["-O3", "-fno-math-errno", "-fno-trapping-math", f"-march={level}"]
+    program = target.compile(built / level, *flags, PROGRAMS / "loops.c", "-lm")
+    assert "pmulld" in tools.run([target.tool("objdump"), "-d", "-j", ".text", program])
+    expected = target.expected(program)
+    assert [target.lines(core, program) for core in BOTH_CORES] == [expected, expected]
+
+
 @pytest.mark.parametrize("core", [*BOTH_CORES, "cramped"])
 @pytest.mark.parametrize("machine", ["skylake"])
 def test_rewritten_code_faults_and_page_edges(target, built, core):
@@ -231,10 +286,10 @@ def test_rounding_at_the_boundaries(target, built):
 @pytest.mark.parametrize(
     ("instruction", "named"),
     [
-        ("fld1; fsin", "fsin"),
-        ("fld1; fisttpl -8(%rsp)", "fisttp"),
-        ("pshufb %xmm0, %xmm1", "pshufb"),
-        ("pextrw $1, %xmm0, -8(%rsp)", "pextrw"),
+        ("fbld -16(%rsp)", "fbld"),
+        ("vpaddd %zmm0, %zmm1, %zmm2", "`vpaddd` (EVEX"),
+        ("vaesenc %ymm0, %ymm1, %ymm2", "vaesenc"),
+        ("adcx %eax, %ecx", "adcx"),
         ("push $0x1f00; ldmxcsr (%rsp); pop %rax", "unmasked exception in MXCSR"),
         ("push $0x37b; fldcw (%rsp); pop %rax; fldz; fld1; fdiv %st(1)", "unmasked x87 exception"),
     ],

@@ -12,11 +12,19 @@ MISS = SKYLAKE.memory.latency_ns * SKYLAKE.core.clock_mhz / 1000
 
 
 @pytest.fixture(scope="module")
-def cycles(guest_program):
-    program = guest_program("x86_64/timing", "x86_64")
-    (printed,) = api.execute(api.Experiment(machine="skylake"), program)["stdout"]
-    times = {name: int(time) for name, time in map(str.split, printed.splitlines())}
-    return {name: time - times["empty"] for name, time in times.items()}
+def run(guest_program):
+    def with_settings(settings):
+        experiment = api.Experiment(machine="skylake", set=settings)
+        (row,) = api.execute(experiment, guest_program("x86_64/timing", "x86_64")).to_dicts()
+        times = {name: int(time) for name, time in map(str.split, row["stdout"].splitlines())}
+        return {name: time - times["empty"] for name, time in times.items()}, row
+
+    return with_settings
+
+
+@pytest.fixture(scope="module")
+def cycles(run):
+    return run({})[0]
 
 
 @pytest.mark.parametrize(
@@ -46,3 +54,31 @@ def test_fences_and_counters_wait_as_documented(cycles, sequence, misses):
         "store-lock": SKYLAKE.barriers.locked_cycles,
     }.get(sequence, 0)
     assert cycles[sequence] == pytest.approx(misses * MISS + fence, abs=20)
+
+
+@pytest.mark.parametrize(
+    ("sequence", "each"),
+    [
+        ("vpaddd", SKYLAKE.units.vector_latency_cycles),
+        ("wide-fma", SKYLAKE.units.vector_multiply_latency_cycles),
+        ("pext", SKYLAKE.units.multiply_latency_cycles),
+        ("shlx", 1),
+        ("vpaddd-apart", 1),
+        ("wide-vpaddd-apart", 2),
+    ],
+)
+def test_later_instructions_take_their_classes(cycles, sequence, each):
+    assert cycles[sequence] == pytest.approx(100 * each, abs=10)
+
+
+def test_the_record_says_that_256_bits_run_in_halves(run):
+    assert "two halves" in "".join(run({})[1]["approximations"])
+
+
+def test_fast_strings_have_a_fixed_cost_and_then_fill_the_store_port(run, cycles):
+    start = SKYLAKE.units.string_start_cycles
+    dearer = run({"units.string_start_cycles": start + 100})[0]
+    for sequence in ("fill-8", "fill-2048"):
+        assert dearer[sequence] - cycles[sequence] == pytest.approx(100, abs=10)
+    assert cycles["fill-2048"] - cycles["fill-8"] == pytest.approx(2048 / 16, abs=30)
+    assert run({"features.erms": False})[0]["fill-2048"] > 2048

@@ -16,7 +16,7 @@ static _Alignas(4096) char lines[4096];
 		__asm__ volatile("clflush " FIRST "; clflush " SECOND ";" START body ";"	\
 				 end "; sub %%esi, %%eax"				\
 				 : "=a"(cycles) : "D"(lines)				\
-				 : "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11", "memory"); \
+				 : "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11", "xmm0", "memory"); \
 		best = cycles < best ? cycles : best;					\
 	}										\
 	printf("%s %u\n", name, best);							\
@@ -24,6 +24,7 @@ static _Alignas(4096) char lines[4096];
 
 #define TIMES_100(body) ".rept 100;" body "; .endr"
 #define ON_FOUR(op) TIMES_100(op "%%r8;" op "%%r9;" op "%%r10;" op "%%r11")
+#define FILL(bytes) "add $2048, %%rdi; mov $" #bytes ", %%ecx; rep stosb; sub $2048 + " #bytes ", %%rdi"
 
 int main(void)
 {
@@ -46,5 +47,15 @@ int main(void)
 	TIME("store-lfence", "mov %%r8, " FIRST, DRAINED);
 	TIME("store-mfence", "mov %%r8, " FIRST "; mfence", DRAINED);
 	TIME("store-lock", "mov %%r8, " FIRST "; lock addq $0, (%%rsp)", DRAINED);
+
+	TIME("vpaddd", TIMES_100("vpaddd %%xmm0, %%xmm0, %%xmm0"), DRAINED);
+	TIME("wide-fma", TIMES_100("vfmadd231pd %%ymm0, %%ymm0, %%ymm0"), DRAINED);
+	TIME("vpaddd-apart", TIMES_100(".rept 3; vpaddd %%xmm1, %%xmm1, %%xmm0; .endr"), DRAINED);
+	TIME("wide-vpaddd-apart", TIMES_100(".rept 3; vpaddd %%ymm1, %%ymm1, %%ymm0; .endr"), DRAINED);
+	TIME("pext", TIMES_100("pext %%r9, %%r8, %%r8"), DRAINED);
+	TIME("shlx", TIMES_100("shlx %%r9, %%r8, %%r8"), DRAINED);
+
+	TIME("fill-8", FILL(8), DRAINED);
+	TIME("fill-2048", FILL(2048), DRAINED);
 	return 0;
 }
