@@ -254,12 +254,12 @@ def test_transcendental_results_differ_only_in_the_last_place(target, built):
         assert all(abs(int(found[at], 16) - int(right[at], 16)) <= 1 for at in (2, 3)), right
 
 
-@pytest.mark.parametrize("level", ["x86-64-v2", "x86-64-v3"])
+@pytest.mark.parametrize(("level", "sign"), [("x86-64-v2", "pmovsx"), ("x86-64-v3", "vfmadd")])
 @pytest.mark.parametrize("machine", ["skylake"])
-def test_c_compiled_for_later_x86_64(target, built, level):
+def test_c_compiled_for_later_x86_64(target, built, level, sign):
     flags = ["-O3", "-fno-math-errno", "-fno-trapping-math", f"-march={level}"]
     program = target.compile(built / level, *flags, PROGRAMS / "loops.c", "-lm")
-    assert "pmulld" in tools.run([target.tool("objdump"), "-d", "-j", ".text", program])
+    assert sign in tools.run([target.tool("gcc"), *flags, "-S", "-o-", PROGRAMS / "loops.c"])
     expected = target.expected(program)
     assert [target.lines(core, program) for core in BOTH_CORES] == [expected, expected]
 

@@ -15,8 +15,8 @@ EVERY = list(X86Features.model_fields)
 # The features that are turned off together.
 SOME_OFF = [
     [],
-    ["sse3", "sse4_1", "avx2", "f16c", "bmi1", "lzcnt", "aes", "smap"],
-    ["ssse3", "sse4_1", "fma", "f16c", "bmi2", "lzcnt", "pclmul", "smep"],
+    ["avx2", "f16c", "bmi1", "bmi2", "aes", "smap"],
+    ["fma", "f16c", "bmi2", "lzcnt", "pclmul", "smep"],
     ["sse4_2", "avx", "avx2", "fma", "f16c", "movbe", "aes", "pclmul", "erms"],
     EVERY,
 ]
@@ -49,7 +49,7 @@ def test_a_file_that_names_only_ssbd_describes_the_baseline(tmp_path):
     assert [name for name, is_on in features if is_on] == ["ssbd"]
 
 
-@pytest.mark.parametrize(("key", "first"), [("xsave", "avx"), ("avx", "avx2")])
+@pytest.mark.parametrize(("key", "first"), [("xsave", "avx"), ("avx", "avx2"), ("sse3", "ssse3")])
 def test_a_feature_cannot_go_while_others_need_it(key, first):
     with pytest.raises(BadInput, match=f"{first} needs {key}; set .*features.f16c=false as well"):
         resolve(load_machine("skylake"), {f"features.{key}": False})

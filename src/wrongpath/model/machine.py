@@ -209,6 +209,17 @@ class Arm64Features(_Section):
         return self
 
 
+# Software that finds one of these features takes those before it for granted.
+_X86_NEEDS = {
+    "ssse3": ("sse3",),
+    "sse4_1": ("ssse3",),
+    "sse4_2": ("sse4_1",),
+    "avx": ("sse4_2", "xsave"),
+    **dict.fromkeys(("avx2", "fma", "f16c"), ("avx",)),
+    "bmi2": ("bmi1",),
+}
+
+
 def _extension(meaning: str) -> Any:
     return Field(default=False, description=meaning)
 
@@ -220,10 +231,10 @@ class X86Features(_Section):
     sse4_1: bool = _extension("SSE4.1")
     sse4_2: bool = _extension("SSE4.2, with CRC32")
     xsave: bool = _extension("XSAVE, XRSTOR and XCR0")
-    avx: bool = _extension("AVX; needs `features.xsave`")
-    avx2: bool = _extension("AVX2, with gathers; needs `features.avx`")
-    fma: bool = _extension("fused multiply-add; needs `features.avx`")
-    f16c: bool = _extension("conversions of half precision; needs `features.avx`")
+    avx: bool = _extension("AVX")
+    avx2: bool = _extension("AVX2, with gathers")
+    fma: bool = _extension("fused multiply-add")
+    f16c: bool = _extension("conversions of half precision")
     bmi1: bool = _extension("BMI1, with TZCNT")
     bmi2: bool = _extension("BMI2, whose shifts Linux's BPF compiler uses")
     lzcnt: bool = _extension("LZCNT")
@@ -235,12 +246,17 @@ class X86Features(_Section):
     smep: bool = _extension("the kernel cannot run code in user pages")
 
     @model_validator(mode="after")
-    def _check_avx(self) -> Self:
-        base = "avx" if self.xsave else "xsave"
-        users = [name for name in ("avx", "avx2", "fma", "f16c") if getattr(self, name)]
-        if users and not (self.xsave and self.avx):
-            keys = ", ".join(f"features.{name}=false" for name in users)
-            raise ValueError(f"{users[0]} needs {base}; set {keys} as well")
+    def _check_needs(self) -> Self:
+        off = {name for name, is_on in self if not is_on}
+        lost: dict[str, str] = {}
+        for name, needs in _X86_NEEDS.items():
+            lacking = [need for need in needs if need in off or need in lost]
+            if lacking and name not in off:
+                lost[name] = lacking[0]
+        if lost:
+            first, need = next(iter(lost.items()))
+            keys = ", ".join(f"features.{name}=false" for name in lost)
+            raise ValueError(f"{first} needs {need}; set {keys} as well")
         return self
 
 
