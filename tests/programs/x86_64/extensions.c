@@ -143,6 +143,28 @@ static void fill_pages(void)
 		memcpy(pages + i, &(uint64_t){ next_random() }, 8);
 }
 
+#define MISALIGNED(instruction)                                                         \
+	if (sigsetjmp(escape, 1))                                                       \
+		puts(instruction " faults");                                            \
+	else                                                                            \
+		asm volatile(instruction " 8(%0), %%xmm0" : : "r"(pages) : "xmm0", "rcx")
+
+static void misaligned_operands(void)
+{
+	MISALIGNED("haddps");
+	MISALIGNED("movsldup");
+	MISALIGNED("pshufb");
+	MISALIGNED("phminposuw");
+	MISALIGNED("dppd $1,");
+	MISALIGNED("aesenc");
+	MISALIGNED("vmovaps");
+	/* These do not. */
+	MISALIGNED("lddqu");
+	MISALIGNED("pcmpistri $0,");
+	MISALIGNED("pmovzxbw");
+	MISALIGNED("vpabsb");
+}
+
 /* Every mask, with the first five lanes in a page, and then the last three. */
 static void masked_accesses(void)
 {
@@ -248,6 +270,7 @@ int main(void)
 	isolate_the_lowest_one();
 	on_mmx_registers();
 	lengths_of_64_bits();
+	misaligned_operands();
 	masked_accesses();
 	strings();
 	extended_state();

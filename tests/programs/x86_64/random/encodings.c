@@ -297,7 +297,7 @@ static const struct encoding avx_float[] = {
 	{ "E?x f2 0f (d0|7c|7d) /xX", 0, SINGLE_NANS },
 	{ "E?x 66 0f (d0|7c|7d) /xX", 0, DOUBLE_NANS },
 	{ "E?x 66 0f 3a 40 /xX ib", 0, SINGLE_NANS },
-	{ "(W0x 66 0f 3a 41 /xX|66 0f 3a 41 /xx) ib", 0, DOUBLE_NANS },
+	{ "E0x 66 0f 3a 41 /xX ib", 0, DOUBLE_NANS },
 	/* MIN, MAX; SQRT; CMP; COMIS, UCOMIS; ROUND. */
 	{ "(W?x|W?x 66|W0x f2|W0x f3) 0f (5d|5f) /xX" },
 	{ "(W?-|W?- 66|W0x f2|W0x f3) 0f 51 /xX" },
@@ -317,9 +317,8 @@ static const struct encoding fused[] = {
 };
 
 static const struct encoding crypto[] = {
-	{ "W0x 66 0f (38 dc /xX|38 dd /xX|38 de /xX|38 df /xX|3a 44 /xX ib)" },
-	{ "W0- 66 0f (38 db /xX|3a df /xX ib)" },
-	{ "66 0f (38 db /xx|38 dc /xx|38 dd /xx|38 de /xx|38 df /xx|3a 44 /xX ib|3a df /xx ib)" },
+	{ "E0x 66 0f (38 dc /xX|38 dd /xX|38 de /xX|38 df /xX|3a 44 /xX ib)" },
+	{ "E0- 66 0f (38 db /xX|3a df /xX ib)" },
 };
 
 #define MODE "(00c|10c|20c|30c|40c|50c|60c|70c)"
@@ -336,7 +335,7 @@ static const struct encoding text[] = {
 const struct group groups[] = {
 	GROUP(integer, 22, 8, false),	 GROUP(bits, 12, 0, false),	  GROUP(memory, 20, 10, false),
 	GROUP(atomic, 4, 0, false),	 GROUP(string, 3, 4, false),	  GROUP(control, 3, 1, false),
-	GROUP(sse_integer, 6, 0, false), GROUP(sse_move, 7, 5, false),	  GROUP(sse_float, 6, 0, true),
+	GROUP(sse_integer, 6, 2, false), GROUP(sse_move, 7, 3, false),	  GROUP(sse_float, 6, 0, true),
 	GROUP(mmx, 1, 0, false),	 GROUP(x87, 5, 0, true),	  GROUP(float_state, 0, 0, true),
 	GROUP(bmi, 0, 8, false),	 GROUP(avx_integer, 0, 12, false), GROUP(avx_move, 0, 19, false),
 	GROUP(masked, 0, 6, false),	 GROUP(avx_float, 0, 9, true),	  GROUP(fused, 0, 3, true),

@@ -125,7 +125,8 @@ static void add_memory(struct instruction *in, unsigned reg_field, bool wants_al
 
 	if (in->kind == SWAP)
 		offset &= ~7;
-	if (wants_alignment ? random_below(in->has_vex ? 2 : 32) : random_below(2))
+	/* QEMU lets many SSE instructions off their alignment. */
+	if (wants_alignment && !in->has_vex ? extended || random_below(32) : random_below(2))
 		offset &= wants_alignment || random_below(2) ? ~15 << in->is_wide : ~3;
 	in->target = window + offset;
 	in->in_memory = true;
