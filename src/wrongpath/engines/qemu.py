@@ -195,9 +195,8 @@ def _cpu(machine: Machine, mte: bool) -> tuple[str, str]:
         # QEMU 7.2 lets the kernel enable XSAVE only if it has this too.
         features["xsaveopt"] = features["xsave"]
         switches = (f"{_X86_NAMES.get(k, k)}={'on' if on else 'off'}" for k, on in features.items())
-        return ",".join(
-            [_X86_CPU, *switches]
-        ), "qemu64 with the machine's features, less SSBD, and XSAVEOPT with XSAVE"
+        words = "qemu64 with the machine's features, less SSBD, and XSAVEOPT with XSAVE"
+        return ",".join([_X86_CPU, *switches]), words
     is_max = machine.features.sb and machine.features.ssbs
     wanted = {"mte": mte, "pac": machine.features.pac, "e0pd": machine.features.e0pd}
     late = [feature for feature in wanted if wanted[feature]]
