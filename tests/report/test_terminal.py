@@ -29,6 +29,8 @@ def printed(capsys):
         ("window", "micro-ops: they are gem5's own", {}),
         ("verify", "verify: sizes have no effect", {"settings": {"core.width": 2}}),
         ("leak", "features.ssbs: gem5 lacks it, and the guest sees none", {}),
+        ("exec", "features.avx: 256-bit instructions ran as two halves", {}),
+        ("simpoint", "features.avx: 256-bit instructions ran as two halves", {}),
         ("leak", "what no rule knows", {}),
     ],
 )

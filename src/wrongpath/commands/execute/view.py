@@ -30,7 +30,7 @@ _TABLE = Table(
         number("host\nseconds", "host_seconds", ".2f"),
         on_page("Output", "stdout"),
     ],
-    rests_on=["barriers", "core.fence_latency_cycles", "instructions"],
+    rests_on=["barriers", "core.fence_latency_cycles", "features.avx", "instructions"],
 )
 
 VIEW = View(Exec, "Programs", [_TABLE], fields("exit_status", "cycles"), details=_output)

@@ -31,7 +31,7 @@ _TABLE = Table(
         number("full run's\noverhead", "overhead", "+z.2%", title="Overhead", in_terminal=_is_full),
     ],
     remark=swamping,
-    rests_on=RESTS_ON,
+    rests_on=[*RESTS_ON, "features.avx"],
 )
 
 VIEW = View(Simpoint, "Sampled simulation", [_TABLE], fields("cpi", "overhead"))
