@@ -123,6 +123,17 @@ def test_two_programs_of_one_name_are_not_averaged():
     assert len(contexts((1, "aa"), (1, "bb"))) == 2
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_programs_runs_on_two_inputs_are_not_averaged(seed):
+    def contexts(job):
+        same = {"program": "xz", "arguments": [], "fast": False}
+        runs = (1, "aa"), (seed, job)
+        records = [record("exec", seed=n, hashes={"job": each}, **same) for n, each in runs]
+        return {point.context for point in by_command(records, VIEWS)["exec"]}
+
+    assert (len(contexts("aa")), len(contexts("bb"))) == (1, 2)
+
+
 def test_seeds_are_merged_and_their_disagreement_shows():
     (agreed,) = cells([leaked(), leaked({"core.width": 8}, seed=2, bytes_recovered=15)])
     assert (agreed.kind, agreed.detail) == ("leaked", "15\N{EN DASH}16/16 bytes, 2 seeds")

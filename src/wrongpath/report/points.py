@@ -195,6 +195,13 @@ def _hardware(record: Record) -> str:
     return ", ".join([*keys, *_listed(record, "mitigation_gem5_params")])
 
 
+def _job_name(record: Record) -> tuple[str, str]:
+    """A Linux program's job has its files, libraries and standard input, and no seed."""
+    if record.get("arguments") is not None:
+        return _subject(record, "program") or _subject(record, "workload"), ""
+    return _subject(record, "poc") or _subject(record, "workload"), text(record.get("seed"))
+
+
 def _contexts(records: Sequence[Record], kind: type[Measurement]) -> list[Context]:
     dimensions = ("engine", "machine", "isa", *kind.ASKED, "layouts", "gem5_params", "sampling")
     machines = [{key: text(value) for key, value in _machine(r).items()} for r in records]
@@ -228,7 +235,7 @@ def _contexts(records: Sequence[Record], kind: type[Measurement]) -> list[Contex
 
     # Two programs may share a name too. Under one seed, only another program gives another job.
     jobs = [text(flatten(record.get("hashes")).get("job"))[:8] for record in records]
-    named = [(_subject(r, "poc") or _subject(r, "workload"), text(r.get("seed"))) for r in records]
+    named = list(map(_job_name, records))
     known = [index for index in indices if jobs[index] and named[index][0]]
     for twins in group(known, lambda i: (named[i], own[i], *tables[i].items())).values():
         if len({jobs[index] for index in twins}) > 1:
