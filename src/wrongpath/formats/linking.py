@@ -8,6 +8,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.segments import InterpSegment
 
 from wrongpath.formats.elf import is_for
+from wrongpath.support.files import is_file
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Linking:
 
 def read_linking(path: Path, isa: str) -> Linking | None:
     """None for what the loader would pass over: anything but a program or library for this ISA."""
+    if not is_file(path):
+        return None
     try:
         with path.open("rb") as file:
             if file.read(4) != b"\x7fELF":

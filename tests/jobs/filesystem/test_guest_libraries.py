@@ -1,11 +1,14 @@
 """The lab finds the libraries that the guest's loader then finds."""
 
+import os
 import shutil
 
 import pytest
 
 from wrongpath import api
 from wrongpath.commands.execute.inputs import Surroundings, gather
+from wrongpath.jobs.filesystem import libraries
+from wrongpath.jobs.filesystem.sysroot import Sysroot
 from wrongpath.support import tools
 from wrongpath.toolchain import build
 
@@ -99,6 +102,45 @@ def test_an_installed_program_keeps_its_path_and_brings_its_folder(built, sysroo
     found = gather("arm64", sysroot / "usr/bin/it", (), given)
     assert found.program == "/usr/bin/it"
     assert {"/opt/it/lib/plain/other.so", "/etc/ld.so.conf"} <= found.tree.files().keys()
+
+
+def test_a_users_own_data_stays_behind(built, tmp_path, monkeypatch):
+    prefix = shutil.copytree(built, tmp_path / ".local")
+    (prefix / "share/rpath").mkdir(parents=True)
+    (key := prefix / "share/rpath/key").touch()
+    assert key in gather("arm64", prefix / "bin/rpath", (), Surroundings()).tree.files().values()
+    monkeypatch.setenv("XDG_DATA_HOME", str(prefix / "share"))
+    found = gather("arm64", prefix / "bin/rpath", (), Surroundings())
+    assert key not in found.tree.files().values()
+
+
+def test_links_that_lead_out_of_a_folder_are_named(built, tmp_path):
+    (tmp_path / "own").touch()
+    for name, target in {"near": "own", "file": built / "source.c", "all": built / "lib"}.items():
+        (tmp_path / name).symlink_to(target)
+    (note,) = gather("arm64", built / "bin/rpath", {".": tmp_path}, Surroundings()).notes
+    assert "links lead out of their folder at all, file;" in note
+
+
+def test_a_pipe_is_no_library(built, tmp_path):
+    os.mkfifo(tmp_path / "libouter.so")
+    given = Surroundings([f"LD_LIBRARY_PATH={tmp_path}:{built}/lib"])
+    assert (
+        built / "lib/libouter.so"
+        in gather("arm64", built / "bin/plain", (), given).tree.files().values()
+    )
+
+
+@pytest.mark.parametrize(("folder", "is_searched"), [("/usr/local/lib", False), ("/opt/lib", True)])
+def test_a_sysroot_hides_the_hosts_installed_libraries(
+    built, sysroot, tmp_path, monkeypatch, folder, is_searched
+):
+    (library := tmp_path / f"host{folder}/libinner.so").parent.mkdir(parents=True)
+    shutil.copy(built / "other.so", library)
+    monkeypatch.setattr(libraries, "HOST", Sysroot(tmp_path / "host"))
+    given = Surroundings([f"LD_LIBRARY_PATH={folder}"], sysroot=sysroot)
+    found = gather("arm64", sysroot / "usr/bin/it", (), given)
+    assert (library in found.tree.files().values()) == is_searched
 
 
 def test_what_another_file_needs_comes_too_or_gets_a_note(built, guest_program):

@@ -33,6 +33,12 @@ def test_links_lead_where_they_did_and_none_loops(data, tmp_path):
         assert members[f"root/data/{name}"].kind == stat.S_IFLNK
 
 
+def test_the_folder_of_results_is_left_out_behind_a_link_too(data, tmp_path):
+    (data / "out").symlink_to("../beside")
+    found = working_folder([data], without=[tmp_path / "beside"])
+    assert list(found.files()) == ["/root/data/inner/file"]
+
+
 def test_a_sysroots_links_stay_within_it(data, tmp_path):
     (data / "absolute").symlink_to("/inner/file")
     (data / "climbing").symlink_to("../beside/file")

@@ -9,6 +9,7 @@ from typing import Any
 from wrongpath.commands.execute import written
 from wrongpath.commands.execute.job import ExecObservation, output_file, read_aftermath, read_output
 from wrongpath.commands.execute.record import Exec
+from wrongpath.jobs.filesystem.tree import listed
 from wrongpath.lab.analysis import common
 from wrongpath.model.run_result import RunResult
 
@@ -79,7 +80,7 @@ def surroundings_notes(subject: Exec, folder: Path) -> list[str]:
             for each in after.first_left_out
         ]
         notes.append(
-            f"written_files: {written.listed(paths, after.left_out)} stayed in the guest; only "
+            f"written_files: {listed(paths, after.left_out)} stayed in the guest; only "
             f"regular files come back, and {after.limit_bytes / (1 << 20):g} MiB of them in all"
         )
     # A program may remove the file that it could not finish.

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import platformdirs
+
 from wrongpath.formats import elf
 from wrongpath.formats.linking import Linking, read_linking
 from wrongpath.jobs.filesystem.libraries import ORIGIN, Libraries
@@ -16,6 +18,7 @@ from wrongpath.jobs.filesystem.tree import (
     add_working_file,
     as_seen,
     in_pages,
+    listed,
     readable,
 )
 from wrongpath.lab.plan import Plan
@@ -71,6 +74,7 @@ def gather(isa: str, program: Path, files: Files, given: Surroundings) -> Inputs
             raise BadInput(f"--sysroot {sysroot.top} is not a folder")
     with about("files"):
         tree = working_folder(files, given.without)
+    links_out = sorted(tree.links_out)
     with about("system_files"):
         for path in given.system_files:
             _add_system_file(tree, sysroot or HOST, path)
@@ -87,6 +91,11 @@ def gather(isa: str, program: Path, files: Files, given: Surroundings) -> Inputs
         f"libraries: {name} is not found, so the program cannot load {as_seen(by)}"
         for name, by in libraries.add_the_rest().items()
     ]
+    if links_out:
+        notes.append(
+            f"--file: links lead out of their folder at {listed(links_out, len(links_out))}; "
+            "the guest, and any bundle, gets a copy of what they lead to"
+        )
     if sysroot and not libraries.found and not given.system_files:
         notes.append("--sysroot: no effect, since the program is statically linked")
     return Inputs(tree, path, stdin_bytes, sorted(libraries.found), notes)
@@ -171,10 +180,15 @@ def _add_program(
 
 
 def _own_folders(root: Sysroot, program: str) -> list[str]:
-    """An installed PREFIX/bin/NAME keeps its modules and data in these."""
+    """An installed PREFIX/bin/NAME keeps its modules and data in these.
+
+    ~/.local/share/NAME is none of them: it has the user's own data, such as a history or keys.
+    """
     folder, name = posixpath.split(program)
     prefix, last = posixpath.split(folder)
-    folders = [posixpath.join(prefix, each, name) for each in ("lib", "lib64", "share")]
+    private = Path(os.path.realpath(platformdirs.user_data_path()))
+    tops = [posixpath.join(prefix, each) for each in ("lib", "lib64", "share")]
+    folders = [f"{top}/{name}" for top in tops if root.locate(top) != private]
     return [each for each in folders if last in ("bin", "sbin") and is_folder(root.locate(each))]
 
 

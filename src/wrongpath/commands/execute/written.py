@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from wrongpath.jobs.filesystem.tree import as_seen
+from wrongpath.jobs.filesystem.tree import listed
 from wrongpath.lab.plan import Plan
 from wrongpath.lab.record_store import WRITTEN_FOLDER
 from wrongpath.lab.run_store import Run
@@ -20,21 +20,12 @@ from wrongpath.support.errors import RunFailed
 ARCHIVE = "guest-files.tar"
 """In a run's folder, if its program wrote any."""
 
-_NAMED_FILES = 3
 _CHUNK_BYTES = 1 << 20
 
 
 def names(folder: Path) -> list[str]:
     """Their paths in the guest."""
     return sorted(f"/{member.name}" for member, _ in _members(folder))
-
-
-def listed(paths: Sequence[str], count: int) -> str:
-    """The first few of `count` paths, in words."""
-    shown = [
-        each if each.isprintable() else ascii(each) for each in map(as_seen, paths[:_NAMED_FILES])
-    ]
-    return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")
 
 
 def hand_over(plan: Plan, runs: Sequence[Run]) -> None:

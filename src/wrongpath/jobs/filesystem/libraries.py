@@ -17,7 +17,7 @@ ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 
 _OPENED_BY_GLIBC = "libgcc_s.so.1"
 """When a thread is cancelled or calls pthread_exit."""
-_OF_A_SYSTEM = re.compile(r"(/usr)?/lib\w*/")
+_OF_A_SYSTEM = re.compile(r"(/usr(/local)?)?/lib\w*/")
 
 
 class _Loaded(NamedTuple):

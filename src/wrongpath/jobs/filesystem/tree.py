@@ -3,7 +3,7 @@
 import os
 import posixpath
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ MAX_ENTRIES = 200_000
 WORKING_FOLDER = "/root"
 
 _MAX_PATH_BYTES = 4095
+_NAMED_FILES = 3
 _PAGE_BYTES = 4096
 _INODE_BYTES = 1024
 """What Linux keeps in RAM of a file, a link or a folder, besides its content."""
@@ -35,6 +36,8 @@ class Tree:
     def __init__(self) -> None:
         self._entries: dict[str, _Copy | Member] = {"/": _FOLDER}
         self._bytes = 0
+        self.links_out: list[str] = []
+        """The paths of the links that became copies, since they lead out of their folder."""
 
     def __contains__(self, path: str) -> bool:
         return path in self._entries
@@ -105,7 +108,7 @@ class Tree:
             self._add(path, _FOLDER)
             for entry in _listed(root.locate(folder)):
                 to, real = normal(f"{path}/{entry.name}"), normal(f"{folder}/{entry.name}")
-                if Path(entry.path) in without:
+                if (root.locate(real) if entry.is_symlink() else Path(entry.path)) in without:
                     continue
                 if entry.is_symlink():
                     if real := self._through_link(to, root, real, tops, follow):
@@ -126,8 +129,10 @@ class Tree:
             self.add_link(path, posixpath.relpath(there, posixpath.dirname(path)))
         elif is_file(file):
             self.add_file(path, file)
+            self.links_out.append(path)
         elif follow and is_folder(file) and not PurePosixPath(link).is_relative_to(target):
             tops[str(target)] = path
+            self.links_out.append(path)
             return str(target)
         else:
             self.add_link(path, str(target))
@@ -158,6 +163,14 @@ class Tree:
 def as_seen(path: str) -> str:
     """As the program names it. In a message, /root would pass for a home folder of the host's."""
     return path.removeprefix(f"{WORKING_FOLDER}/")
+
+
+def listed(paths: Sequence[str], count: int) -> str:
+    """The first few of `count` paths, in words."""
+    shown = [
+        each if each.isprintable() else ascii(each) for each in map(as_seen, paths[:_NAMED_FILES])
+    ]
+    return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")
 
 
 def in_pages(size: int) -> int:
