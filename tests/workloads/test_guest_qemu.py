@@ -134,10 +134,11 @@ def test_a_refused_object_comes_with_its_cause(bench_object):
     assert unsafe.refusal.stage == "verifier"
     assert "invalid mem access 'scalar'" in unsafe.refusal.words
     empty = bench_object(
-        'MAP(m, BPF_MAP_TYPE_QUEUE, 1); SEC("socket") int f(void *c) { return 0; }'
+        """MAP(m, BPF_MAP_TYPE_QUEUE, 1);
+        SEC("socket") int f(void *c) { __u64 v; return bpf_map_pop_elem(&m, &v); }"""
     )
     assert empty.refusal.stage == "loader"
-    assert "map 'm'" in empty.refusal.words
+    assert "does not create map m (Invalid argument)" in empty.refusal.words
 
 
 def test_a_reference_that_does_not_fit_its_program_fails_the_run(run, tmp_path, isa):
