@@ -133,7 +133,7 @@ static void measure(struct bench *bench)
 	before = lab_counts;
 	lab_counts.path = run->earlier_path;
 	/* Not for a timed copy, whose caches this would disturb. */
-	if (lab_is_counting(bench->prog))
+	if (lab_is_counting(bench->prog) && !run->earlier_path)
 		lab_clear_coverage();
 	run_measured(bench);
 	if (bench->leave)
