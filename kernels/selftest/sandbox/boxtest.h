@@ -81,6 +81,10 @@ enum context {
 
 #define FILTER		BPF_PROG_TYPE_SOCKET_FILTER
 #define XDP		BPF_PROG_TYPE_XDP
+#define TC		BPF_PROG_TYPE_SCHED_CLS
+#define KPROBE		BPF_PROG_TYPE_KPROBE
+#define TRACEPOINT	BPF_PROG_TYPE_TRACEPOINT
+#define RAW_TRACEPOINT	BPF_PROG_TYPE_RAW_TRACEPOINT
 
 /* The one value of a mapped array, by which a case talks to its programs. */
 struct io {
@@ -93,15 +97,19 @@ struct io {
 
 extern struct io *io;
 extern int io_map;
+extern __u64 last_output[COUNT(io->out)];
 extern char verifier_log[];
 
 void open_io(void);
+/* Notes the output and clears it. A copy stays in last_output. */
 void note_output(void);
 int request(enum bpf_cmd cmd, union bpf_attr *attr);
 int create_map(int type, __u32 key_bytes, __u32 value_bytes, __u32 entries, __u32 flags);
 int create_outer_map(int type, int inner, __u32 entries);
 int element(enum bpf_cmd cmd, int map, const void *key, void *value, __u64 flags);
 int set_inner_map(int outer, __u32 slot, int inner);
+void wait_for_frees(void);
+const char *type_name(int type);
 int try_load(int type);
 int try_load_as(const union bpf_attr *options);
 /* These report the program, and end the case if it was refused. */
@@ -134,11 +142,18 @@ struct map_kind {
 	__u32 flags;
 };
 
-#define MAP_KINDS	7
+#define MAP_KINDS	10
 extern const struct map_kind map_kinds[MAP_KINDS];
 
 bool is_array(const struct map_kind *kind);
+bool is_percpu(const struct map_kind *kind);
+bool is_lru(const struct map_kind *kind);
 int create_kind(const struct map_kind *kind, __u32 value_bytes, __u32 entries);
+/* Filters that update, look up and delete. With an @outer_type they find the map in such a one. */
+void load_operations(int programs[3], int map, int key_bytes, int value_bytes, int outer_type);
+/* The key and the value have OPERAND_BYTES each. A lookup gives 1 if it finds the key. */
+#define OPERAND_BYTES	256
+int run_operation(int program, const void *key, const void *value, __u64 flags);
 
 /* unverified.c: for programs that only a sandbox without the path analysis would take. */
 /* From here on the verifier allows no more than it does a user who may load XDP. */
@@ -164,6 +179,9 @@ struct special {
 
 /* It has entries for the keys 0 and 1. */
 int create_special(int type);
+/* With the types of two functions, of which the second starts at @second. */
+int try_load_two_functions(int type, int second);
+int load_two_functions(int type, int second, enum context context);
 /* An XDP program whose second function starts at @callback. */
 int load_with_callback(int callback);
 
@@ -173,6 +191,15 @@ void map_cases(void);
 void map_rule_cases(void);
 void filter_cases(void);
 void xdp_cases(void);
+void tc_cases(void);
+void tracing_cases(void);
+void tail_call_cases(void);
+void inner_map_cases(void);
+void trie_cases(void);
+void buffer_cases(void);
+void redirect_cases(void);
+void helper_cases(void);
+void printing_cases(void);
 void classic_cases(void);
 void refusal_cases(void);
 void component_cases(void);

@@ -2,7 +2,7 @@
 /* Socket filters that use their context, by BPF_PROG_TEST_RUN and on sockets. */
 #include <time.h>
 
-#include "boxtest.h"
+#include "hooks.h"
 
 #define FIELD(name)	{ #name, offsetof(struct __sk_buff, name) }
 #define CB		((int)offsetof(struct __sk_buff, cb))
@@ -85,13 +85,6 @@ static void on_every_packet(int program, bool large)
 	note_output();
 }
 
-/* r6 = the context, r7 = the input and output. */
-static void start(void)
-{
-	alu_reg(BPF_MOV, 6, 1);
-	value_pointer(7, io_map, 0);
-}
-
 static void read_field(int index, int word)
 {
 	for (int bytes = 4; bytes; bytes /= 2) {
@@ -115,7 +108,7 @@ static void read_field(int index, int word)
 static void context_fields(int index)
 {
 	open_links();
-	start();
+	keep_context();
 	for (int i = 0; i < COUNT(fields); i++)
 		if (index < 0 || index == i)
 			read_field(i, 4 * i);
@@ -128,7 +121,7 @@ static void control_block(int bytes)
 	int size = size_code(bytes);
 
 	open_links();
-	start();
+	keep_context();
 	for (int i = 0; i < 3; i++) {
 		int offset = CB + below(CB_BYTES / bytes) * bytes;
 
@@ -168,7 +161,7 @@ static void travelling_context(int how)
 		leave_with_r0();
 		land(callee);
 	}
-	start();
+	keep_context();
 	alu(BPF_MOV, 2, UDP_HEADER);
 	address(3, 7, OUT(0));
 	alu(BPF_MOV, 4, 20);
@@ -199,7 +192,7 @@ static void absolute_loads(int bytes)
 	for (size_t i = 0; i < COUNT(offsets); i++) {
 		int program;
 
-		start();
+		keep_context();
 		load_packet(BPF_ABS, size_code(bytes), offsets[i]);
 		program = load(FILTER, CLEAN);
 		note("offset", offsets[i]);
@@ -224,7 +217,7 @@ static void indirect_loads(int bytes)
 	int bias = bytes == 1 ? 0 : bytes == 2 ? 14 : -3;
 
 	open_links();
-	start();
+	keep_context();
 	ldx(BPF_DW, 8, 7, IN(0));
 	load_packet(BPF_IND, size_code(bytes), bias);
 	at_every_offset(load(FILTER, CLEAN), bias, false);
@@ -236,7 +229,7 @@ static void load_bytes(int header)
 	const int length = 11;
 
 	open_links();
-	start();
+	keep_context();
 	for (int to_stack = 0; to_stack < 2; to_stack++) {
 		alu_reg(BPF_MOV, 1, 6);
 		ldx(BPF_DW, 2, 7, IN(0));
@@ -257,7 +250,7 @@ static void load_bytes(int header)
 static void head_of_packet(int unused)
 {
 	open_links();
-	start();
+	keep_context();
 	alu(BPF_MOV, 2, 100);
 	address(3, FP, -8);
 	alu(BPF_MOV, 4, 1);
@@ -291,7 +284,7 @@ static void other_helpers(int unused)
 	__u64 cookie, before, after;
 
 	open_links();
-	start();
+	keep_context();
 	for (int i = 0; i < COUNT(ids); i++) {
 		alu_reg(BPF_MOV, 1, 6);
 		helper(ids[i]);
@@ -316,7 +309,7 @@ static void reuseport(int unused)
 {
 	open_links();
 	udp_link();
-	start();
+	keep_context();
 	emit(BPF_LD | BPF_ABS | BPF_B, 0, 0, 0, 2);
 	alu(BPF_AND, 0, 1);
 	leave_with_r0();

@@ -12,6 +12,7 @@
 
 struct io *io;
 int io_map;
+__u64 last_output[COUNT(io->out)];
 char verifier_log[1 << 14];
 
 int request(enum bpf_cmd cmd, union bpf_attr *attr)
@@ -64,6 +65,13 @@ int set_inner_map(int outer, __u32 slot, int inner)
 	return element(BPF_MAP_UPDATE_ELEM, outer, &slot, &inner, BPF_ANY);
 }
 
+void wait_for_frees(void)
+{
+	__u64 bytes;
+
+	must(ioctl(lab, WRONGPATH_MEMORY, &bytes), "wait for deferred frees");
+}
+
 void open_io(void)
 {
 	io_map = must(create_map(BPF_MAP_TYPE_ARRAY, 4, sizeof(*io), 1, BPF_F_MMAPABLE),
@@ -75,6 +83,7 @@ void open_io(void)
 void note_output(void)
 {
 	note_bytes("output", io->out, sizeof(io->out));
+	memcpy(last_output, io->out, sizeof(io->out));
 	memset(io->out, 0, sizeof(io->out));
 }
 
@@ -144,11 +153,21 @@ void describe(int fd, int error, const char *type, enum context context)
 		report_function(fd, function);
 }
 
+const char *type_name(int type)
+{
+	static const char *const names[] = {
+		[FILTER] = "filter", [XDP] = "xdp", [TC] = "tc", [KPROBE] = "kprobe",
+		[TRACEPOINT] = "tracepoint", [RAW_TRACEPOINT] = "raw_tracepoint",
+	};
+
+	return names[type];
+}
+
 int load(int type, enum context context)
 {
 	int fd = try_load(type);
 
-	describe(fd, fd < 0 ? -fd : 0, type == XDP ? "xdp" : "filter", context);
+	describe(fd, fd < 0 ? -fd : 0, type_name(type), context);
 	return fd;
 }
 

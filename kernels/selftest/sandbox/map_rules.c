@@ -83,8 +83,8 @@ static void note_all_batches(enum bpf_cmd cmd, int map, int words)
 static void batches(int index)
 {
 	const struct map_kind *kind = &map_kinds[index];
-	int words = kind->type == BPF_MAP_TYPE_PERCPU_ARRAY ? possible_cpus() : 1;
-	int map = create_kind(kind, 8, kind->type == BPF_MAP_TYPE_LRU_HASH ? 1024 : 40);
+	int words = is_percpu(kind) ? possible_cpus() : 1;
+	int map = create_kind(kind, 8, is_lru(kind) ? 1024 : 40);
 	__u32 keys[48], count = COUNT(keys);
 	__u64 values[4 * COUNT(keys)], place;
 
@@ -196,7 +196,7 @@ static void mapping(int unused)
 	/* The mappings alone keep the map. */
 	close(program);
 	close(map);
-	must(ioctl(lab, WRONGPATH_MEMORY, &io->in[0]), "wait for deferred frees");
+	wait_for_frees();
 	create_kind(&map_kinds[0], 8, entries);
 	note_bytes("whole", whole, 3 * PAGE_BYTES);
 	note_bytes("last page", last, PAGE_BYTES);
@@ -292,7 +292,7 @@ static int load_for_either(const int *maps, int id)
 
 static void either_map(int index)
 {
-	int entries = map_kinds[index].type == BPF_MAP_TYPE_LRU_HASH ? 1024 : 6;
+	int entries = is_lru(&map_kinds[index]) ? 1024 : 6;
 	int maps[2] = { filled_array(6, 0), create_kind(&map_kinds[index], 4, entries) };
 	int programs[3] = {
 		load_for_either(maps, BPF_FUNC_map_lookup_elem),

@@ -5,7 +5,6 @@
 #define KEYS		24
 #define ENTRIES		13
 #define STEPS		400
-#define MAX_BYTES	256
 
 /* Words of the input, and of the output. */
 enum { FLAGS, KEY, VALUE = 48 };
@@ -19,21 +18,38 @@ const struct map_kind map_kinds[MAP_KINDS] = {
 	{ "lazy_hash", BPF_MAP_TYPE_HASH, BPF_F_NO_PREALLOC },
 	{ "lru_hash", BPF_MAP_TYPE_LRU_HASH },
 	{ "split_lru_hash", BPF_MAP_TYPE_LRU_HASH, BPF_F_NO_COMMON_LRU },
+	{ "percpu_hash", BPF_MAP_TYPE_PERCPU_HASH },
+	{ "lazy_percpu_hash", BPF_MAP_TYPE_PERCPU_HASH, BPF_F_NO_PREALLOC },
+	{ "lru_percpu_hash", BPF_MAP_TYPE_LRU_PERCPU_HASH },
 };
 
 static const struct shape {
 	int key_bytes, value_bytes;
-	bool inner;		/* programs find it in an array of maps */
-} shapes[] = { { 4, 8 }, { 1, 1 }, { 13, 21 }, { 40, 200 }, { 6, 12, true } };
+	int outer_type;		/* of the map in which programs find it, if any */
+} shapes[] = {
+	{ 4, 8 }, { 1, 1 }, { 13, 21 }, { 40, 200 },
+	{ 6, 12, BPF_MAP_TYPE_ARRAY_OF_MAPS }, { 8, 40, BPF_MAP_TYPE_HASH_OF_MAPS },
+};
 
 static const struct map_kind *kind;
 static struct shape shape;
 static int map, outer;
-static __u8 keys[KEYS][MAX_BYTES];
+static __u8 keys[KEYS][OPERAND_BYTES];
 
 bool is_array(const struct map_kind *kind)
 {
 	return kind->type == BPF_MAP_TYPE_ARRAY || kind->type == BPF_MAP_TYPE_PERCPU_ARRAY;
+}
+
+bool is_percpu(const struct map_kind *kind)
+{
+	return kind->type == BPF_MAP_TYPE_PERCPU_ARRAY || kind->type == BPF_MAP_TYPE_PERCPU_HASH ||
+	       kind->type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
+}
+
+bool is_lru(const struct map_kind *kind)
+{
+	return kind->type == BPF_MAP_TYPE_LRU_HASH || kind->type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
 }
 
 int create_kind(const struct map_kind *kind, __u32 value_bytes, __u32 entries)
@@ -44,14 +60,14 @@ int create_kind(const struct map_kind *kind, __u32 value_bytes, __u32 entries)
 static int load_operation(int id)
 {
 	value_pointer(6, io_map, 0);
-	if (shape.inner) {
+	if (shape.outer_type) {
 		lookup(outer, 1);
 		alu_reg(BPF_MOV, 1, 0);
 	} else {
 		map_pointer(1, map);
 	}
-	copy(FP, -MAX_BYTES, 6, IN(KEY), shape.key_bytes, 0);
-	address(2, FP, -MAX_BYTES);
+	copy(FP, -OPERAND_BYTES, 6, IN(KEY), shape.key_bytes, 0);
+	address(2, FP, -OPERAND_BYTES);
 	address(3, 6, IN(VALUE));
 	ldx(BPF_DW, 4, 6, IN(FLAGS));
 	helper(id);
@@ -67,6 +83,29 @@ static int load_operation(int id)
 	stx(BPF_DW, 6, OUT(RESULT), 0);
 	leave(1);
 	return load(FILTER, UNUSED);
+}
+
+void load_operations(int programs[3], int target, int key_bytes, int value_bytes, int outer_type)
+{
+	map = target;
+	shape = (struct shape){ key_bytes, value_bytes, outer_type };
+	if (outer_type) {
+		outer = must(create_outer_map(outer_type, map, 2), "nest maps");
+		must(set_inner_map(outer, 1, map), "set an inner map");
+	}
+	programs[0] = load_operation(BPF_FUNC_map_update_elem);
+	programs[1] = load_operation(BPF_FUNC_map_lookup_elem);
+	programs[2] = load_operation(BPF_FUNC_map_delete_elem);
+}
+
+int run_operation(int program, const void *key, const void *value, __u64 flags)
+{
+	io->in[FLAGS] = flags;
+	memcpy(&io->in[KEY], key, OPERAND_BYTES);
+	memcpy(&io->in[VALUE], value, OPERAND_BYTES);
+	note("ran", run(program, 1));
+	note_output();
+	return last_output[RESULT];
 }
 
 /* An array's reach past its end. A hash map's differ in one byte only, wherever that is. */
@@ -88,7 +127,7 @@ static void choose_keys(void)
 static void note_contents(void)
 {
 	struct {
-		__u8 key[MAX_BYTES], value[4 * MAX_BYTES];
+		__u8 key[OPERAND_BYTES], value[4 * OPERAND_BYTES];
 	} entry = {};
 	__u64 sum = 0;
 	int count, end;
@@ -111,17 +150,12 @@ static int step(const int programs[3])
 	__u64 flags = below(8) ? below(3) : odd_flags[below(COUNT(odd_flags))];
 	__u64 read_flags = below(8) ? 0 : flags;
 	const __u8 *key = keys[below(KEYS)];
-	__u8 value[4 * MAX_BYTES];
+	__u8 value[4 * OPERAND_BYTES];
 	int choice = below(16), result;
 
 	randomize(value, sizeof(value));
 	if (choice < 8) {
-		io->in[FLAGS] = flags;
-		memcpy(&io->in[KEY], key, MAX_BYTES);
-		memcpy(&io->in[VALUE], value, MAX_BYTES);
-		note("ran", run(programs[choice < 5 ? 0 : choice < 7 ? 1 : 2], 1));
-		result = io->out[RESULT];
-		note_output();
+		result = run_operation(programs[choice < 5 ? 0 : choice < 7 ? 1 : 2], key, value, flags);
 	} else if (choice < 12) {
 		result = element(BPF_MAP_UPDATE_ELEM, map, key, value, flags);
 	} else if (choice == 12) {
@@ -131,7 +165,7 @@ static int step(const int programs[3])
 	} else if (choice == 14) {
 		result = element(BPF_MAP_DELETE_ELEM, map, key, NULL, 0);
 	} else if (is_array(kind) || element(BPF_MAP_LOOKUP_ELEM, map, key, value, 0)) {
-		__u8 next[MAX_BYTES];
+		__u8 next[OPERAND_BYTES];
 
 		result = element(BPF_MAP_GET_NEXT_KEY, map, key, is_array(kind) ? value : next, 0);
 	} else {
@@ -154,13 +188,7 @@ static void operations(int number)
 		shape.key_bytes = 4;
 	map = must(create_map(kind->type, shape.key_bytes, shape.value_bytes, ENTRIES, kind->flags),
 		   "create a map");
-	if (shape.inner) {
-		outer = must(create_outer_map(BPF_MAP_TYPE_ARRAY_OF_MAPS, map, 2), "nest maps");
-		must(set_inner_map(outer, 1, map), "set an inner map");
-	}
-	programs[0] = load_operation(BPF_FUNC_map_update_elem);
-	programs[1] = load_operation(BPF_FUNC_map_lookup_elem);
-	programs[2] = load_operation(BPF_FUNC_map_delete_elem);
+	load_operations(programs, map, shape.key_bytes, shape.value_bytes, shape.outer_type);
 	choose_keys();
 	for (int i = 0; i < STEPS; i++) {
 		int error = -step(programs);
@@ -178,11 +206,11 @@ static void eviction(int index)
 {
 	const int entries = 512, inserted = 4 * entries;
 	int failures = 0, present = 0, wrong = 0, program, reader;
-	__u64 value;
+	__u64 value[4];
 
 	kind = &map_kinds[index];
 	shape = shapes[0];
-	map = create_kind(kind, sizeof(value), entries);
+	map = create_kind(kind, sizeof(*value), entries);
 	program = load_operation(BPF_FUNC_map_update_elem);
 	reader = load_operation(BPF_FUNC_map_lookup_elem);
 	for (__u32 key = 0; key < inserted; key++) {
@@ -194,14 +222,14 @@ static void eviction(int index)
 			failures += run(program, 1) != 1 || io->out[RESULT];
 		else
 			failures += !!element(BPF_MAP_UPDATE_ELEM, map, &key, &io->in[VALUE], 0);
-		failures += !!element(BPF_MAP_LOOKUP_ELEM, map, &key, &value, 0);
+		failures += !!element(BPF_MAP_LOOKUP_ELEM, map, &key, value, 0);
 	}
 	for (__u32 key = 0; key < inserted; key++) {
-		if (element(BPF_MAP_LOOKUP_ELEM, map, &key, &value, 0))
+		if (element(BPF_MAP_LOOKUP_ELEM, map, &key, value, 0))
 			continue;
 		present++;
 		note("stayed", key);
-		wrong += value != ~(__u64)key;
+		wrong += *value != ~(__u64)key;
 	}
 	note("failures", failures);
 	note("wrong", wrong);
@@ -215,6 +243,6 @@ void map_cases(void)
 		run_case(operations, i, "operations/%s/%d", map_kinds[i / COUNT(shapes)].name,
 			 i % COUNT(shapes));
 	for (int i = 0; i < MAP_KINDS; i++)
-		if (map_kinds[i].type == BPF_MAP_TYPE_LRU_HASH)
+		if (is_lru(&map_kinds[i]))
 			run_case(eviction, i, "eviction/%s", map_kinds[i].name);
 }

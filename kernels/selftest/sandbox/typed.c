@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The BTF without which Linux knows of no lock, timer or callback. */
+/* The BTF without which Linux knows of no lock, timer, callback or tail call in a subprogram. */
 #include <linux/btf.h>
 
 #include "boxtest.h"
@@ -67,19 +67,29 @@ int create_special(int type)
 	return map;
 }
 
-int load_with_callback(int callback)
+int try_load_two_functions(int type, int second)
 {
-	struct bpf_func_info functions[] = { { 0, FUNCTION }, { callback, FUNCTION } };
+	struct bpf_func_info functions[] = { { 0, FUNCTION }, { second, FUNCTION } };
 	union bpf_attr attr;
-	int fd;
 
 	memset(&attr, 0, sizeof(attr));
-	attr.prog_type = XDP;
+	attr.prog_type = type;
 	attr.prog_btf_fd = load_types();
 	attr.func_info = POINTER(functions);
 	attr.func_info_cnt = COUNT(functions);
 	attr.func_info_rec_size = sizeof(*functions);
-	fd = try_load_as(&attr);
-	describe(fd, fd < 0 ? -fd : 0, "xdp", UNUSED);
+	return try_load_as(&attr);
+}
+
+int load_two_functions(int type, int second, enum context context)
+{
+	int fd = try_load_two_functions(type, second);
+
+	describe(fd, fd < 0 ? -fd : 0, type_name(type), context);
 	return fd;
+}
+
+int load_with_callback(int callback)
+{
+	return load_two_functions(XDP, callback, UNUSED);
 }

@@ -1,46 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* XDP programs, by BPF_PROG_TEST_RUN and on the loopback device. */
-#include <linux/if_link.h>
-
-#include "boxtest.h"
+#include "hooks.h"
 
 #define FIELD(name)	offsetof(struct xdp_md, name)
-#define LOOPBACK_INDEX	1
 #define MAX_FRAME_BYTES	3000
-#define ETHER_TYPE	12
-#define PAYLOAD		42
 #define WRAPPER_BYTES	24
 #define WRAPPER_TYPE	0xb588
-
-/* Words of the input. */
-enum { DELTA, SECOND_DELTA, PLACE, ACTION };
-
-/* r6 = the context, r7 = the input and output. */
-static void start(void)
-{
-	alu_reg(BPF_MOV, 6, 1);
-	value_pointer(7, io_map, 0);
-}
-
-/* r8 = the data. Returns the jump that is taken unless @bytes of it are there. */
-static int need(int bytes)
-{
-	ldx(BPF_W, 8, 6, FIELD(data));
-	ldx(BPF_W, 2, 6, FIELD(data_end));
-	address(1, 8, bytes);
-	return jump_reg(BPF_JGT, 1, 2);
-}
-
-static void output_lengths(int word)
-{
-	ldx(BPF_W, 1, 6, FIELD(data_meta));
-	ldx(BPF_W, 2, 6, FIELD(data));
-	ldx(BPF_W, 3, 6, FIELD(data_end));
-	alu_reg(BPF_SUB, 3, 2);
-	alu_reg(BPF_SUB, 2, 1);
-	stx(BPF_DW, 7, OUT(word), 2);
-	stx(BPF_DW, 7, OUT(word + 1), 3);
-}
 
 static void adjust_head(void)
 {
@@ -55,50 +20,6 @@ static void emit_fields(void)
 	stx(BPF_DW, 7, OUT(2), 0);
 	ldx(BPF_W, 0, 6, FIELD(rx_queue_index));
 	stx(BPF_DW, 7, OUT(3), 0);
-}
-
-static void emit_header_writes(void)
-{
-	int too_short = need(32);
-
-	copy(7, OUT(8), 8, 0, 32, 0);
-	for (int bytes = 1; bytes <= 8; bytes *= 2) {
-		st(size_code(bytes), 8, below(33 - bytes), random_word());
-		ldx(size_code(bytes), 0, 8, below(33 - bytes));
-		stx(size_code(bytes), 8, below(33 - bytes), 0);
-	}
-	land(too_short);
-}
-
-static void emit_far_write(void)
-{
-	int too_short;
-
-	ldx(BPF_W, 8, 6, FIELD(data));
-	ldx(BPF_W, 2, 6, FIELD(data_end));
-	ldx(BPF_DW, 1, 7, IN(PLACE));
-	alu(BPF_AND, 1, 4095);
-	alu_reg(BPF_ADD, 8, 1);
-	address(1, 8, 2);
-	too_short = jump_reg(BPF_JGT, 1, 2);
-	ldx(BPF_H, 0, 8, 0);
-	stx(BPF_DW, 7, OUT(16), 0);
-	alu(BPF_XOR, 0, -1);
-	stx(BPF_H, 8, 0, 0);
-	land(too_short);
-}
-
-static void emit_metadata(void)
-{
-	int none;
-
-	ldx(BPF_W, 8, 6, FIELD(data_meta));
-	ldx(BPF_W, 2, 6, FIELD(data));
-	address(1, 8, 8);
-	none = jump_reg(BPF_JGT, 1, 2);
-	copy(7, OUT(20), 8, 0, 8, 0);
-	st(BPF_W, 8, 4, random_word());
-	land(none);
 }
 
 static void emit_moves(void)
@@ -136,7 +57,7 @@ static void emit_repeated_growth(void)
 	adjust_head();
 	alu(BPF_SUB, 9, 1);
 	aim(jump(BPF_JNE, 9, 0), top);
-	too_short = need(72);
+	too_short = need_bytes(72);
 	copy(7, OUT(0), 8, 0, 72, 0);
 	/* So that a copy has something stale to show in the next run. */
 	for (int at = 0; at < 72; at += 8)
@@ -148,7 +69,7 @@ static void emit_repeated_growth(void)
 static void emit_frame_as_key(void)
 {
 	int map = must(create_map(BPF_MAP_TYPE_HASH, 20, 30, 256, 0), "create a map");
-	int too_short = need(60), absent;
+	int too_short = need_bytes(60), absent;
 
 	map_pointer(1, map);
 	alu_reg(BPF_MOV, 2, 8);
@@ -173,7 +94,7 @@ static void emit_subprogram(void)
 	emit_header_writes();
 	leave(XDP_TX);
 	land(callee);
-	start();
+	keep_context();
 	emit_moves();
 	emit_far_write();
 }
@@ -194,32 +115,6 @@ static const struct {
 	{ "subprogram", emit_subprogram },
 };
 
-static void run_on_frame(int program, __u32 bytes, __u32 metadata, __u32 repeat)
-{
-	static __u8 frame[MAX_FRAME_BYTES + 512];
-	struct xdp_md context = { .data = metadata, .data_end = metadata + bytes };
-	union bpf_attr attr;
-
-	randomize(frame, context.data_end);
-	memset(&attr, 0, sizeof(attr));
-	attr.test.prog_fd = program;
-	attr.test.repeat = repeat;
-	attr.test.data_in = POINTER(frame);
-	attr.test.data_size_in = context.data_end;
-	attr.test.data_out = POINTER(frame);
-	attr.test.data_size_out = sizeof(frame);
-	attr.test.ctx_in = POINTER(&context);
-	attr.test.ctx_size_in = sizeof(context);
-	attr.test.ctx_out = POINTER(&context);
-	attr.test.ctx_size_out = sizeof(context);
-	must(request(BPF_PROG_TEST_RUN, &attr), "run an XDP program");
-	note("action", attr.test.retval);
-	note("length", attr.test.data_size_out);
-	note_bytes("frame", frame, attr.test.data_size_out);
-	note_bytes("context", &context, sizeof(context));
-	note_output();
-}
-
 static void test_runs(int index)
 {
 	static const int deltas[] = {
@@ -229,7 +124,7 @@ static void test_runs(int index)
 	static const int lengths[] = { 14, 31, 64, 64, 200, 1514, MAX_FRAME_BYTES };
 	int program;
 
-	start();
+	keep_context();
 	bodies[index].emit();
 	ldx(BPF_DW, 0, 7, IN(ACTION));
 	leave_with_r0();
@@ -255,13 +150,13 @@ static void emit_round_trip(void)
 {
 	int too_short[3], wrapped;
 
-	start();
-	too_short[0] = need(PAYLOAD);
+	keep_context();
+	too_short[0] = need_bytes(PAYLOAD);
 	ldx(BPF_H, 0, 8, ETHER_TYPE);
 	wrapped = jump(BPF_JEQ, 0, WRAPPER_TYPE);
 	alu(BPF_MOV, 2, -WRAPPER_BYTES);
 	adjust_head();
-	too_short[1] = need(WRAPPER_BYTES);
+	too_short[1] = need_bytes(WRAPPER_BYTES);
 	for (int at = 0; at < WRAPPER_BYTES; at += 8)
 		st(BPF_DW, 8, at, 0);
 	st(BPF_H, 8, ETHER_TYPE, WRAPPER_TYPE);
@@ -273,7 +168,7 @@ static void emit_round_trip(void)
 	adjust_head();
 	emit_fields();
 	emit_far_write();
-	too_short[2] = need(PAYLOAD + 1);
+	too_short[2] = need_bytes(PAYLOAD + 1);
 	st(BPF_B, 8, PAYLOAD, 0x5a);
 	ldx(BPF_DW, 0, 7, IN(ACTION));
 	leave_with_r0();
@@ -289,16 +184,10 @@ static void on_loopback(int unused)
 		{ 5000, 100 }, { 20000, 20000 }, { 65000, 65000 },
 	};
 	struct link link = udp_link();
-	union bpf_attr attr;
 	int arrived = 0;
 
 	emit_round_trip();
-	memset(&attr, 0, sizeof(attr));
-	attr.link_create.prog_fd = load(XDP, CLEAN);
-	attr.link_create.target_ifindex = LOOPBACK_INDEX;
-	attr.link_create.attach_type = BPF_XDP;
-	attr.link_create.flags = XDP_FLAGS_SKB_MODE;
-	must(request(BPF_LINK_CREATE, &attr), "attach to the loopback device");
+	attach_to_loopback(load(XDP, CLEAN), BPF_XDP);
 	for (int i = 0; i < 2 * COUNT(sizes); i++) {
 		const int *size = sizes[i / 2];
 
