@@ -72,7 +72,7 @@ static void program_round(int shape, int map)
 	} else if (shape == UNSAFE) {
 		ldx(BPF_W, 0, 0, 30000);
 	} else if (shape == UNPORTED) {
-		helper(BPF_FUNC_jiffies64);
+		helper(BPF_FUNC_get_current_task_btf);
 	}
 	leave(1);
 	program = try_load(shape == FRAME ? XDP : FILTER);

@@ -237,15 +237,13 @@ static void load_and_free(int cpu)
 		lookup(map, key);
 		ldx(BPF_W, 0, 0, 0);
 		leave_with_r0();
-		program = try_load(FILTER);
-		/* A sandbox need not cover values that are allocated late. */
-		if (program != -EOPNOTSUPP || !(kind->flags & BPF_F_NO_PREALLOC))
-			count(WRONG, run(must(program, "load a program"), 1) != round + 1);
+		program = must(try_load(FILTER), "load a program");
+		count(WRONG, run(program, 1) != round + 1);
 		count(TOTAL, 1);
 		close(program);
 		close(map);
 		if (round % 5 == 0)
-			must(ioctl(lab, WRONGPATH_MEMORY, value), "wait for deferred frees");
+			wait_for_frees();
 	}
 }
 
@@ -287,7 +285,7 @@ static void first_use(int unused)
 void parallel_cases(void)
 {
 	for (int i = 0; i < MAP_KINDS; i++)
-		if (!is_array(&map_kinds[i]))
+		if (!is_array(&map_kinds[i]) && !is_percpu(&map_kinds[i]))
 			run_case(shared_table, i, "parallel/%s", map_kinds[i].name);
 	run_case(percpu_data, 0, "parallel/percpu_data");
 	run_case(loading, 0, "parallel/loading");

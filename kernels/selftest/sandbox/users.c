@@ -153,10 +153,9 @@ static void recycling(int unused)
 {
 	for (int uid = ALICE; uid <= BOB; uid++) {
 		int maps[MAP_KINDS], in_maps, on_stack;
-		__u64 bytes;
 
 		for (int i = 0; i < 3; i++)
-			must(ioctl(lab, WRONGPATH_MEMORY, &bytes), "wait for deferred frees");
+			wait_for_frees();
 		become(uid);
 		in_maps = visit_maps(maps);
 		on_stack = visit_stack(false);
