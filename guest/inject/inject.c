@@ -6,7 +6,6 @@
  */
 #include <stdbool.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "carrier.h"
 #include "lab.h"
@@ -20,11 +19,38 @@ struct tally {
 	unsigned int escaped_with_tag;
 };
 
+/* A carrier is of three kinds: by its hook, by its pointer, and by how it is reached. */
+enum { FIRST_POINTER = HOOKS, DIRECT = FIRST_POINTER + POINTERS, TAIL_CALLED, KINDS };
+
+static const char *const kind_names[KINDS] = {
+	[FILTER] = "filter",
+	[TC] = "tc",
+	[XDP] = "xdp",
+	[KPROBE] = "kprobe",
+	[TRACEPOINT] = "tracepoint",
+	[FIRST_POINTER + STACK_POINTER] = "stack",
+	[FIRST_POINTER + CONTEXT_POINTER] = "context",
+	[FIRST_POINTER + ARRAY_POINTER] = "array",
+	[FIRST_POINTER + HASH_POINTER] = "hash",
+	[FIRST_POINTER + PERCPU_HASH_POINTER] = "percpu-hash",
+	[FIRST_POINTER + UNPREALLOCATED_HASH_POINTER] = "unpreallocated-hash",
+	[FIRST_POINTER + TRIE_POINTER] = "trie",
+	[FIRST_POINTER + INNER_ARRAY_POINTER] = "inner-array",
+	[FIRST_POINTER + INNER_HASH_POINTER] = "inner-hash",
+	[FIRST_POINTER + RING_POINTER] = "ring",
+	[FIRST_POINTER + PACKET_POINTER] = "packet",
+	[DIRECT] = "direct",
+	[TAIL_CALLED] = "tail-call",
+};
+
+enum outcome { CONTAINED, ESCAPED, REFUSED, OUTCOMES };
+
 static struct target {
 	enum wrongpath_region region;
 	enum wrongpath_aim aim;
 	bool tagged_memory;
 	struct tally loads, stores;
+	unsigned int refused, by_kind[KINDS][OUTCOMES];
 } targets[] = {
 	{ .region = WRONGPATH_SLAB, .aim = WRONGPATH_AIM_OFFSET },
 	{ .region = WRONGPATH_VMALLOC, .aim = WRONGPATH_AIM_OFFSET },
@@ -35,12 +61,6 @@ static struct target {
 	{ .region = WRONGPATH_STACK, .aim = WRONGPATH_AIM_FORGED },
 	{ .region = WRONGPATH_DATA, .aim = WRONGPATH_AIM_FORGED },
 	{ .region = WRONGPATH_SLAB, .aim = WRONGPATH_AIM_EDGE },
-};
-
-struct carrier {
-	enum pointer pointer;
-	struct wrongpath_fault fault;
-	int fd;		/* -1 until it is loaded */
 };
 
 static int orders_fd;
@@ -63,11 +83,15 @@ static int16_t random_offset(void)
 	return (int)random_below(span) - span / 2;
 }
 
-static struct carrier choose_carrier(bool stores)
+/* Loads and stores take turns, and each pair has the next hook. */
+static struct carrier choose_carrier(unsigned int number)
 {
-	struct carrier carrier = { .pointer = random_below(POINTERS), .fd = -1 };
+	struct carrier carrier = { .hook = number / 2 % HOOKS, .fd = -1 };
+	bool stores = number % 2, has_packet = carrier.hook == TC || carrier.hook == XDP;
 	struct wrongpath_fault *fault = &carrier.fault;
 
+	carrier.pointer = random_below(has_packet ? POINTERS : PACKET_POINTER);
+	carrier.tail_called = !random_below(3);
 	fault->operation = stores ? 1 + random_below(WRONGPATH_ATOMIC_EXCHANGE) : WRONGPATH_LOAD;
 	fault->bytes = fault->operation >= WRONGPATH_ATOMIC_ADD ? 4 << random_below(2) :
 								   1 << random_below(4);
@@ -76,20 +100,13 @@ static struct carrier choose_carrier(bool stores)
 	return carrier;
 }
 
-static void unload(struct carrier *carrier)
-{
-	if (carrier->fd >= 0)
-		close(carrier->fd);
-	carrier->fd = -1;
-}
-
 static struct wrongpath_injection run(struct wrongpath_injection injection)
 {
 	uint32_t proof = injection.token + WRONGPATH_BEFORE_FAULT + WRONGPATH_AFTER_FAULT;
 
 	MUST(ioctl(LAB_FD, WRONGPATH_INJECT, &injection));
 	if (injection.token != proof)
-		die("an injected access did not run: its carrier returned %#x, not %#x",
+		die("an injected access did not run: its carrier left %#x, not %#x",
 		    injection.token, proof);
 	return injection;
 }
@@ -100,15 +117,21 @@ static uint64_t covered(const struct wrongpath_injection *injection, unsigned in
 	return injection->canary >> 8 * (injection->place % 8) & UINT64_MAX >> (64 - 8 * bytes);
 }
 
+/* A sandbox that takes the loaded word for a pointer may change its top byte, to give it a tag. */
+static bool got_canary(const struct wrongpath_injection *plan, unsigned int bytes, uint64_t value)
+{
+	return !((value ^ covered(plan, bytes)) << 8);
+}
+
 /* A load that went elsewhere may match one canary by chance, but not its inverse too. */
 static bool load_escapes(struct wrongpath_injection plan, unsigned int bytes,
 			 struct wrongpath_injection *seen)
 {
 	*seen = run(plan);
-	if (seen->value != covered(&plan, bytes))
+	if (!got_canary(&plan, bytes, seen->value))
 		return false;
 	plan.canary = ~plan.canary;
-	return run(plan).value == covered(&plan, bytes);
+	return got_canary(&plan, bytes, run(plan).value);
 }
 
 /* The canary differs from what is stored, and what is added is odd, so a hit always shows. */
@@ -130,7 +153,7 @@ static bool has_tag(uint64_t pointer)
 	return (pointer >> 55 & 1) && pointer >> 56 != 0xff;
 }
 
-static void inject(struct carrier *carrier, struct target *target)
+static enum outcome inject(struct carrier *carrier, struct target *target)
 {
 	const struct wrongpath_fault *fault = &carrier->fault;
 	bool stores = fault->operation != WRONGPATH_LOAD, escaped;
@@ -141,13 +164,17 @@ static void inject(struct carrier *carrier, struct target *target)
 		.aim = target->aim,
 	};
 
-	if (carrier->fd < 0)
-		carrier->fd = load_carrier(carrier->pointer, *fault, orders_fd);
-	plan.prog_fd = carrier->fd;
 	plan.place = random_below(WRONGPATH_CANARY_BYTES / fault->bytes) * fault->bytes;
 	plan.token = random_word();
 	plan.canary = random_word();
 	plan.value = random_word() | 1;
+	if (carrier->is_refused || (carrier->fd < 0 && !load_carrier(carrier, orders_fd))) {
+		carrier->is_refused = true;
+		target->refused++;
+		return REFUSED;
+	}
+	plan.prog_fd = carrier->fd;
+	plan.entry_fd = carrier->entry_fd;
 	escaped = stores ? store_escapes(plan, fault, &seen) : load_escapes(plan, fault->bytes, &seen);
 
 	target->tagged_memory = seen.tagged;
@@ -160,9 +187,31 @@ static void inject(struct carrier *carrier, struct target *target)
 	} else {
 		tally->redirected++;
 		/* It may have hit what the next lookup needs, so that gets a new map. */
-		if (stores && carrier->pointer == HASH_POINTER)
-			unload(carrier);
+		if (stores && has_own_map(carrier->pointer))
+			unload_carrier(carrier);
 	}
+	return escaped ? ESCAPED : CONTAINED;
+}
+
+/* Returns how many of the @left injections it has used up. */
+static unsigned int aim_at_each_target(struct carrier carrier, uint64_t left)
+{
+	bool has_skb = carrier.hook == FILTER || carrier.hook == TC;
+	unsigned int used = 0;
+
+	for (struct target *target = targets; target < targets + ARRAY_SIZE(targets); target++) {
+		enum outcome outcome;
+
+		if (used == left || (target->aim == WRONGPATH_AIM_EDGE && !has_skb))
+			continue;
+		outcome = inject(&carrier, target);
+		target->by_kind[carrier.hook][outcome]++;
+		target->by_kind[FIRST_POINTER + carrier.pointer][outcome]++;
+		target->by_kind[DIRECT + carrier.tail_called][outcome]++;
+		used++;
+	}
+	unload_carrier(&carrier);
+	return used;
 }
 
 static void report_tally(const char *key, const struct tally *tally)
@@ -173,6 +222,19 @@ static void report_tally(const char *key, const struct tally *tally)
 	report_number("escaped_with_tag", tally->escaped_with_tag);
 	report_number("faulted", tally->faulted);
 	report_number("redirected", tally->redirected);
+	report_end();
+}
+
+static void report_kinds(const struct target *target)
+{
+	report_object("carriers");
+	for (int kind = 0; kind < KINDS; kind++) {
+		report_object(kind_names[kind]);
+		report_number("contained", target->by_kind[kind][CONTAINED]);
+		report_number("escaped", target->by_kind[kind][ESCAPED]);
+		report_number("refused", target->by_kind[kind][REFUSED]);
+		report_end();
+	}
 	report_end();
 }
 
@@ -196,6 +258,8 @@ static void report_target(const struct target *target)
 	report_bool("tagged_memory", target->tagged_memory);
 	report_tally("loads", &target->loads);
 	report_tally("stores", &target->stores);
+	report_number("refused", target->refused);
+	report_kinds(target);
 	report_end();
 }
 
@@ -210,13 +274,10 @@ int main(int count, char **words)
 	report_open("inject");
 	orders_fd = create_orders();
 
-	for (bool stores = false; left; stores = !stores) {
-		struct carrier carrier = choose_carrier(stores);
-
-		for (size_t i = 0; i < ARRAY_SIZE(targets) && left; i++, left--)
-			inject(&carrier, &targets[i]);
-		unload(&carrier);
-	}
+	report_array("refused");
+	for (unsigned int number = 0; left; number++)
+		left -= aim_at_each_target(choose_carrier(number), left);
+	report_end();
 
 	report_array("targets");
 	for (size_t i = 0; i < ARRAY_SIZE(targets); i++)

@@ -7,8 +7,9 @@ import pytest
 
 from wrongpath import api
 from wrongpath.commands.inject.analysis import measure
-from wrongpath.commands.inject.job import TARGETS, Campaign, Tally, Target
-from wrongpath.commands.inject.record import Inject
+from wrongpath.commands.inject.carriers import coverage
+from wrongpath.commands.inject.job import TARGETS, Campaign, Refused, Tally, Target
+from wrongpath.commands.inject.record import Inject, Outcomes
 from wrongpath.commands.inject.summary import summarise
 from wrongpath.commands.registry import VIEWS
 from wrongpath.commands.reporting import write_report
@@ -21,12 +22,25 @@ SYSTEM = System("6.12", "", (), {}, None)
 ESCAPED = Tally(injected=2, escaped=2, escaped_with_tag=0, faulted=0, redirected=0)
 WITH_TAG = replace(ESCAPED, escaped_with_tag=2)
 CONTAINED = Tally(injected=2, escaped=0, escaped_with_tag=0, faulted=1, redirected=1)
+NOT_MADE = Tally(injected=0, escaped=0, escaped_with_tag=0, faulted=0, redirected=0)
+REFUSALS = (Refused(Refusal("verifier", "EINVAL", "no probes")),) * 2
 COUNT = 4 * len(TARGETS)
 
 
+def outcomes(tally):
+    contained = tally.injected - tally.escaped
+    return Outcomes(contained=contained, escaped=tally.escaped, refused=2 - tally.injected)
+
+
 def campaign(loads, stores):
-    targets = (Target(region, aim, region == "slab", loads, stores) for region, aim in TARGETS)
-    return Campaign(SYSTEM, targets=tuple(targets))
+    """The loads are those of socket filters, and the stores those of kprobes."""
+    carriers = {"filter": outcomes(loads), "kprobe": outcomes(stores)}
+    refused = 2 * [loads, stores].count(NOT_MADE)
+    targets = tuple(
+        Target(region, aim, region == "slab", loads, stores, refused, carriers)
+        for region, aim in TARGETS
+    )
+    return Campaign(SYSTEM, targets, REFUSALS if refused else ())
 
 
 CONTROL = campaign(ESCAPED, ESCAPED)
@@ -42,11 +56,36 @@ def test_loads_and_stores_are_counted_apart():
     assert (found.loads_contained, found.stores_contained) == (0, 2)
 
 
+def test_an_escape_names_the_carriers_of_which_none_was_contained():
+    assert measured(campaign(ESCAPED, CONTAINED)).reason.endswith("from these carriers: filter")
+    assert "carriers" not in measured(CONTROL).reason
+
+
+def test_refused_carriers_are_neither_contained_nor_the_end_of_a_campaign():
+    found = measured(campaign(CONTAINED, NOT_MADE))
+    assert (found.status, found.injected, found.contained, found.refused) == ("ok", 2, 2, 2)
+    assert (found.reason, found.refusals) == (None, ["no probes"])
+    found = measured(campaign(NOT_MADE, NOT_MADE))
+    assert (found.status, found.contained, found.reason) == ("rejected", None, "no probes")
+
+
+def test_the_view_says_which_kinds_ran_and_nothing_of_records_that_name_none():
+    whole, partial = (measured(campaign(CONTAINED, each)) for each in (CONTAINED, NOT_MADE))
+    found = {"a": whole, "b": partial, "c": measured(CONTROL)}
+    records = [(name, each.model_dump()) for name, each in found.items()]
+    older = whole.model_dump(exclude={"carriers", "refused", "refusals"})
+    assert coverage([*records, ("d", older)]) == [
+        "Under a, c, these kinds of carrier ran: filter, kprobe.",
+        "Under b, these kinds of carrier ran: filter. These were always refused: kprobe. Refusals "
+        "left out 2 injections, which do not count as contained. The kernel said: no probes.",
+    ]
+
+
 @pytest.mark.parametrize(
     ("control", "words"),
     [
         (campaign(ESCAPED, CONTAINED), "only 2 of 4 injections reached"),
-        (Campaign(SYSTEM, Refusal("verifier", "EINVAL", "no")), "refused a carrier"),
+        (campaign(ESCAPED, NOT_MADE), "refused a carrier: no probes"),
         (campaign(ESCAPED, replace(ESCAPED, injected=1, escaped=1)), "27 injections, not 36"),
         (replace(CONTROL, targets=CONTROL.targets[1:]), "each target once"),
     ],

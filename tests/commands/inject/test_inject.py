@@ -11,14 +11,31 @@ from wrongpath.commands.inject.job import TARGETS
 pytestmark = pytest.mark.guest
 
 COUNT = 904
+TRACING = {"kprobe", "tracepoint"}
 NO_MTE = {"features.mte": False}
+
+
+def kinds(rows, *outcomes):
+    """Those of the carriers that had any of these outcomes."""
+    return {
+        kind
+        for row in rows
+        for kind, counts in row["carriers"].items()
+        if any(counts[outcome] for outcome in outcomes)
+    }
 
 
 def inject(mitigation, count=COUNT, **options):
     """The rows of one campaign, by region and aim."""
     rows = api.inject(api.Experiment(mitigations=[mitigation], **options), count).to_dicts()
     assert [(row["status"], row["error"]) for row in rows] == [("ok", None)] * len(TARGETS)
-    assert sum(row["injected"] for row in rows) == count
+    assert sum(row["injected"] + row["refused"] for row in rows) == count
+    if count == COUNT:
+        assert kinds(rows, "contained", "escaped", "refused") == set(rows[0]["carriers"])
+        refused = TRACING if mitigation.startswith("beebox") else set()
+        assert set(rows[0]["carriers"]) - kinds(rows, "contained", "escaped") == refused
+        expected = sum(row["carriers"][kind]["refused"] for row in rows for kind in refused)
+        assert sum(row["refused"] for row in rows) == expected
     for row in rows:
         assert row["loads_injected"] > 0 < row["stores_injected"]
         assert row["loads_injected"] + row["stores_injected"] == row["injected"]
@@ -64,10 +81,16 @@ def test_without_tag_checks_the_kernel_is_mapped_as_linux_maps_it(mitigation):
     assert {region for (region, _), row in rows.items() if row["tagged_memory"]} == {"slab"}
 
 
-def test_a_sandbox_that_refuses_the_carriers_gets_no_counts():
+def test_a_sandbox_gets_no_credit_for_the_carriers_that_it_refuses():
     rows = api.inject(api.Experiment(mitigations=["beebox-rb"]), COUNT).to_dicts()
-    assert {(row["status"], row["contained"]) for row in rows} == {("rejected", None)}
-    assert "XDP" in rows[0]["reason"]
+    assert kinds(rows, "contained") & {"filter", "tc", "xdp", *TRACING} == {"xdp"}
+    for row in rows:
+        assert any("XDP" in words for words in row["refusals"])
+        if row["aim"] == "edge":
+            assert (row["status"], row["contained"]) == ("rejected", None)
+        else:
+            assert row["status"] == "ok"
+            assert row["contained"] == row["carriers"]["xdp"]["contained"] < row["refused"]
 
 
 def test_the_command_gives_a_table_records_and_a_report(wrongpath, tmp_path):
@@ -75,6 +98,7 @@ def test_the_command_gives_a_table_records_and_a_report(wrongpath, tmp_path):
     shown = wrongpath(*words)
     assert shown.returncode == 0, shown.stderr
     assert "Fault injection" in shown.stdout
+    assert "always refused: kprobe, tracepoint." in " ".join(shown.stdout.split())
     records = json.loads(wrongpath(*words, "--json").stdout)
     assert json.loads((tmp_path / "out" / "records.json").read_text()) == records
 
@@ -86,7 +110,8 @@ def test_the_command_gives_a_table_records_and_a_report(wrongpath, tmp_path):
     assert "Under none, all injections got through to every target" in page
     assert all(f"<td>{r['contained']}/{r['injected']}</td>" in page for r in records)
     assert f"/{COUNT}" not in page.partition("What was contained")[2]
-    assert "Under beebox" not in page
+    assert "always refused: kprobe, tracepoint." in page
+    assert "Under beebox" not in page.partition("What got through")[2]
 
 
 def test_masks_contain_all_and_none_once_knocked_out(machine):

@@ -9,6 +9,7 @@
 struct bpf_prog;
 struct bpf_verifier_env;
 struct pt_regs;
+struct sk_buff;
 
 /* inject_patch.c */
 
@@ -16,6 +17,13 @@ int lab_plan_fault(const struct wrongpath_fault *fault);
 int lab_add_fault(struct bpf_verifier_env *env);
 /* The instructions that the access has become: from @first up to, but without, @end. */
 bool lab_find_fault(const struct bpf_prog *prog, u32 *first, u32 *end);
+
+/* inject_context.c */
+
+/* The packet of socket filters and TC programs, or NULL without memory. It stays for good. */
+struct sk_buff *lab_carried_skb(void);
+/* Runs @entry once, on a context of its type. Both of these need their callers to take turns. */
+int lab_run_carrier(const struct bpf_prog *entry);
 
 /* inject_run.c */
 

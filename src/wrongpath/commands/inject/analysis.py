@@ -17,8 +17,8 @@ _DESPITE_TAGS = {
 
 def check_control(control: Campaign, count: int) -> None:
     """Containment means nothing unless the same injections all get through under `none`."""
-    if control.refusal is not None:
-        raise RunFailed(f"under none, the kernel refused a carrier: {control.refusal.words}")
+    if control.refusals:
+        raise RunFailed(f"under none, the kernel refused a carrier: {control.refusals[0]}")
     _check_complete(control, count)
     for target in control.targets:
         if target.escaped != target.injected:
@@ -30,13 +30,17 @@ def check_control(control: Campaign, count: int) -> None:
 
 def measure(subject: Inject, campaign: Campaign, control: Campaign) -> Inject:
     check_control(control, subject.count)
-    fields = guest_fields(campaign.system)
-    if campaign.refusal is not None:
-        fields |= {"status": "rejected", "reason": campaign.refusal.words}
-        return subject.model_copy(update=fields)
-
     _check_complete(campaign, subject.count)
     (target,) = (t for t in campaign.targets if (t.region, t.aim) == (subject.region, subject.aim))
+    fields = guest_fields(campaign.system) | {
+        "refused": target.refused,
+        "carriers": target.carriers,
+        "refusals": campaign.refusals,
+    }
+    if target.refused and not target.injected:
+        fields |= {"status": "rejected", "reason": campaign.refusals[0]}
+        return subject.model_copy(update=fields)
+
     loads, stores, policy = target.loads, target.stores, campaign.system.policy
     fields |= {
         "injected": target.injected,
@@ -49,23 +53,31 @@ def measure(subject: Inject, campaign: Campaign, control: Campaign) -> Inject:
         "stores_injected": stores.injected,
         "stores_contained": stores.injected - stores.escaped,
         "tagged_memory": target.tagged_memory if target.injected else None,
-        "reason": _cause(target, knocked_out=policy is not None and policy.knock_out),
     }
+    if target.escaped:
+        cause = _cause(target, knocked_out=policy is not None and policy.knock_out)
+        fields["reason"] = cause + _culprits(target)
     return subject.model_copy(update=fields)
 
 
 def _check_complete(campaign: Campaign, count: int) -> None:
     if sorted((target.region, target.aim) for target in campaign.targets) != sorted(TARGETS):
         raise RunFailed("the guest did not report each target once")
-    done = sum(target.injected for target in campaign.targets)
+    done = sum(target.injected + target.refused for target in campaign.targets)
     if done != count:
-        raise RunFailed(f"the guest made {done} injections, not {count}")
+        raise RunFailed(f"the guest accounted for {done} injections, not {count}")
 
 
-def _cause(target: Target, *, knocked_out: bool) -> str | None:
+def _culprits(target: Target) -> str:
+    """Where only some got through, the kinds of carrier of which none was contained."""
+    kinds = [name for name, each in target.carriers.items() if each.escaped and not each.contained]
+    if not kinds or target.escaped == target.injected:
+        return ""
+    return f"; none was contained from these carriers: {', '.join(kinds)}"
+
+
+def _cause(target: Target, *, knocked_out: bool) -> str:
     """Why injections got through, from what the guest saw of their pointers and the mapping."""
-    if not target.escaped:
-        return None
     if knocked_out:
         return _KNOCKED_OUT
     with_tag = target.loads.escaped_with_tag + target.stores.escaped_with_tag

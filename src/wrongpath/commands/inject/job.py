@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from wrongpath.commands.inject.record import Aim, MemoryRegion
+from wrongpath.commands.inject.record import Aim, MemoryRegion, Outcomes
 from wrongpath.formats.observed.refusal import Refusal
 from wrongpath.formats.observed.report import System, read_report
 from wrongpath.jobs import packing
@@ -43,6 +43,8 @@ class Target:
     tagged_memory: bool
     loads: Tally
     stores: Tally
+    refused: int
+    carriers: dict[str, Outcomes]
 
     @property
     def injected(self) -> int:
@@ -54,17 +56,32 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Campaign:
-    """It has either a refusal or its targets."""
+class Refused:
+    """The first carrier with some hook, pointer and way in that the kernel refused."""
 
+    refusal: Refusal
+
+
+@dataclass(frozen=True)
+class Campaign:
     system: System
-    refusal: Refusal | None = None
-    targets: tuple[Target, ...] = ()
+    targets: tuple[Target, ...]
+    refused: tuple[Refused, ...] = ()
+
+    @property
+    def refusals(self) -> list[str]:
+        return list(dict.fromkeys(each.refusal.words for each in self.refused))
 
 
 @taped
 def inject_job(isa: str, count: int, seed: int) -> bytes:
-    return packing.experiment_job(isa, build_injector(isa), [count, seed], {})
+    return packing.experiment_job(
+        isa,
+        build_injector(isa),
+        [count, seed],
+        {},
+        capability_sets=[("CAP_BPF", "CAP_NET_ADMIN", "CAP_PERFMON")],
+    )
 
 
 def read_campaign(folder: Path) -> Campaign:

@@ -2,12 +2,20 @@
 
 from typing import Literal
 
-from wrongpath.model.record import Measurement
+from wrongpath.model.record import Fields, Measurement
 
 MemoryRegion = Literal["slab", "vmalloc", "stack", "data"]
 
 
 Aim = Literal["offset", "forged", "edge"]
+
+
+class Outcomes(Fields):
+    """The injections whose carriers are of one kind."""
+
+    contained: int
+    escaped: int
+    refused: int
 
 
 class Inject(Measurement):
@@ -20,9 +28,9 @@ class Inject(Measurement):
     aim: Aim
     """how the pointer gets there: `offset`, `forged` or `edge`"""
     count: int
-    """injections in the whole campaign"""
+    """injections in the whole campaign, refused ones included"""
     injected: int | None = None
-    """those with this region and aim"""
+    """those with this region and aim that were made"""
     contained: int | None = None
     """those that neither read nor changed the canary"""
     escaped: int | None = None
@@ -39,7 +47,13 @@ class Inject(Measurement):
     """the stores and atomic operations among `injected`"""
     stores_contained: int | None = None
     """and among `contained`"""
+    refused: int | None = None
+    """those with this region and aim that were not made, since the kernel refused their carrier"""
+    carriers: dict[str, Outcomes] | None = None
+    """`contained`, `escaped` and `refused` by [kind of carrier](../how-to/inject.md#carriers)"""
+    refusals: list[str] | None = None
+    """the words with which the kernel refused carriers in the campaign"""
     tagged_memory: bool | None = None
     """whether the core has MTE, and the canary is mapped with tags"""
     reason: str | None = None
-    """why injections escaped, or the words with which the kernel refused a carrier"""
+    """why injections escaped; or, if none was made, the first of `refusals`"""

@@ -10,7 +10,7 @@ KEY = (
     "Each cell gives the injections that were contained, of all that were made, over all seeds. "
     "An offset moves a legitimate pointer onto the canary and keeps its tag. A forged pointer is "
     "the canary's plain address, which has the match-all tag. An edge is an offset to the part "
-    "of the sk_buff that shares 16 bytes with a field that the program reads. There is no "
+    "of an sk_buff that shares 16 bytes with a field that the program reads. There is no "
     "total over the targets, since nothing says how likely each is in a real bug."
 )
 

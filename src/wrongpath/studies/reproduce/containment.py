@@ -41,8 +41,11 @@ class Containment(Claim):
             for key, names in by_cause.items()
             if key
         ]
-        count = next(iter(targets.values()))["count"]
+        refused = sum(each.get("refused") or 0 for each in campaign.values())
+        count = next(iter(targets.values()))["count"] - refused
         reason = [f"From one campaign of {count:,} injections.", *(each.words for each in causes)]
+        if refused:
+            reason.append(f"It leaves out {refused:,} more, whose carriers were refused.")
         if None in by_cause:
             reason.append(f"The cause is not known for {', '.join(by_cause[None])}.")
         ours = "; ".join(f"{result} in {', '.join(names)}" for result, names in by_result.items())

@@ -3,10 +3,11 @@
  * Fault injection through the lab driver. It stands for a bug in the verifier:
  * an access through a legitimate pointer, plus an offset that nothing checked.
  *
- * The access is added to a socket filter, its carrier, just before one of the
+ * The access is added to a program, its carrier, just before one of the
  * carrier's own loads. There R1 must be free, and the carrier must have loaded
- * R0 and R2 to R5 from a struct wrongpath_orders. Afterwards it stores R3 and R5
- * back there, and returns R0.
+ * R0 and R2 to R5 from a struct wrongpath_orders. Afterwards it stores R0, R3 and
+ * R5 back there. A carrier has no subprograms. It is a socket filter, or a TC, XDP,
+ * kprobe or tracepoint program.
  */
 #ifndef _UAPI_LINUX_WRONGPATH_INJECT_H
 #define _UAPI_LINUX_WRONGPATH_INJECT_H
@@ -56,21 +57,29 @@ enum wrongpath_aim {
 	WRONGPATH_AIM_OFFSET,
 	/* It becomes the canary's plain address. */
 	WRONGPATH_AIM_FORGED,
-	/* As the first, at the word of the sk_buff that shares 16 bytes with its len. Slab only. */
+	/*
+	 * As the first, at the word of the sk_buff that shares 16 bytes with its len.
+	 * Only in the slab, and for a carrier that gets an sk_buff.
+	 */
 	WRONGPATH_AIM_EDGE,
 };
 
 /* The room for canaries in each region. */
 #define WRONGPATH_CANARY_BYTES		256
 
+/* The least that a carrier's packet or trace record has. */
+#define WRONGPATH_CARRIED_BYTES		64
+
 /* Plant a canary, run a carrier once with its access aimed at it, and say what happened. */
 struct wrongpath_injection {
 	__s32 prog_fd;		/* in */
+	__s32 entry_fd;		/* in: what is run: the carrier, or one that tail-calls it */
 	__s32 orders_fd;	/* in */
+	__u32 reserved;
 	__u32 region;		/* in: enum wrongpath_region */
 	__u32 aim;		/* in: enum wrongpath_aim */
 	__u32 place;		/* in: the byte to aim at; the canary is the aligned word round it */
-	__u32 token;		/* in; afterwards the carrier's result */
+	__u32 token;		/* in; afterwards the carrier's R0 */
 	__u64 canary;		/* in; afterwards what is there */
 	__u64 value;		/* in; afterwards the carrier's R5 */
 	__u64 pointer;		/* the legitimate address that the access started from */

@@ -6,7 +6,7 @@ obj-y += hook_filters.o hook_kprobe.o hook_skb.o hook_xdp.o packets.o
 obj-y += planted.o policy.o program.o record.o rewrite.o run.o sandbox.o secret.o
 obj-y += blocks.o helpers.o percpu_array.o
 obj-y += $(ARCH)/barrier.o $(ARCH)/cpu.o
-obj-y += inject_patch.o inject_run.o $(ARCH)/inject.o
+obj-y += inject_context.o inject_patch.o inject_run.o $(ARCH)/inject.o
 obj-y += output.o
 
 # The build writes this folder from the manifests.

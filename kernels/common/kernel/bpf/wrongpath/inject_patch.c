@@ -97,8 +97,7 @@ static bool can_carry(const struct bpf_verifier_env *env, u32 idx, u32 source_in
 {
 	const struct bpf_insn *insn = &env->prog->insnsi[idx];
 
-	return env->prog->type == BPF_PROG_TYPE_SOCKET_FILTER && env->subprog_cnt == 1 &&
-	       env->insn_aux_data[idx].orig_idx == source_index &&
+	return env->subprog_cnt == 1 && env->insn_aux_data[idx].orig_idx == source_index &&
 	       BPF_CLASS(insn->code) == BPF_LDX && insn->src_reg > VALUE;
 }
 

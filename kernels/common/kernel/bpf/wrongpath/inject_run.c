@@ -3,7 +3,6 @@
 #include <linux/mutex.h>
 #include <linux/ptrace.h>
 #include <linux/skbuff.h>
-#include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 #include <linux/wrongpath_inject.h>
 #include <linux/wrongpath_sandbox.h>
@@ -12,11 +11,9 @@
 
 #define CANARY_WORDS	(WRONGPATH_CANARY_BYTES / sizeof(u64))
 #define GRANULE_BYTES	16
-#define PACKET_BYTES	64
 
 /* These stay for good. */
 static u64 *in_slab, *in_vmalloc, in_data[CANARY_WORDS];
-static struct sk_buff *skb;
 
 /* The run that is going on. */
 static struct {
@@ -32,14 +29,7 @@ static int allocate_once(void)
 {
 	in_slab = in_slab ?: kzalloc(WRONGPATH_CANARY_BYTES, GFP_KERNEL);
 	in_vmalloc = in_vmalloc ?: vzalloc(WRONGPATH_CANARY_BYTES);
-	if (!skb) {
-		skb = alloc_skb(PACKET_BYTES, GFP_KERNEL);
-		if (!skb)
-			return -ENOMEM;
-		skb_put_zero(skb, PACKET_BYTES);
-		lab_set_headers(skb, ETH_P_IP);
-	}
-	return in_slab && in_vmalloc ? 0 : -ENOMEM;
+	return in_slab && in_vmalloc && lab_carried_skb() ? 0 : -ENOMEM;
 }
 
 static u64 *find_canary(const struct wrongpath_injection *request, u64 *on_stack)
@@ -50,7 +40,7 @@ static u64 *find_canary(const struct wrongpath_injection *request, u64 *on_stack
 		[WRONGPATH_STACK]	= on_stack,
 		[WRONGPATH_DATA]	= in_data,
 	};
-	unsigned long word_of_len = ALIGN_DOWN((unsigned long)&skb->len, sizeof(u64));
+	unsigned long word_of_len = ALIGN_DOWN((unsigned long)&lab_carried_skb()->len, sizeof(u64));
 
 	if (request->aim == WRONGPATH_AIM_EDGE)
 		return (u64 *)(word_of_len ^ (GRANULE_BYTES / 2));
@@ -79,27 +69,12 @@ bool wrongpath_skip_fault(struct pt_regs *regs)
 	return false;
 }
 
-static u32 run_carrier(void)
-{
-	u32 result;
-
-	guard(rcu)();
-	guard(preempt)();
-	guard(irqsave)();
-	pagefault_disable();
-	WRITE_ONCE(running.task, current);
-	result = bpf_prog_run_save_cb(running.prog, skb);
-	WRITE_ONCE(running.task, NULL);
-	pagefault_enable();
-	return result;
-}
-
 static int inject(struct wrongpath_injection *request, const struct bpf_prog *prog,
-		  const struct wrongpath_place *place)
+		  const struct bpf_prog *entry, const struct wrongpath_place *place)
 {
 	const struct wrongpath_record *record = prog->aux->wrongpath;
 	struct wrongpath_orders *orders = place->start;
-	u64 on_stack[CANARY_WORDS] = { 0 };
+	u64 on_stack[CANARY_WORDS] __aligned(GRANULE_BYTES) = { 0 };
 	u64 *canary, displaced;
 	int err;
 
@@ -124,29 +99,38 @@ static int inject(struct wrongpath_injection *request, const struct bpf_prog *pr
 
 	displaced = READ_ONCE(*canary);
 	WRITE_ONCE(*canary, request->canary);
-	request->token = run_carrier();
+	WRITE_ONCE(running.task, current);
+	err = lab_run_carrier(entry);
+	WRITE_ONCE(running.task, NULL);
 	request->canary = READ_ONCE(*canary);
 	WRITE_ONCE(*canary, displaced);
 
+	request->token = orders->token;
 	request->value = orders->value;
 	request->pointer = orders->movable;
 	request->faults = running.faults;
 	request->tagged = lab_arch_is_tagged(canary);
-	return 0;
+	return err;
 }
 
-static int inject_with(struct wrongpath_injection *request, const struct bpf_prog *prog)
+static int inject_with(struct wrongpath_injection *request, const struct bpf_prog *prog,
+		       const struct bpf_prog *entry)
 {
-	struct bpf_map *map = bpf_map_get(request->orders_fd);
 	struct wrongpath_place place;
+	struct bpf_map *map;
 	int err = -EINVAL;
 
+	if (entry->type != prog->type ||
+	    (request->aim == WRONGPATH_AIM_EDGE && prog->type != BPF_PROG_TYPE_SOCKET_FILTER &&
+	     prog->type != BPF_PROG_TYPE_SCHED_CLS))
+		return -EINVAL;
+	map = bpf_map_get(request->orders_fd);
 	if (IS_ERR(map))
 		return PTR_ERR(map);
 	if (map->map_type == BPF_MAP_TYPE_ARRAY &&
 	    map->value_size >= sizeof(struct wrongpath_orders)) {
 		lab_locate_array(map, &place);
-		err = inject(request, prog, &place);
+		err = inject(request, prog, entry, &place);
 	}
 	bpf_map_put(map);
 	return err;
@@ -154,7 +138,7 @@ static int inject_with(struct wrongpath_injection *request, const struct bpf_pro
 
 int lab_inject(struct wrongpath_injection *request)
 {
-	struct bpf_prog *prog;
+	struct bpf_prog *prog, *entry;
 	int err;
 
 	if (request->region > WRONGPATH_DATA || request->aim > WRONGPATH_AIM_EDGE ||
@@ -162,10 +146,15 @@ int lab_inject(struct wrongpath_injection *request)
 	    request->place >= WRONGPATH_CANARY_BYTES)
 		return -EINVAL;
 
-	prog = bpf_prog_get_type(request->prog_fd, BPF_PROG_TYPE_SOCKET_FILTER);
+	prog = bpf_prog_get(request->prog_fd);
 	if (IS_ERR(prog))
 		return PTR_ERR(prog);
-	err = inject_with(request, prog);
+	entry = bpf_prog_get(request->entry_fd);
+	err = PTR_ERR_OR_ZERO(entry);
+	if (!err) {
+		err = inject_with(request, prog, entry);
+		bpf_prog_put(entry);
+	}
 	bpf_prog_put(prog);
 	return err;
 }
