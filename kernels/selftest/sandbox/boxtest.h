@@ -98,6 +98,7 @@ struct io {
 extern struct io *io;
 extern int io_map;
 extern __u64 last_output[COUNT(io->out)];
+extern int output_changes;
 extern char verifier_log[];
 
 void open_io(void);

@@ -220,7 +220,7 @@ static void emit_call(bool on_stack)
 }
 
 /* The fields that some helper changes. */
-static void output_changes(void)
+static void output_changed_fields(void)
 {
 	output_fields(0, FIELDS);
 	if (hook == XDP)
@@ -246,7 +246,7 @@ static int load_call(bool on_stack)
 		land(too_short);
 	}
 	emit_call(on_stack);
-	output_changes();
+	output_changed_fields();
 	emit_packet_use();
 	leave(1);
 	return load(hook, CLEAN);

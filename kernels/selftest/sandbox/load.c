@@ -13,6 +13,7 @@
 struct io *io;
 int io_map;
 __u64 last_output[COUNT(io->out)];
+int output_changes;
 char verifier_log[1 << 14];
 
 int request(enum bpf_cmd cmd, union bpf_attr *attr)
@@ -83,6 +84,7 @@ void open_io(void)
 void note_output(void)
 {
 	note_bytes("output", io->out, sizeof(io->out));
+	output_changes += !!memcmp(last_output, io->out, sizeof(io->out));
 	memcpy(last_output, io->out, sizeof(io->out));
 	memset(io->out, 0, sizeof(io->out));
 }

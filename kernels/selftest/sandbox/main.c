@@ -157,6 +157,7 @@ void run_case(void (*body)(int), int argument, const char *format, ...)
 		random_state = hash_bytes(case_name, strlen(case_name));
 		open_io();
 		body(argument);
+		report("outputs", "%d", output_changes);
 		report("notes", "{\"digest\": \"%llx\", \"changes\": %llu}", digest, changes);
 		exit(0);
 	}

@@ -52,7 +52,9 @@ static void context_fields(int index)
 	}
 	program = load_with_action(writes ? UNCLEAN : CLEAN);
 	for (int i = 0; i < 6; i++) {
-		randomize(&io->in[FREE_WORD], 8 * COUNT(fields));
+		/* Linux ignores a queue's number that is too large. */
+		for (int word = 0; word < COUNT(fields); word++)
+			io->in[FREE_WORD + word] = i % 2 ? random_word() : below(1000);
 		fire(program);
 	}
 }
