@@ -154,7 +154,7 @@ static void emit_query(int unused)
 
 static const struct {
 	const char *name;
-	void (*emit)(int);
+	void (*emit)(int argument);
 	int argument;
 } ring_uses[] = {
 	{ "reserve", emit_reserve, false },
@@ -165,7 +165,7 @@ static const struct {
 	{ "inner_ring", emit_inner_output },
 };
 
-static void ring(int index)
+static void use_ring(int index)
 {
 	map = must(create_map(BPF_MAP_TYPE_RINGBUF, 0, 0, PAGE, 0), "create a ring");
 	consumer = map_pages(map, 1, 0, PROT_READ | PROT_WRITE);
@@ -238,7 +238,7 @@ void buffer_cases(void)
 		int type = hook_types[i];
 
 		for (int use = 0; use < (type == XDP ? COUNT(ring_uses) : 2); use++)
-			run_hooked_case(ring, use, type, "ring", ring_uses[use].name);
+			run_hooked_case(use_ring, use, type, "ring", ring_uses[use].name);
 		run_hooked_case(perf, FROM_STACK, type, "perf", "from_stack");
 		if (!is_tracing(type))
 			run_hooked_case(perf, WITH_PACKET, type, "perf", "with_packet");

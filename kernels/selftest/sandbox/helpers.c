@@ -100,8 +100,8 @@ static void prepare_kernel_string(void)
 	((char *)&io->in[CONTENTS + 8])[below(BUFFER_BYTES)] = '\0';
 }
 
-#define CALL(name, type)	#name, BPF_FUNC_##name, type
-#define CALL_AS(name, as, type)	#name "/" as, BPF_FUNC_##name, type
+#define CALL(what, by)		.name = #what, .id = BPF_FUNC_##what, .type = (by)
+#define CALL_AS(what, as, by)	.name = #what "/" as, .id = BPF_FUNC_##what, .type = (by)
 #define OFFSET			BETWEEN(0, 110)
 #define WORDS			MASKED(BUFFER_BYTES - 4, 0)
 #define FIB_ARGUMENTS		{ CONTEXT, BUFFER(0), FIXED(sizeof(struct bpf_fib_lookup)), BETWEEN(0, 3) }

@@ -342,7 +342,7 @@ static void table_rules(int unused)
 /* Taking a probe away is slow, so of the tracing types only raw tracepoints get most cases. */
 static const struct {
 	const char *name;
-	void (*body)(int);
+	void (*body)(int argument);
 	int argument, types;
 } cases[] = {
 	{ "chain", chain, 0, EVERY_TYPE },

@@ -4,7 +4,7 @@
 
 #include "hooks.h"
 
-#define FIELD(name)	#name, SKB(name), sizeof(((struct __sk_buff *)0)->name)
+#define FIELD(f)	.name = #f, .offset = SKB(f), .bytes = sizeof(((struct __sk_buff *)0)->f)
 #define RUNS		30
 
 static const struct field {
