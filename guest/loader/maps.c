@@ -73,8 +73,7 @@ static void fill_map(const struct bpf_map *map)
 
 	if (!file)
 		return;
-	if (find_unmade(map))
-		report_refusal("loader", find_unmade(map)->error, find_unmade(map)->reason);
+	refuse_if_unmade(map);
 	memcpy(&sizes, file, sizeof(sizes));
 	if (sizes.key != bpf_map__key_size(map) || sizes.value != bpf_map__value_size(map))
 		die("map %s has keys of %u bytes and values of %u, but the reference gives %u and %u",

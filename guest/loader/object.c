@@ -260,6 +260,6 @@ struct bpf_object *load_or_refuse(const char *folder, const char *names)
 		exit_refused();
 	}
 	fill_maps(object, folder);
-	set_tail_calls(object, folder);
+	fill_slots(object, folder);
 	return object;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "report.h"
 #include "util.h"
 
 static struct bpf_object *watched;
@@ -45,13 +46,11 @@ const struct unmade *latest_unmade(void)
 	return list;
 }
 
-const struct unmade *find_unmade(const struct bpf_map *map)
+void refuse_if_unmade(const struct bpf_map *map)
 {
-	const struct unmade *each = list;
-
-	while (each && each->map != map)
-		each = each->next;
-	return each;
+	for (const struct unmade *each = list; each; each = each->next)
+		if (each->map == map)
+			report_refusal("loader", each->error, each->reason);
 }
 
 const struct unmade *find_unmade_in(const struct bpf_insn *code, size_t count)

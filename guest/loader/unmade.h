@@ -17,9 +17,10 @@ struct unmade {
 /* Before the object is loaded. With NULL, this only forgets the last one's. */
 void watch_maps(struct bpf_object *object);
 
-/* The rest are about that object, and give NULL if there is none. */
+/* The rest are about that object. This one is for a map that is to get entries. */
+void refuse_if_unmade(const struct bpf_map *map);
+/* These give NULL if there is none. */
 const struct unmade *latest_unmade(void);
-const struct unmade *find_unmade(const struct bpf_map *map);
 /* For code that libbpf has relocated. */
 const struct unmade *find_unmade_in(const struct bpf_insn *code, size_t count);
 

@@ -184,8 +184,9 @@ class Finder:
             raise BadInput(
                 f"every program of {name} is in a program array; name one with --program"
             )
+        loaded = (*attached, *filled.callees)
         content, callees, lookups = loadable(
-            parsed, (*attached, *filled.callees), self.isa, self.kernel_source
+            parsed, loaded, self.isa, self.kernel_source, inner_maps=filled.inner_maps
         )
         samples = any(parsed.sections[p].partition("/")[0] == "perf_event" for p in attached)
         return Part(

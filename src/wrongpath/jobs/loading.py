@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wrongpath.catalogue.workloads import Capability
 from wrongpath.formats.cpio import Member
 from wrongpath.formats.elf import BpfObject
+from wrongpath.formats.objects.inner_maps import InnerMap, with_inner_maps
 from wrongpath.kernel.build import build_kernel
 from wrongpath.toolchain import origins
 
@@ -47,12 +48,13 @@ def loadable(
     kernel_source: str | Path | None,
     *,
     with_callees: bool = True,
+    inner_maps: Sequence[InnerMap] = (),
 ) -> Loadable:
     """This builds the kernel, if the object reads its configuration."""
     excerpt = parsed.excerpt(programs, with_callees=with_callees)
-    content = parsed.content
-    if excerpt.content != content:
-        origins.note(content := excerpt.content, origins.of([parsed.content]))
+    content = with_inner_maps(parsed.path, excerpt.content, inner_maps)
+    if content != parsed.content:
+        origins.note(content, origins.of([parsed.content]))
     release, config = "", b""
     if excerpt.reads_config:
         kernel = build_kernel(isa, source=kernel_source)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from wrongpath.catalogue.maps import Contents
 from wrongpath.catalogue.workloads import Workload, read_object
 from wrongpath.formats import pcap
 from wrongpath.formats.elf import BpfObject
@@ -72,6 +73,8 @@ def build_program(
     kernel_source: str | Path | None,
 ) -> Built:
     """The first of these programs, of whatever type. The others are loaded beside it."""
-    wished = workload.bare.contents.callees if workload.bare else ()
-    content, callees, lookups = loadable(parsed, [*programs, *wished], isa, kernel_source)
-    return Built(content, programs[0], callees=callees + wished, lookups=lookups)
+    wished = workload.bare.contents if workload.bare else Contents()
+    content, callees, lookups = loadable(
+        parsed, [*programs, *wished.callees], isa, kernel_source, inner_maps=wished.inner_maps
+    )
+    return Built(content, programs[0], callees=callees + wished.callees, lookups=lookups)

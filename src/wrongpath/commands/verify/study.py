@@ -109,7 +109,7 @@ def _candidates(source: Source, plan: Plan, options: Options) -> Iterator[Candid
     if options.program is not None and options.program not in sections:
         with about("program"):
             raise unknown(f"program of {source.name}", options.program, sections)
-    notes = (*filled.notes, *([_UNFILLED] if filled.callees or any(filled.maps.values()) else []))
+    notes = (*filled.notes, *([_UNFILLED] if filled.has_entries else []))
     # Most programs of an object get the same bytes, which need to be held only once.
     distinct: dict[bytes, bytes] = {}
     for name in sections if options.program is None else [options.program]:

@@ -118,6 +118,15 @@ class Definitions:
         definition.slots[slot] = program
         definition.is_changed = True
 
+    def add_inner(self, outer: Definition, name: str) -> Definition:
+        """A new map with the inner definition of this map of maps."""
+        table = self._table
+        ((pointer, _, _),) = table.plain(outer.members[SLOTS]).triples()
+        members = table.plain(table.plain(pointer).size_or_type).triples()
+        types = {table.string(name_at): typed for name_at, typed, _ in members}
+        self.maps.append(Definition(self._editor.add_variable(name), types, is_changed=True))
+        return self.maps[-1]
+
     @functools.cached_property
     def _byte(self) -> int:
         return self._table.add(Kind.INT, "unsigned char", 1, [8])

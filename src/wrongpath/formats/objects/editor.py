@@ -91,6 +91,14 @@ class Editor:
             for offset, _, symbol in _RELOCATION.iter_unpack(self.data(number))
         }
 
+    def add_variable(self, name: str) -> Symbol:
+        """A global one, which the caller is to place."""
+        strings = self.sections[self._table].link
+        entry = _SYMBOL.pack(self._add_string(strings, name), 0, 0, 0, 0, 0)
+        self._fill(self._table, self.data(self._table) + entry)
+        self.symbols.append(Symbol(len(self.symbols), name, GLOBAL, VARIABLE, 0, 0, 0))
+        return self.symbols[-1]
+
     def set_pointers(self, section: int, pointers: Iterable[tuple[int, Symbol]]) -> None:
         """These offsets and symbols become all the relocations of a section of data."""
         data = b"".join(_RELOCATION.pack(at, _ADDRESS_64, each.number) for at, each in pointers)
@@ -108,9 +116,12 @@ class Editor:
         return section
 
     def rename(self, section: int, name: str) -> None:
-        names = self.data(self._names)
-        self._fill(self._names, names + name.encode() + b"\0")
-        self.sections[section].name_at = len(names)
+        self.sections[section].name_at = self._add_string(self._names, name)
+
+    def _add_string(self, section: int, text: str) -> int:
+        strings = self.data(section)
+        self._fill(section, strings + text.encode() + b"\0")
+        return len(strings)
 
     def _fill(self, section: int, data: bytes) -> None:
         header = self.sections[section]
