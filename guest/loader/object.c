@@ -12,6 +12,7 @@
 #include "report.h"
 #include "sections.h"
 #include "settings.h"
+#include "sizes.h"
 #include "unmade.h"
 #include "util.h"
 
@@ -77,12 +78,13 @@ static unsigned int default_entries(const struct bpf_map *map)
 /* Tools leave some sizes out of the file, and set them before they load it. */
 static void give_size(struct bpf_map *map)
 {
-	unsigned int entries = bpf_map__max_entries(map) ? 0 : default_entries(map);
+	bool has_size = entries_of(bpf_map__name(map), bpf_map__max_entries(map));
+	unsigned int entries = has_size ? 0 : default_entries(map);
 	bool depth = bpf_map__type(map) == BPF_MAP_TYPE_STACK_TRACE && !bpf_map__value_size(map);
 	size_t used = strlen(unsized);
 
 	if (entries)
-		MUST(bpf_map__set_max_entries(map, entries));
+		set_entries(map, entries);
 	if (depth)
 		MUST(bpf_map__set_value_size(map, DEFAULT_STACK_BYTES));
 	if (entries || depth)
@@ -106,6 +108,7 @@ struct bpf_object *open_object(const char *folder)
 
 	warnings[0] = unsized[0] = 0;
 	watch_maps(NULL);
+	forget_sizes();
 	libbpf_set_print(keep_warning);
 	/* This kernel does not charge BPF against the limit, and we could not raise it. */
 	libbpf_set_memlock_rlim(0);

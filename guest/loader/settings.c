@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sizes.h"
 #include "unmade.h"
 #include "util.h"
 
@@ -47,7 +48,7 @@ static void for_each(struct bpf_object *object, const char *folder, const char *
 
 static void set_size(struct bpf_object *, struct bpf_map *map, uint32_t entries, const char *)
 {
-	MUST(bpf_map__set_max_entries(map, entries));
+	set_entries(map, entries);
 }
 
 static void decode(unsigned char *data, const char *hex)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "report.h"
+#include "sizes.h"
 #include "util.h"
 
 static struct bpf_object *watched;
@@ -92,8 +93,9 @@ static int create_stand_in(struct bpf_map *map, const char *name)
 
 /* The linker sends libbpf's calls here. */
 int __wrap_bpf_map_create(enum bpf_map_type type, const char *name, __u32 key_bytes,
-			  __u32 value_bytes, __u32 entries, const struct bpf_map_create_opts *options)
+			  __u32 value_bytes, __u32 given, const struct bpf_map_create_opts *options)
 {
+	uint32_t entries = entries_of(name, given);
 	int fd = __real_bpf_map_create(type, name, key_bytes, value_bytes, entries, options);
 	/* With EPERM, the job is run again with more capabilities. */
 	struct bpf_map *map = fd < 0 && fd != -EPERM ? find_owner(name) : NULL;
