@@ -20,6 +20,8 @@ from wrongpath.support.errors import BadInput, unknown
 
 RECORDS_FILE = "records.json"
 RUNS_FOLDER = "runs"
+SIMPOINTS_FOLDER = "simpoints"
+TRACES_FOLDER = "traces"
 WRITTEN_FOLDER = "files"
 """It has a folder for each run whose program wrote files."""
 MAX_UNPACKED_BYTES = 4 << 30

@@ -12,6 +12,8 @@ from wrongpath.support import files, progress
 from wrongpath.support.errors import BadInput
 from wrongpath.support.ledger import Ledger
 
+LEDGER = "report"
+
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
@@ -40,7 +42,7 @@ def write(
         contents[f"{chart.name}.png"] = chart.png
         contents[f"{chart.name}.pdf"] = chart.pdf
         contents[f"{chart.name}.svg"] = chart.svg
-    ledger = Ledger(folder, "report", lambda: recognise.files_in(folder, contents, views))
+    ledger = Ledger(folder, LEDGER, lambda: recognise.files_in(folder, contents, views))
     names = {name: _free_name(ledger, name, content) for name, content in contents.items()}
     html = page.render(sections, views, charts, compared, names).encode()
     page_name = _free_name(ledger, page.FILE, html)

@@ -27,6 +27,11 @@ class Ledger:
         except (OSError, ValueError, TypeError):
             self._own = {name: _stored(folder / name) for name in recognise()}
 
+    @property
+    def paths(self) -> list[Path]:
+        """The lab's files, and the ledger itself."""
+        return [self._path, *(self._folder / name for name in self._own)]
+
     def may_write(self, name: str, content: bytes | None = None) -> bool:
         """Whether nothing of the user's is lost by it."""
         path = self._folder / name

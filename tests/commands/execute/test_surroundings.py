@@ -3,6 +3,7 @@
 import hashlib
 import json
 import lzma
+import os
 import platform
 import random
 import shutil
@@ -12,7 +13,6 @@ import pytest
 
 from wrongpath import api
 from wrongpath.commands.execute import job, study
-from wrongpath.support.paths import data_dir
 from wrongpath.toolchain import build, debian
 
 pytestmark = pytest.mark.guest
@@ -65,14 +65,9 @@ def test_inputs_go_in_and_only_what_is_written_comes_back(run, engine, machine, 
     assert (tmp_path / "data/mapped").read_text() == "1\n"
 
 
-@pytest.mark.parametrize(
-    ("step", "option", "output"),
-    [("shmget", "SYSVIPC", "shared\n"), ("inotify", "INOTIFY_USER", "seen\n")],
-)
-def test_the_kernel_serves(run, step, option, output):
-    if f"CONFIG_{option}=y" not in (data_dir("kernels") / "configs/base.config").read_text():
-        pytest.skip(f"the kernel is built without CONFIG_{option}")
-    assert run(step)["stdout"] == output
+def test_the_kernel_has_shared_memory_and_inotify(run, machine, isa):
+    row = run("shmget", "inotify", isa=isa, experiment={"machine": machine})
+    assert row["stdout"] == "shared\nseen\n"
 
 
 def test_a_variable_makes_glibc_tag_its_heap(run):
@@ -90,6 +85,18 @@ def test_a_written_file_does_not_pass_for_records_or_for_the_next_input(run, tmp
     first, second = (run("save", "records.json", files={".": tmp_path}) for _ in range(2))
     assert first["run"] == second["run"]
     assert len(api.load(tmp_path / "out")) == 1
+
+
+def test_a_folder_that_is_also_that_of_the_results_brings_only_the_users_files(run, tmp_path):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/mine").write_text("mine\n")
+    os.mkfifo(tmp_path / "pipe")
+    steps, options = ("print", "runs/mine", "save", "answer"), {"files": {".": tmp_path}}
+    first = run(*steps, experiment={"out": tmp_path}, **options)
+    api.report(tmp_path, out=tmp_path)
+    second = run(*steps, experiment={"out": tmp_path}, **options)
+    assert (second["stdout"], second["hashes"]) == ("mine\n", first["hashes"])
+    assert any(note.startswith("left out: pipe,") for note in second["approximations"])
 
 
 def test_a_file_past_the_limit_is_named(run, monkeypatch):

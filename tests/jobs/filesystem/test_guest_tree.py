@@ -56,10 +56,15 @@ def test_only_compiled_python_keeps_its_time(data):
     assert {name: time for name, time in times.items() if time} == {"root/data/A.py": 1000}
 
 
-def test_what_is_no_file_is_named(data):
+def test_a_pipe_is_left_out_of_its_folder_and_refused_by_itself(data):
     os.mkfifo(data / "inner/pipe")
+    found = working_folder([data])
+    assert (list(found.files()), found.special) == (
+        ["/root/data/inner/file"],
+        ["/root/data/inner/pipe"],
+    )
     with pytest.raises(BadInput, match="inner/pipe is neither"):
-        working_folder([data])
+        working_folder([data / "inner/pipe"])
 
 
 @pytest.mark.parametrize(("limit", "cause"), [("MAX_BYTES", "limit"), ("MAX_ENTRIES", "4 files")])

@@ -49,7 +49,7 @@ class Surroundings:
     sysroot: Path | None = None
     system_files: Sequence[str] = ()
     without: Sequence[Path] = ()
-    """What a folder leaves out: that of --out, or each run would get the results of the last."""
+    """What a folder leaves out: the results in --out, or each run would get those of the last."""
 
 
 @dataclass(frozen=True)
@@ -96,15 +96,20 @@ def gather(isa: str, program: Path, files: Files, given: Surroundings) -> Inputs
             f"--file: links lead out of their folder at {listed(links_out, len(links_out))}; "
             "the guest, and any bundle, gets a copy of what they lead to"
         )
+    if special := sorted(tree.special):
+        notes.append(
+            f"left out: {listed(special, len(special))}, since a folder's pipes, sockets and "
+            "devices cannot go into the guest"
+        )
     if sysroot and not libraries.found and not given.system_files:
         notes.append("--sysroot: no effect, since the program is statically linked")
     return Inputs(tree, path, stdin_bytes, sorted(libraries.found), notes)
 
 
 def working_folder(files: Files, without: Sequence[Path] = ()) -> Tree:
-    tree = Tree()
+    tree, left_out = Tree(), frozenset(without)
     for name, path in files.items() if isinstance(files, Mapping) else map(_named, files):
-        add_working_file(tree, name, path, without)
+        add_working_file(tree, name, path, left_out)
         _note(path)
     return tree
 

@@ -1,13 +1,13 @@
 """`exec`: any Linux program in the guest."""
 
 import functools
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wrongpath.commands.execute import written
 from wrongpath.commands.execute.analysis import measure, text, with_output
+from wrongpath.commands.execute.earlier import results_in
 from wrongpath.commands.execute.inputs import Files, Surroundings, check_ram
 from wrongpath.commands.execute.job import check_exec, exec_job, read_exec
 from wrongpath.commands.execute.options import Options
@@ -94,7 +94,7 @@ def prepare(experiment: Experiment, options: Options) -> ExecStudy:
         stdin=_input(options.stdin),
         sysroot=None if options.sysroot is None else Path(options.sysroot),
         system_files=options.system_files,
-        without=[] if experiment.out is None else [Path(os.path.realpath(experiment.out))],
+        without=[] if experiment.out is None else results_in(Path(experiment.out)),
     )
     given = (program, options.arguments, options.files)
     inputs = check_exec(plan.isa, *given, surroundings)

@@ -22,6 +22,7 @@ from wrongpath.commands.simpoint.record import Simpoint
 from wrongpath.formats.simpoint import write_choices, write_vectors
 from wrongpath.lab import notes, stand_ins
 from wrongpath.lab.plan import BASELINE, Plan
+from wrongpath.lab.record_store import SIMPOINTS_FOLDER
 from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner
@@ -35,7 +36,6 @@ from wrongpath.model.record import ProgramMeasurement, Record
 from wrongpath.support import cache, progress
 from wrongpath.support.errors import BadInput, RunFailed, about, blaming
 
-FILES_FOLDER = "simpoints"
 _FIRST_LAYOUT = (
     "overhead: of one layout, with the margin of sampling alone; bench --sampled averages over "
     "layouts, and gives any second figure"
@@ -144,7 +144,7 @@ class SimpointStudy:
         selection, point = runner.estimate(trial.request).selection, trial.request.point
         key = cache.digest(runner.finished(trial.request).key, repr(selection.choices))
         workload = trial.subject.workload.replace("/", "-")  # A bundle may bring any name.
-        name = f"{FILES_FOLDER}/{workload}-{point.mitigation.name}-{key[:8]}"
+        name = f"{SIMPOINTS_FOLDER}/{workload}-{point.mitigation.name}-{key[:8]}"
         stem = Path(self.plan.experiment.out) / name
         stem.parent.mkdir(parents=True, exist_ok=True)
         bb, simpoints, weights = (Path(f"{stem}.{end}") for end in ("bb", "simpoints", "weights"))

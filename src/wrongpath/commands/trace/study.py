@@ -23,6 +23,7 @@ from wrongpath.lab import inspection, notes
 from wrongpath.lab.inspection import Look
 from wrongpath.lab.job_store import store_job
 from wrongpath.lab.plan import Plan, make_plan
+from wrongpath.lab.record_store import TRACES_FOLDER
 from wrongpath.lab.recorder import Recorder
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
@@ -91,8 +92,8 @@ class TraceStudy:
             name = re.sub(
                 r"[^\w.+-]", "-", f"{label(look.subject)}-{request.point.mitigation.name}"
             )
-            fields["konata"] = f"traces/{name}-{run.key[:8]}.kanata"
-            Path(out, "traces").mkdir(parents=True, exist_ok=True)
+            fields["konata"] = f"{TRACES_FOLDER}/{name}-{run.key[:8]}.kanata"
+            Path(out, TRACES_FOLDER).mkdir(parents=True, exist_ok=True)
             files.write_atomically(
                 Path(out, fields["konata"]), konata.log(pipeline, listing).encode()
             )

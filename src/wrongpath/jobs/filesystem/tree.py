@@ -38,6 +38,8 @@ class Tree:
         self._bytes = 0
         self.links_out: list[str] = []
         """The paths of the links that became copies, since they lead out of their folder."""
+        self.special: list[str] = []
+        """Those of the pipes, sockets and devices in folders, which were left out."""
 
     def __contains__(self, path: str) -> bool:
         return path in self._entries
@@ -116,8 +118,10 @@ class Tree:
                 elif entry.is_dir():
                     self._add(to, _FOLDER)
                     left.append((to, real))
-                else:
+                elif entry.is_file():
                     self.add_file(to, Path(entry.path))
+                else:
+                    self.special.append(to)
 
     def _through_link(
         self, path: str, root: Sysroot, link: str, tops: dict[str, str], follow: bool
