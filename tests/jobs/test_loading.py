@@ -73,7 +73,8 @@ def test_an_extern_that_is_missing_fails_only_the_programs_that_use_it():
         assert rows[program]["status"] == "not-loaded"
         assert f"'{cause}'" in rows[program]["error"]
     assert [name for name, row in rows.items() if "CAP_SYSLOG" in row["capabilities"]] == [
-        "address"
+        "address",
+        "variable",
     ]
     assert "CONFIG_DEMANDED" in bench(EXTERNS, "bad_callee")["error"]
 
@@ -83,8 +84,9 @@ def test_externs_have_the_running_kernels_values(machine, isa):
     hz = int(re.search(r"^CONFIG_HZ=(\d+)", kernel.config.read_text(), re.M)[1])
     assert bench(EXTERNS, "options", machine)["retval"] == 6 << 24 | 12 << 16 | hz << 2 | 2
     symbols = tools.run(["nm", "--no-sort", kernel.vmlinux])
-    address = int(re.search(r"^(\w+) T vfs_read$", symbols, re.M)[1], 16)
-    assert bench(EXTERNS, "address", machine)["retval"] == address % (1 << 32)
+    for program, symbol in (("address", "T vfs_read"), ("variable", "D init_task")):
+        address = int(re.search(rf"^(\w+) {symbol}$", symbols, re.M)[1], 16)
+        assert bench(EXTERNS, program, machine)["retval"] == address % (1 << 32)
 
 
 def test_a_map_that_cannot_be_made_fails_only_the_programs_that_use_it():

@@ -7,6 +7,7 @@ extern _Bool CONFIG_UNHEARD __kconfig __weak;
 extern int CONFIG_DEMANDED __kconfig;
 extern unsigned int LINUX_KERNEL_VERSION __kconfig;
 extern const void vfs_read __ksym;
+extern const void init_task __ksym;
 extern void bpf_rcu_read_lock(void) __ksym;
 extern void bpf_rcu_read_unlock(void) __ksym;
 extern int unheard(void) __ksym;
@@ -20,6 +21,11 @@ SEC("tc") int options(struct __sk_buff *skb)
 SEC("tc") int address(struct __sk_buff *skb)
 {
 	return (long)&vfs_read;
+}
+
+SEC("tc") int variable(struct __sk_buff *skb)
+{
+	return (long)&init_task;
 }
 
 SEC("tc") int function(struct __sk_buff *skb)
