@@ -20,7 +20,7 @@ ROOT = data_root()
 RESULTS = ROOT / "results"
 WINDOWS = RESULTS / "builtin/armv85/windows"
 # Planning these compiles or packs a great deal.
-SLOW_TO_PLAN = ("corpus", "answers", "servers-berrify", "hive-library")
+SLOW_TO_PLAN = ("corpus", "shares", "answers", "servers-berrify", "hive-library")
 slow = pytest.mark.opt_in("WRONGPATH_TEST_SLOW")
 ONE_WINDOW = """
 [[window]]
