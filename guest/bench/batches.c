@@ -125,7 +125,7 @@ static void add_results(struct wrongpath_run *all, const struct wrongpath_run *p
 	all->packets_digest = all->packets_digest * FNV_PRIME + part->packets_digest;
 }
 
-void drive_in_batches(struct wrongpath_run *run, void (*after_batch)(void *), void *argument)
+void drive_in_batches(struct wrongpath_run *run)
 {
 	bool switches = run->flags & WRONGPATH_RUN_SWITCH_CORE;
 	struct wrongpath_run part;
@@ -145,7 +145,6 @@ void drive_in_batches(struct wrongpath_run *run, void (*after_batch)(void *), vo
 		part = part_of(run, run->warmup_runs + done, runs);
 		MUST(ioctl(LAB_FD, WRONGPATH_RUN, &part));
 		add_results(run, &part);
-		after_batch(argument);
 	}
 	if (switches)
 		sim_switch_core();

@@ -20,7 +20,7 @@ unsigned int next_batch(unsigned int left);
 /* False if an untimed copy has crowded a buffer. It may then have been denied some of its runs. */
 bool end_batches(void);
 
-/* WRONGPATH_RUN in batches. @after_batch follows each of the measured ones. */
-void drive_in_batches(struct wrongpath_run *run, void (*after_batch)(void *), void *argument);
+/* WRONGPATH_RUN in batches. */
+void drive_in_batches(struct wrongpath_run *run);
 
 #endif

@@ -31,7 +31,7 @@ enum { REGION = 1, EMPTY_REGION = REGION + 1 };
 
 #define LENGTHS_FILE "/job/lengths"
 
-enum kind { SOCKET, XDP, TC, CLASSIC, SECCOMP, KPROBE };
+enum kind { SOCKET, XDP, TC, CLASSIC, SECCOMP, KPROBE, TRACEPOINT };
 
 struct job {
 	enum kind kind;
@@ -57,7 +57,7 @@ static enum kind parse_kind(const char *word)
 {
 	static const char *const names[] = {
 		[SOCKET] = "socket", [XDP] = "xdp", [CLASSIC] = "classic", [SECCOMP] = "seccomp",
-		[KPROBE] = "kprobe", [TC] = "tc",
+		[KPROBE] = "kprobe", [TC] = "tc", [TRACEPOINT] = "tracepoint",
 	};
 
 	for (unsigned int kind = 0; kind < ARRAY_SIZE(names); kind++)
@@ -220,21 +220,19 @@ static unsigned int instructions_run(const struct job *job, const struct copy *c
 	return instructions;
 }
 
-struct progress {
-	const struct job *job;
-	const struct copy *copy;
-	struct outcome *outcome;
-};
-
-/* Each request clears a counting copy's coverage, so that of the best batch has to stand for all. */
-static void note_coverage(void *argument)
+static void ask_for_cold(const struct job *job, const struct copy *copy, struct wrongpath_run *run)
 {
-	const struct progress *progress = argument;
-	struct outcome *outcome = progress->outcome;
+	/* The list has more letters than programs. */
+	int32_t *fds = allocate((strlen(job->all) + 1) * sizeof(*fds));
+	struct bpf_program *other;
 
-	if (!outcome->run.region)
-		outcome->instructions_run = MAX(outcome->instructions_run,
-						instructions_run(progress->job, progress->copy));
+	run->flags |= WRONGPATH_RUN_COLD;
+	run->evict_bytes = job->evict_bytes;
+	run->callee_fds = (uintptr_t)fds;
+	if (copy->object)
+		bpf_object__for_each_program(other, copy->object)
+			if (is_measured_too(job, copy, other))
+				fds[run->callee_count++] = bpf_program__fd(other);
 }
 
 /* A region of 0 stays on the fast core. */
@@ -263,11 +261,11 @@ static struct outcome run_copy(const struct job *job, const struct copy *copy, u
 		run->before_fd = bpf_program__fd(copy->partner);
 	if (region) {
 		run->flags |= WRONGPATH_RUN_SWITCH_CORE;
-		run->flags |= strcmp(job->mode, "cold") ? 0 : WRONGPATH_RUN_COLD;
-		run->evict_bytes = job->evict_bytes;
+		if (!strcmp(job->mode, "cold"))
+			ask_for_cold(job, copy, run);
 	}
 	if (batch_runs())
-		drive_in_batches(run, note_coverage, &(struct progress){ job, copy, &outcome });
+		drive_in_batches(run);
 	else
 		MUST(ioctl(LAB_FD, WRONGPATH_RUN, run));
 	return outcome;
@@ -312,7 +310,7 @@ static struct outcome run_counting_copy(const struct job *job)
 	struct copy copy;
 	struct outcome outcome = find_batches(job, &copy);
 
-	outcome.instructions_run = MAX(outcome.instructions_run, instructions_run(job, &copy));
+	outcome.instructions_run = instructions_run(job, &copy);
 	if (is_attached(job)) {
 		/* Runs leave their mark on the maps, so the driver's get a third copy. */
 		copy = load_counting_copy(job);

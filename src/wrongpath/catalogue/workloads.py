@@ -19,7 +19,7 @@ from wrongpath.support.paths import data_dir
 
 MANIFEST = "workload.toml"
 
-Kind = Literal["socket", "xdp", "tc", "classic", "seccomp", "kprobe"]
+Kind = Literal["socket", "xdp", "tc", "classic", "seccomp", "kprobe", "tracepoint"]
 PacketSocket = Literal["arriving", "both-ways"]
 Capability = Literal[
     "CAP_DAC_OVERRIDE",
@@ -38,6 +38,9 @@ PRIVILEGED: tuple[Capability, ...] = (
 """All that loading a program can take."""
 OF_DEVICES = ("xdp", "tc")
 """The kinds that a device runs. They may change their frames."""
+PROBES = ("kprobe", "tracepoint")
+"""The kinds that get no packet."""
+_WITHOUT_CALLS = (*OF_DEVICES, "tracepoint")
 BOTH = "both"
 """The case of an entry and a return probe together."""
 
@@ -141,6 +144,8 @@ class Workload:
         if self.kind in OF_DEVICES and mode == "syscall":
             what = self.kind.upper()
             return f"{self.label} has no --mode syscall: a device runs {what}, not a call"
+        if self.kind == "tracepoint" and mode == "syscall":
+            return f"{self.label} has no --mode syscall: attach a tracepoint's program to a server"
         if self.bare and self.bare.frames and mode == "syscall":
             return "--packets has no --mode syscall, in which the guest makes the packets itself"
         if self.case is not None and self.case not in self.cases_in(mode):
@@ -195,7 +200,7 @@ def _load(path: Path) -> Workload:
     if fault := _fault(manifest):
         raise BadInput(f"{path}: {fault}")
     source = manifests.beside(path, manifest.source)
-    if manifest.kind in ("socket", "xdp", "tc", "kprobe") and source.suffix != ".c":
+    if manifest.kind not in ("classic", "seccomp") and source.suffix != ".c":
         read_object(source)
     return Workload(
         manifest.name,
@@ -224,7 +229,7 @@ def _fault(manifest: _Manifest) -> str | None:
         return "a seccomp workload has no reference: its policy names the call"
     if manifest.cases and not manifest.reference:
         return "cases need a reference"
-    if manifest.syscall_cases and (not manifest.cases or manifest.kind in OF_DEVICES):
+    if manifest.syscall_cases and (not manifest.cases or manifest.kind in _WITHOUT_CALLS):
         return "syscall_cases need cases, and a kind that has a syscall mode"
     if any(len(set(names)) < len(names) for names in (manifest.cases, manifest.syscall_cases)):
         return "two cases have the same name"

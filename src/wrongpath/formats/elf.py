@@ -19,14 +19,15 @@ from wrongpath.formats.objects.excerpt import Excerpt, References
 from wrongpath.support.errors import BadInput, unknown
 
 _MACHINES = {"arm64": "EM_AARCH64", "x86_64": "EM_X86_64"}
-Kind = Literal["socket", "xdp", "tc", "kprobe"]
+Kind = Literal["socket", "xdp", "tc", "kprobe", "tracepoint"]
 _KINDS: dict[Kind, str] = {
     "socket": r"socket.*",
     "xdp": r"xdp(?!\.frags|[/_]devmap|[/_]cpumap).*",
     "tc": r"tc|tcx?/.*|netkit/.*|classifier.*|action",
     "kprobe": r"k(ret)?probe(/.+)?",
+    "tracepoint": r"(raw_)?(tracepoint|tp)(/.+)?",
 }
-RUNNABLE = 'SEC("socket"), SEC("xdp"), SEC("tc"), SEC("kprobe/...") and SEC("kretprobe/...")'
+RUNNABLE = "socket filters and programs for XDP, TC, kprobes and tracepoints"
 _HEADER_BYTES = 64
 _BPF_HEADER = re.compile(rb"\x7fELF\x02\x01\x01.{9}\x01\x00\xf7\x00.{44}", re.S)
 _BIG_ENDIAN = 2

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wrongpath.catalogue.maps import Wishes, read_wishes, resolve
-from wrongpath.catalogue.workloads import Bare, Workload, bare_workload
+from wrongpath.catalogue.workloads import PROBES, Bare, Workload, bare_workload
 from wrongpath.formats.capture.frames import read_capture
 from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.objects import open_file
@@ -50,5 +50,5 @@ def check_used(inputs: Inputs, workload: Workload) -> None:
         raise BadInput(
             f"{inputs.input_flags[0]} is for object and C files; {workload.name} has its own inputs"
         )
-    if inputs.packets is not None and workload.kind == "kprobe":
+    if inputs.packets is not None and workload.kind in PROBES:
         raise BadInput(f"{workload.label} is a probe, which takes no --packets")

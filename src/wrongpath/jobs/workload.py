@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wrongpath.catalogue.maps import Contents
-from wrongpath.catalogue.workloads import OF_DEVICES, PRIVILEGED, Capability, Workload
+from wrongpath.catalogue.workloads import OF_DEVICES, PRIVILEGED, PROBES, Capability, Workload
 from wrongpath.formats.cpio import Member
 from wrongpath.guest.case import Case
 from wrongpath.jobs import packing, seccomp
@@ -16,7 +16,7 @@ _LEAST_FIRST: Mapping[str, Sequence[Sequence[Capability]]] = {
     "socket": ((), ("CAP_BPF",), PRIVILEGED),
     "xdp": _FOR_DEVICES,
     "tc": _FOR_DEVICES,
-    "kprobe": (("CAP_BPF", "CAP_PERFMON"), PRIVILEGED),
+    **dict.fromkeys(PROBES, (("CAP_BPF", "CAP_PERFMON"), PRIVILEGED)),
 }
 
 

@@ -96,6 +96,23 @@ def test_draining_loses_no_record_and_is_not_counted(tmp_path, section, mode):
     assert 0.5 < small["cycles_per_run"] / large["cycles_per_run"] < 1.1
 
 
+@pytest.mark.parametrize(
+    ("section", "mode"), [("socket", "warm"), ("socket", "syscall"), ("kprobe/vfs_read", "syscall")]
+)
+def test_coverage_adds_up_over_the_batches_and_leaves_out_the_warm_up(tmp_path, section, mode):
+    """The warm-up, the first batch and the last each have a branch of their own."""
+    file, warm_up = counter(tmp_path, section=section), {"warm": 32, "syscall": 16}[mode]
+    branches = "".join(
+        f'if (written == {run}) asm volatile(".rept {length}\\n r0 = 0\\n .endr" ::: "r0");'
+        for run, length in ((warm_up, 7), (warm_up + 1, 20), (warm_up + 100, 40))
+    )
+    file.write_text(file.read_text().replace("return 1;", f"{branches} return 1;"))
+    fewer, enough = (bench(file, "none", mode=mode, runs=runs) for runs in (99, 100))
+    assert enough["batch_runs"] == 32
+    assert enough["instructions_run"] - fewer["instructions_run"] in range(40, 44)
+    assert enough["bpf_instructions"] - enough["instructions_run"] in range(7, 14)
+
+
 @pytest.mark.parametrize(("record", "mode", "batch"), [(3000, "warm", 1), (200, "cold", 8)])
 def test_a_ring_may_hold_less_than_the_warm_up(tmp_path, record, mode, batch):
     row = bench(counter(tmp_path, record=record), "none", mode=mode, runs=2)

@@ -40,6 +40,7 @@ def test_a_file_alone_runs_each_program_that_can(machine, fenced):
     assert {case: (row["status"], row["retval"]) for case, row in rows.items()} == {
         "caller": ("ok", XDP_PASS),
         "calls": ("ok", 1),
+        "lookup": ("ok", 0),
     }
     total = (32 + 128) * 3 * len(datagram(bytes(4), 1, bytes(32)))
     assert digests(rows["calls"])["object.bss"] == map_digest({bytes(4): struct.pack("<Q", total)})
@@ -132,7 +133,7 @@ def test_the_checksum_is_sctps():
     [
         ("hash", {"maps": RULES}, "--maps is for object and C files"),
         (FEATURES, {"program": "caler"}, "did you mean 'caller'"),
-        (FEATURES, {"program": "lookup"}, "in section 'tracepoint/sched/sched_switch'"),
+        (FEATURES.with_name("hooks.c"), {"program": "ops"}, "in section 'sockops'"),
         (FEATURES, {"mode": "syscall"}, "a device runs XDP"),
         (FEATURES, {"packets": "absent.pcap"}, "does not exist"),
         (FEATURES, {"maps": RULES}, "unknown map 'rules'"),

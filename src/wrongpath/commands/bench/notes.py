@@ -18,6 +18,11 @@ def bench(plan: Plan, mode: str, kind: str = "socket") -> list[str]:
             "probe: the breakpoint or jump that leads to the program is not counted, and the "
             "probed function's arguments are 0; --mode syscall has a real probe"
         )
+    if kind == "tracepoint":
+        notes.append(
+            "probe: the tracepoint that leads to the program is not counted, and all its fields "
+            "are 0; a server with --attach has the real one"
+        )
     if plan.patches and plan.engine.timed:
         notes.append(
             "--kernel-patch: it also shifts the kernel's other code, which every layout leaves "

@@ -277,7 +277,8 @@ struct wrongpath_code_request {
  * - kprobe: nothing. The program gets a struct pt_regs in which the arguments are 0.
  *   The runs come in regions of up to WRONGPATH_PROBED_THREADS. In each, they seem to
  *   be those of the threads of WRONGPATH_PROBED_PROCESS, whose ids follow its own. The
- *   same threads run @before_fd before the region and @after_fd after it, uncounted.
+ *   same threads run @before_fd before the region and @after_fd after it, uncounted;
+ * - tracepoint, raw or not: nothing. The runs are as for a kprobe, on a context of zeros.
  *
  * Other program types fail with EOPNOTSUPP.
  *
@@ -314,6 +315,8 @@ struct wrongpath_run {
 	__s32 after_fd;			/* in: likewise */
 	__u64 earlier_path;		/* in: the hash from which the measured runs' path goes on */
 	__u64 packet_lengths;		/* in: user pointer to a __u16 for each frame, or 0 */
+	__u64 callee_fds;		/* in: user pointer; programs that a cold run flushes too */
+	__u64 callee_count;		/* in: of those, each a __s32 */
 };
 
 /* HIVE's basic operations. */

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 subdir-ccflags-y += -I$(src) -I$(src)/$(ARCH)
 
-obj-y += barrier.o deliver.o driver.o host.o memory.o time_split.o
+obj-y += barrier.o cold.o deliver.o driver.o host.o memory.o time_split.o
 obj-y += hook_filters.o hook_kprobe.o hook_skb.o hook_xdp.o packets.o
 obj-y += planted.o policy.o program.o record.o rewrite.o run.o sandbox.o secret.o
 obj-y += blocks.o helpers.o percpu_array.o

@@ -29,6 +29,12 @@ struct lab_hook {
 	void (*collect)(struct bench *bench, u32 runs);
 };
 
+struct lab_cold {
+	u8 *evict;
+	struct bpf_prog **callees;
+	u32 callee_count;
+};
+
 struct bench {
 	const struct bpf_prog *prog;
 	void *input;
@@ -38,7 +44,7 @@ struct bench {
 	void (*leave)(bool synchronize);	/* the sandbox's, if it is to follow each run */
 	const struct lab_hook *hook;
 	struct wrongpath_run *run;
-	u8 *evict;
+	struct lab_cold cold;
 	int err;
 };
 
@@ -70,10 +76,17 @@ static __always_inline void lab_loop(struct bench *bench, u32 runs, u32 (*hook)(
 }
 
 extern const struct lab_hook lab_socket_hook, lab_capture_hook, lab_seccomp_hook;
-extern const struct lab_hook lab_tc_hook, lab_xdp_hook, lab_kprobe_hook;
+extern const struct lab_hook lab_tc_hook, lab_xdp_hook, lab_kprobe_hook, lab_tracepoint_hook;
 
 bool lab_is_plain_kprobe(const struct bpf_prog *prog);
 void lab_flush_skb(const struct sk_buff *skb);
+
+/* cold.c */
+
+/* It is to be closed even after an error. */
+int lab_open_cold(struct bench *bench);
+void lab_close_cold(struct bench *bench);
+void lab_make_cold(const struct bench *bench);
 
 /* packets.c */
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The hook of programs on kprobes, and the threads that seem to hit the probe. */
+/* The hooks of programs on kprobes and tracepoints, and the threads that seem to hit them. */
 #include <linux/perf_event.h>
 #include <linux/sched.h>
+#include <linux/trace_events.h>
+#include <linux/wrongpath_sandbox.h>
 
 #include "hook.h"
 
@@ -9,6 +11,7 @@ struct probe {
 	struct bpf_prog *before;
 	struct bpf_prog *after;
 	struct pt_regs *regs;
+	void **record;		/* a tracepoint's context */
 };
 
 /* Other kinds of probe share the type, but their helpers expect another run context. */
@@ -39,6 +42,7 @@ static void close_probe(struct bench *bench)
 		bpf_prog_put(probe->before);
 	if (probe->after)
 		bpf_prog_put(probe->after);
+	kfree(probe->record);
 	kfree(probe);
 }
 
@@ -58,7 +62,7 @@ static int open_probe(struct bench *bench)
 }
 
 /* What trace_call_bpf() does to run one program, but that keeps only a bit of the result. */
-static __always_inline u32 run_probe(const struct bpf_prog *prog, struct pt_regs *regs)
+static __always_inline u32 run_probe(const struct bpf_prog *prog, void *input)
 {
 	struct bpf_trace_run_ctx context = {};
 	struct bpf_run_ctx *outer;
@@ -67,7 +71,7 @@ static __always_inline u32 run_probe(const struct bpf_prog *prog, struct pt_regs
 	__this_cpu_inc(bpf_prog_active);
 	migrate_disable();
 	outer = bpf_set_run_ctx(&context.run_ctx);
-	retval = bpf_prog_run(prog, regs);
+	retval = bpf_prog_run(prog, input);
 	bpf_reset_run_ctx(outer);
 	migrate_enable();
 	__this_cpu_dec(bpf_prog_active);
@@ -150,4 +154,71 @@ const struct lab_hook lab_kprobe_hook = {
 	.batch	= WRONGPATH_PROBED_THREADS,
 	.fill	= run_before,
 	.finish	= run_after,
+};
+
+static bool is_raw(const struct bench *bench)
+{
+	return bench->prog->type == BPF_PROG_TYPE_RAW_TRACEPOINT;
+}
+
+/* The context is as large as that of any tracepoint can be. */
+static int open_tracepoint(struct bench *bench)
+{
+	u32 bytes = is_raw(bench) ? MAX_BPF_FUNC_ARGS * sizeof(u64) : PERF_MAX_TRACE_SIZE;
+	struct probe *probe;
+	int err;
+
+	if (!wrongpath_takes_context(bench->prog, bytes))
+		return -EACCES;
+	err = open_probe(bench);
+	if (err)
+		return err;
+	probe = bench->input;
+	probe->record = kzalloc(bytes, GFP_KERNEL);
+	if (probe->record)
+		return 0;
+	close_probe(bench);
+	return -ENOMEM;
+}
+
+static noinline u32 raw_tracepoint_hook(struct bench *bench)
+{
+	const struct probe *probe = bench->input;
+
+	bench->hook_runs++;
+	current->pid++;
+	return run_probe(bench->prog, probe->record);
+}
+
+/* As in perf_trace_run_bpf_submit(), helpers find the registers through the first word. */
+static noinline u32 tracepoint_hook(struct bench *bench)
+{
+	const struct probe *probe = bench->input;
+
+	bench->hook_runs++;
+	current->pid++;
+	*probe->record = probe->regs;
+	return run_probe(bench->prog, probe->record);
+}
+
+static void tracepoint_loop(struct bench *bench, u32 runs)
+{
+	if (is_raw(bench))
+		as_threads(bench, runs, raw_tracepoint_hook);
+	else
+		as_threads(bench, runs, tracepoint_hook);
+}
+
+/* The context never changes, but each batch has the same threads again. */
+static int fill_nothing(struct bench *bench, u32 earlier, u32 runs)
+{
+	return 0;
+}
+
+const struct lab_hook lab_tracepoint_hook = {
+	.open	= open_tracepoint,
+	.close	= close_probe,
+	.loop	= tracepoint_loop,
+	.batch	= WRONGPATH_PROBED_THREADS,
+	.fill	= fill_nothing,
 };

@@ -1,47 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Running a program in measured regions. */
-#include <linux/vmalloc.h>
 #include <linux/wrongpath_sandbox.h>
 
 #include "hook.h"
-
-static void flush_program(const struct bpf_prog *prog)
-{
-	u32 i;
-
-	lab_arch_flush(prog, sizeof(*prog));
-	lab_arch_flush(prog->bpf_func, prog->jited_len);
-	for (i = 1; i < prog->aux->real_func_cnt; i++)
-		lab_arch_flush(prog->aux->func[i]->bpf_func, prog->aux->func[i]->jited_len);
-}
-
-static void flush_map(const struct bpf_map *map)
-{
-	struct wrongpath_place place;
-
-	lab_arch_flush(map, sizeof(*map));
-	if (map->map_type == BPF_MAP_TYPE_ARRAY) {
-		lab_locate_array(map, &place);
-		lab_arch_flush(place.start, place.bytes);
-	}
-}
-
-static void make_cold(const struct bench *bench)
-{
-	const struct bpf_prog_aux *aux = bench->prog->aux;
-	u32 i;
-
-	if (!(bench->run->flags & WRONGPATH_RUN_COLD))
-		return;
-	for (i = 0; i < bench->run->evict_bytes; i += LAB_LINE_BYTES)
-		READ_ONCE(bench->evict[i]);
-	for (i = 0; i < aux->used_map_cnt; i++)
-		flush_map(aux->used_maps[i]);
-	if (bench->hook->flush)
-		bench->hook->flush(bench);
-	flush_program(bench->prog);
-	lab_arch_flush_icache_and_tlbs();
-}
 
 /* The warm-up goes through here too, so that it trains this very loop. */
 static noinline void run_region(struct bench *bench, u32 runs, u32 region)
@@ -105,9 +66,11 @@ static void run_measured(struct bench *bench)
 		runs = fill(bench, run->warmup_runs + done, cold ? 1 : run->runs - done);
 		if (!runs)
 			return;
-		make_cold(bench);
+		if (cold)
+			lab_make_cold(bench);
 		run_region(bench, runs, run->region);
-		make_cold(bench);
+		if (cold)
+			lab_make_cold(bench);
 		run_empty_region(bench);
 		finish(bench, runs);
 		if (bench->hook->collect)
@@ -179,6 +142,9 @@ static const struct lab_hook *hook_for(const struct lab_program *program,
 		return &lab_xdp_hook;
 	if (lab_is_plain_kprobe(program->prog))
 		return &lab_kprobe_hook;
+	if (program->prog->type == BPF_PROG_TYPE_TRACEPOINT ||
+	    program->prog->type == BPF_PROG_TYPE_RAW_TRACEPOINT)
+		return &lab_tracepoint_hook;
 	return NULL;
 }
 
@@ -209,15 +175,11 @@ static int run_program(const struct lab_program *program, struct wrongpath_run *
 	if (err)
 		return err;
 
-	if (run->evict_bytes) {
-		bench.evict = vmalloc(run->evict_bytes);
-		if (!bench.evict)
-			err = -ENOMEM;
-	}
+	err = lab_open_cold(&bench);
 	if (!err)
 		measure(&bench);
 
-	vfree(bench.evict);
+	lab_close_cold(&bench);
 	bench.hook->close(&bench);
 	return err ?: bench.err;
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wrongpath.catalogue.workloads import Workload
+from wrongpath.catalogue.workloads import PROBES, Workload
 from wrongpath.commands.bench import barriers
 from wrongpath.commands.bench.programs import checks
 from wrongpath.commands.bench.programs.job import BenchObservation
@@ -135,22 +135,10 @@ def _batch_notes(seen: BenchObservation) -> list[str]:
     if seen.batch_runs is None:
         return []
     each = "each run" if seen.batch_runs == 1 else f"every {seen.batch_runs:,} runs"
-    notes = [
+    return [
         f"buffers: they are drained after {each}; that is not timed, but it leaves its mark on "
         "the caches and predictors, as a reader on the same core would"
     ]
-    if _covers_one_batch(seen):
-        notes.append(
-            "coverage: the share of the program that ran is the largest between two drains of "
-            "the buffers; all the runs together may have reached more"
-        )
-    return notes
-
-
-def _covers_one_batch(seen: BenchObservation) -> bool:
-    """The lab driver starts its count anew with each request."""
-    is_all = seen.program is not None and seen.instructions_run == seen.program.bpf_instructions
-    return seen.mode != "syscall" and seen.runs > (seen.batch_runs or seen.runs) and not is_all
 
 
 def _is_shipped(workload: Workload) -> bool:
@@ -161,7 +149,7 @@ def _is_shipped(workload: Workload) -> bool:
 def _unrun_note(workload: Workload, ran: int, loaded: int) -> str:
     if workload.bare is None:
         advice = "have its reference give inputs that reach the rest"
-    elif workload.kind == "kprobe":
+    elif workload.kind in PROBES:
         advice = "fill its maps and variables with --maps"
     else:
         advice = "give it traffic with --packets, and fill its maps and variables with --maps"

@@ -66,7 +66,7 @@ class BenchObservation:
     program: Program | None = None
     region: int | None = None
     regions: int = 1
-    """How many have that id: one for each cold run, one for each 32 XDP or kprobe runs, or one.
+    """How many have that id: one for each cold run, one for each 32 frames or probes, or one.
     None lasts longer than a batch."""
     empty_region: int | None = None
     """The markers alone: one follows each measured region, and the others warm them."""
