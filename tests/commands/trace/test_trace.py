@@ -112,7 +112,7 @@ def test_a_listing_marks_what_the_mitigation_adds(machine, fenced):
 
 def test_a_program_that_cannot_run_alone_has_a_listing(wrongpath, tmp_path):
     source = (data_root() / "examples/own/classes.bpf.c").read_text()
-    tracer = 'SEC("raw_tp") int tracer(void *context) { return 0x1234; }\n'
+    tracer = 'SEC("perf_event") int tracer(void *context) { return 0x1234; }\n'
     (tmp_path / "two.c").write_text(source + tracer)
     done = wrongpath("disasm", "two.c")
     assert done.returncode == 0, done.stderr
