@@ -1,119 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * One pass over a program, in place of the full-path analysis. The verifier has checked its opcodes
- * and its control flow. Whether each instruction is well formed it would see only on the paths.
+ * and its control flow.
  */
 #include <linux/btf.h>
+#include <linux/perf_event.h>
 #include <linux/random.h>
 
 #include "hive.h"
 #include "refuse.h"
 
-/* The fields that an instruction uses. The others must be 0. */
-enum { READS_DST = BIT(0), WRITES_DST = BIT(1), SRC = BIT(2), OFF = BIT(3), IMM = BIT(4) };
-
-#define MALFORMED	(-1)
-
-static int operand(const struct bpf_insn *insn)
-{
-	return BPF_SRC(insn->code) == BPF_X ? SRC : IMM;
-}
-
-static int fields_of_alu(const struct bpf_insn *insn)
-{
-	int bits = BPF_CLASS(insn->code) == BPF_ALU64 ? 64 : 32, fields = WRITES_DST | operand(insn);
-
-	switch (BPF_OP(insn->code)) {
-	case BPF_NEG:
-		return WRITES_DST;
-	case BPF_END:
-		return insn->imm == 16 || insn->imm == 32 || insn->imm == 64 ? WRITES_DST | IMM :
-									       MALFORMED;
-	case BPF_MOV:
-		/* An offset asks for a sign extension. */
-		return fields & SRC && insn->off < bits &&
-		       (insn->off == 8 || insn->off == 16 || insn->off == 32) ? fields | OFF : fields;
-	case BPF_DIV:
-	case BPF_MOD:
-		if (fields & IMM && !insn->imm)
-			return MALFORMED;
-		return insn->off == 1 ? fields | OFF : fields;
-	case BPF_LSH:
-	case BPF_RSH:
-	case BPF_ARSH:
-		return (u32)insn->imm < bits ? fields : MALFORMED;
-	default:
-		return fields;
-	}
-}
-
-static int fields_of_jump(const struct bpf_insn *insn)
-{
-	switch (BPF_OP(insn->code)) {
-	case BPF_EXIT:
-		return 0;
-	case BPF_CALL:
-		return insn->src_reg <= BPF_PSEUDO_KFUNC_CALL ? SRC | IMM : MALFORMED;
-	case BPF_JCOND:
-		return OFF;
-	case BPF_JA:
-		return BPF_CLASS(insn->code) == BPF_JMP ? OFF : IMM;
-	default:
-		return READS_DST | OFF | operand(insn);
-	}
-}
-
-static int fields_of_atomic(const struct bpf_insn *insn)
-{
-	int operation = insn->imm & ~BPF_FETCH;
-
-	if (operation != BPF_ADD && operation != BPF_AND && operation != BPF_OR &&
-	    operation != BPF_XOR && insn->imm != BPF_XCHG && insn->imm != BPF_CMPXCHG)
-		return MALFORMED;
-	if (insn->imm & BPF_FETCH && insn->imm != BPF_CMPXCHG && insn->src_reg == BPF_REG_FP)
-		return MALFORMED;
-	return READS_DST | SRC | OFF | IMM;
-}
-
-static int fields_of(const struct bpf_insn *insn)
-{
-	switch (BPF_CLASS(insn->code)) {
-	case BPF_ALU:
-	case BPF_ALU64:
-		return fields_of_alu(insn);
-	case BPF_JMP:
-	case BPF_JMP32:
-		return fields_of_jump(insn);
-	case BPF_LDX:
-		return WRITES_DST | SRC | OFF;
-	case BPF_ST:
-		return READS_DST | OFF | IMM;
-	case BPF_STX:
-		return BPF_MODE(insn->code) == BPF_ATOMIC ? fields_of_atomic(insn) :
-							    READS_DST | SRC | OFF;
-	default:
-		if (BPF_MODE(insn->code) == BPF_IMM)
-			return WRITES_DST | SRC | IMM;
-		return BPF_MODE(insn->code) == BPF_IND ? SRC | IMM : IMM;
-	}
-}
-
-/* The frame pointer bounds the depth of calls, so no instruction may write it. */
-static bool is_well_formed(const struct bpf_insn *insn)
-{
-	int fields = fields_of(insn);
-	u8 last_dst = fields & WRITES_DST ? BPF_REG_9 : fields & READS_DST ? BPF_REG_FP : 0;
-
-	return fields != MALFORMED && insn->dst_reg <= last_dst &&
-	       insn->src_reg <= (fields & SRC ? BPF_REG_FP : 0) &&
-	       (fields & OFF || !insn->off) && (fields & IMM || !insn->imm);
-}
-
 /* These may run with interrupts off. */
 static bool is_tracing(const struct bpf_prog *prog)
 {
+	/* A trampoline would call the other programs of this type without entering their space. */
+	if (prog->type == BPF_PROG_TYPE_TRACING)
+		return prog->expected_attach_type == BPF_TRACE_RAW_TP;
 	return prog->type == BPF_PROG_TYPE_KPROBE || prog->type == BPF_PROG_TYPE_TRACEPOINT ||
-	       prog->type == BPF_PROG_TYPE_RAW_TRACEPOINT;
+	       prog->type == BPF_PROG_TYPE_RAW_TRACEPOINT || prog->type == BPF_PROG_TYPE_PERF_EVENT;
 }
 
 static int check_type(struct bpf_verifier_env *env)
@@ -122,8 +26,9 @@ static int check_type(struct bpf_verifier_env *env)
 	const char *name = wrongpath_prog_type_name(prog);
 
 	if (prog->type != BPF_PROG_TYPE_SOCKET_FILTER && prog->type != BPF_PROG_TYPE_XDP &&
-	    prog->type != BPF_PROG_TYPE_SYSCALL && !is_tracing(prog))
-		return refuse(env, "does not cover programs of type %s", name);
+	    prog->type != BPF_PROG_TYPE_SYSCALL && !hive_is_tc(prog->type) && !is_tracing(prog))
+		return refuse(env, "does not cover programs of type %s%s", name,
+			      prog->type == BPF_PROG_TYPE_TRACING ? ", except tp_btf" : "");
 	if (prog->sleepable != (prog->type == BPF_PROG_TYPE_SYSCALL))
 		return refuse(env, "does not cover a sleepable %s", name);
 	if (lab_has_fragments_or_device(prog))
@@ -133,29 +38,108 @@ static int check_type(struct bpf_verifier_env *env)
 	return 0;
 }
 
-static int check_map(struct bpf_verifier_env *env, const struct bpf_map *map)
+static int check_fields(struct bpf_verifier_env *env, const struct bpf_map *map)
 {
 	const char *name = wrongpath_map_type_name(map);
+	const struct btf_field *field;
 
-	/* Only helpers reach into these. */
-	if (map->map_type == BPF_MAP_TYPE_RINGBUF || map->map_type == BPF_MAP_TYPE_CGROUP_ARRAY ||
-	    map->map_type == BPF_MAP_TYPE_PERF_EVENT_ARRAY)
-		return 0;
-	if (!hive_values(map))
-		return refuse(env, "does not cover %s%s", name, lab_allocation_note(map));
-	if (map->map_flags & BPF_F_WRONLY_PROG)
-		return refuse(env, "does not cover %s with BPF_F_WRONLY_PROG", name);
+	for (field = map->record->fields; field < map->record->fields + map->record->cnt; field++)
+		if (field->type != BPF_SPIN_LOCK && field->type != BPF_TIMER && !hive_kptr_type(field))
+			return refuse(env, "does not cover %s with lists, trees, work queues, or kptrs other than references to tasks and cgroups",
+				      name);
+	if (!hive_values(map)->twin)
+		return refuse(env, "does not cover %s with kptrs", name);
 	/* The callback gets the key on its stack. */
 	if (btf_record_has_field(map->record, BPF_TIMER) && map->key_size > MAX_BPF_STACK)
 		return refuse(env, "does not cover %s with timers and keys over 512 bytes", name);
-	if (btf_record_has_field(map->record, ~(BPF_SPIN_LOCK | BPF_TIMER)))
-		return refuse(env, "does not cover %s with kptrs, lists, trees or work queues", name);
 	return 0;
+}
+
+/* @map may be the template of inner maps. */
+static int check_map_type(struct bpf_verifier_env *env, const struct bpf_map *map)
+{
+	const char *name = wrongpath_map_type_name(map);
+
+	switch (map->map_type) {
+	/* A space holds the values of these. */
+	case BPF_MAP_TYPE_ARRAY:
+	case BPF_MAP_TYPE_PERCPU_ARRAY:
+	case BPF_MAP_TYPE_HASH:
+	case BPF_MAP_TYPE_LRU_HASH:
+	case BPF_MAP_TYPE_PERCPU_HASH:
+	case BPF_MAP_TYPE_LRU_PERCPU_HASH:
+	case BPF_MAP_TYPE_LPM_TRIE:
+		if (map->map_flags & BPF_F_WRONLY_PROG)
+			return refuse(env, "does not cover %s with BPF_F_WRONLY_PROG", name);
+		return 0;
+	/* An inner map leaves a space after a grace period, which does not wait for a sleeper. */
+	case BPF_MAP_TYPE_ARRAY_OF_MAPS:
+	case BPF_MAP_TYPE_HASH_OF_MAPS:
+		if (env->prog->sleepable)
+			return refuse(env, "does not cover %s in a sleepable program", name);
+		if (lab_has_special_fields(map->inner_map_meta))
+			return refuse(env, "does not cover %s whose inner maps have locks, timers or kptrs",
+				      name);
+		return check_map_type(env, map->inner_map_meta);
+	/* Only helpers reach into these. */
+	case BPF_MAP_TYPE_RINGBUF:
+	case BPF_MAP_TYPE_PERF_EVENT_ARRAY:
+	case BPF_MAP_TYPE_CGROUP_ARRAY:
+	case BPF_MAP_TYPE_STACK_TRACE:
+	case BPF_MAP_TYPE_PROG_ARRAY:
+	case BPF_MAP_TYPE_DEVMAP:
+	case BPF_MAP_TYPE_DEVMAP_HASH:
+	case BPF_MAP_TYPE_CPUMAP:
+	case BPF_MAP_TYPE_XSKMAP:
+		return 0;
+	default:
+		return refuse(env, "does not cover %s", name);
+	}
+}
+
+static int check_map(struct bpf_verifier_env *env, const struct bpf_map *map)
+{
+	return check_map_type(env, map) ?: lab_has_special_fields(map) ? check_fields(env, map) : 0;
+}
+
+/* What the verifier does for a program that calls this helper, and what HIVE does. */
+static int prepare_for(struct bpf_prog *prog, u32 id, const struct bpf_func_proto *proto)
+{
+	int err = 0;
+
+	switch (id) {
+	case BPF_FUNC_get_prandom_u32:
+		bpf_user_rnd_init_once();
+		break;
+	case BPF_FUNC_perf_event_output:
+		hive_prog(prog)->perf_output = proto;
+		break;
+	case BPF_FUNC_spin_lock:
+		/* A lock turns interrupts off. */
+		hive_prog(prog)->polls = true;
+		break;
+	case BPF_FUNC_tail_call:
+		prog->cb_access = true;
+		break;
+	case BPF_FUNC_get_stack:
+	case BPF_FUNC_get_stackid:
+		prog->call_get_stack = true;
+		if (!prog->has_callchain_buf)
+			err = get_callchain_buffers(sysctl_perf_event_max_stack);
+		prog->has_callchain_buf = !err;
+		break;
+	}
+	return err;
+}
+
+/* Linux asks as much of a program that reads a kernel object by its BTF. */
+static void allow_counted_fields(struct bpf_verifier_env *env)
+{
+	hive_prog(env->prog)->reads_counted = env->allow_ptr_leaks && env->prog->gpl_compatible;
 }
 
 static int admit_helper(struct bpf_verifier_env *env, struct bpf_insn *insn)
 {
-	struct hive_prog *hive = hive_prog(env->prog);
 	const struct bpf_func_proto *proto = NULL;
 	const char *name = func_id_name(insn->imm);
 	struct hive_helper helper;
@@ -173,17 +157,35 @@ static int admit_helper(struct bpf_verifier_env *env, struct bpf_insn *insn)
 			name, insn->imm);
 		return -EINVAL;
 	}
-	if (!hive_find_helper(insn->imm, proto, &helper))
+	if (!hive_find_helper(env->prog, insn->imm, &helper))
 		return refuse(env, "does not cover the helper %s", name);
 
-	if (insn->imm == BPF_FUNC_get_prandom_u32)
-		bpf_user_rnd_init_once();
-	if (insn->imm == BPF_FUNC_perf_event_output)
-		hive->perf_output = proto;
-	/* A lock turns interrupts off. */
-	hive->polls |= insn->imm == BPF_FUNC_spin_lock;
+	if (insn->imm == BPF_FUNC_kptr_xchg)
+		allow_counted_fields(env);
 	/* The verifier would inline it, or bind it to a map that only the analysis knows. */
 	*insn = HIVE_ORDER(HIVE_HELPER, 0, 0, insn->imm);
+	return prepare_for(env->prog, insn->imm, proto);
+}
+
+static int admit_kfunc(struct bpf_verifier_env *env, struct bpf_insn *insn)
+{
+	const struct btf *btf = bpf_get_btf_vmlinux();
+	const char *name;
+	u32 id;
+
+	/* The verifier has found any other in the kernel's BTF. */
+	if (insn->off || !insn->imm)
+		return refuse(env, "does not cover kfuncs of modules, or that the kernel lacks");
+	name = btf_name_by_offset(btf, btf_type_by_id(btf, insn->imm)->name_off);
+	id = hive_kfunc_id(name);
+	if (!id)
+		return refuse(env, "does not cover the kfunc %s", name);
+	if (!btf_kfunc_id_set_contains(btf, insn->imm, env->prog)) {
+		bpf_log(&env->log, "%s is not for this program's type\n", name);
+		return -EACCES;
+	}
+	allow_counted_fields(env);
+	*insn = HIVE_ORDER(HIVE_HELPER, 0, 0, id);
 	return 0;
 }
 
@@ -237,8 +239,8 @@ static int admit_insn(struct bpf_verifier_env *env, u32 idx)
 	struct bpf_insn *insn = &env->prog->insnsi[idx];
 
 	if (hive_is_call(insn, BPF_PSEUDO_KFUNC_CALL))
-		return refuse(env, "does not cover kfuncs");
-	if (!is_well_formed(insn)) {
+		return admit_kfunc(env, insn);
+	if (!hive_is_well_formed(insn)) {
 		bpf_log(&env->log, "insn %u is malformed, or writes the frame pointer\n", idx);
 		return -EINVAL;
 	}
@@ -249,10 +251,13 @@ static int admit_insn(struct bpf_verifier_env *env, u32 idx)
 		return admit_helper(env, insn);
 	if (insn->code == (BPF_LD | BPF_IMM | BPF_DW))
 		return admit_constant(env, idx);
-	if (BPF_CLASS(insn->code) == BPF_LD && env->prog->type != BPF_PROG_TYPE_SOCKET_FILTER) {
+	if (BPF_CLASS(insn->code) == BPF_LD && !env->ops->gen_ld_abs) {
 		bpf_log(&env->log, "insn %u loads from a packet, which this type lacks\n", idx);
 		return -EINVAL;
 	}
+	if (hive_may_load_kernel_pointer(hive_prog(env->prog), insn))
+		return refuse(env, "does not cover tp_btf's typed pointers, and insn %u may load one",
+			      idx);
 	hive_prog(env->prog)->confined_accesses += wrongpath_is_access(insn);
 	return 0;
 }

@@ -81,7 +81,7 @@ static const char *probe(struct hive_run *run, struct pt_regs *regs, const struc
 	const struct bpf_insn *insn = &place->func->insnsi[place->index];
 	u64 pointer = regs->regs[pointer_register(*insn)], descriptor = stripped(pointer);
 	enum hive_type type = FIELD_GET(HIVE_TYPE_BITS, descriptor);
-	u32 stub;
+	u32 stub, reach;
 
 	if (!in_hole(descriptor))
 		return "it accessed memory that it may not";
@@ -89,8 +89,8 @@ static const char *probe(struct hive_run *run, struct pt_regs *regs, const struc
 	if (hive_sign(descriptor, regs->regs[HIVE_X_COUNT] | type) != pointer)
 		return "it used a pointer whose signature is wrong";
 	stub = hive_find_stub(place->func, place->index, type);
-	if (!stub ||
-	    !hive_narrow_reach(hive_prog(run->prog), insn->off + BPF_LDST_BYTES(insn), U16_MAX))
+	reach = type == HIVE_CONTEXT ? insn->off + BPF_LDST_BYTES(insn) : 0;
+	if (!stub || !hive_narrow_reach(hive_prog(run->prog), reach, U16_MAX))
 		return "it accessed a field that it may not";
 
 	instruction_pointer_set(regs, lab_native_address(place->func, stub));
@@ -105,7 +105,7 @@ static const char *judge(struct hive_run *run, struct pt_regs *regs, const struc
 	const struct bpf_insn *insn;
 
 	if (place->index < 0)
-		return "its calls nest too deeply";
+		return HIVE_TOO_DEEP;
 	insn = &place->func->insnsi[place->index];
 
 	if (hive_is_order(insn, HIVE_SIZE) &&

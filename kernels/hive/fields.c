@@ -6,6 +6,8 @@
  * stub at its function's end, which looks the object up, accesses it as Linux would, and jumps
  * back. Only a probe opens the way there.
  */
+#include <linux/btf.h>
+
 #include "hive.h"
 
 /* Linux's conversion, and what goes round it. */
@@ -27,6 +29,20 @@ static u8 pointer_of(const struct bpf_insn *insn)
 	return is_load(insn) ? insn->src_reg : insn->dst_reg;
 }
 
+/* Linux would type a pointer to a struct too, but there is no descriptor for that. */
+static bool is_number_in(enum hive_type type, int offset, int bytes)
+{
+	struct bpf_reg_state object = { .type = PTR_TO_BTF_ID };
+	enum bpf_type_flag flag;
+	const char *name;
+	u32 pointee;
+
+	object.btf = bpf_get_btf_vmlinux();
+	object.btf_id = hive_btf_id(type);
+	return btf_struct_access(NULL, &object, offset, bytes, BPF_READ, &pointee, &flag, &name) ==
+	       SCALAR_VALUE;
+}
+
 static bool is_allowed(const struct hive_prog *hive, const struct bpf_insn *insn,
 		       enum hive_type type, struct bpf_insn_access_aux *field)
 {
@@ -42,8 +58,10 @@ static bool is_allowed(const struct hive_prog *hive, const struct bpf_insn *insn
 	if (type == HIVE_SOCKET)
 		return hive->has_sockets && is_load(insn) &&
 		       bpf_sock_common_is_valid_access(insn->off, bytes, BPF_READ, field);
+	if (type >= HIVE_TASK)
+		return hive->reads_counted && is_load(insn) && is_number_in(type, insn->off, bytes);
 	/* Only the analysis knows how much of its context a caller must give a sleepable program. */
-	return !prog->sleepable &&
+	return type == HIVE_CONTEXT && !prog->sleepable &&
 	       hive->ops->is_valid_access(insn->off, bytes, is_load(insn) ? BPF_READ : BPF_WRITE,
 					  prog, field);
 }
@@ -51,17 +69,53 @@ static bool is_allowed(const struct hive_prog *hive, const struct bpf_insn *insn
 bool hive_may_be_exclusive(const struct hive_prog *hive, const struct bpf_insn *insn)
 {
 	struct bpf_insn_access_aux field;
+	enum hive_type type;
 
-	return is_allowed(hive, insn, HIVE_CONTEXT, &field) ||
-	       is_allowed(hive, insn, HIVE_SOCKET, &field);
+	for (type = HIVE_CONTEXT; type <= HIVE_CGROUP; type++)
+		if (is_allowed(hive, insn, type, &field))
+			return true;
+	return false;
+}
+
+static bool is_packet(enum bpf_reg_type type)
+{
+	return type == PTR_TO_PACKET || type == PTR_TO_PACKET_META || type == PTR_TO_PACKET_END;
+}
+
+/* SCALAR_VALUE if the access is none that a context allows. */
+static enum bpf_reg_type from_context(const struct hive_prog *hive, const struct bpf_insn *insn)
+{
+	struct bpf_insn_access_aux field;
+
+	return is_allowed(hive, insn, HIVE_CONTEXT, &field) ? field.reg_type : SCALAR_VALUE;
+}
+
+bool hive_may_load_kernel_pointer(const struct hive_prog *hive, const struct bpf_insn *insn)
+{
+	enum bpf_reg_type type = from_context(hive, insn);
+
+	return type != SCALAR_VALUE && type != PTR_TO_SOCK_COMMON_OR_NULL && !is_packet(type);
+}
+
+void hive_survey_fields(const struct bpf_prog *prog)
+{
+	struct hive_prog *hive = hive_prog(prog);
+	enum bpf_reg_type type;
+	u32 i;
+
+	for (i = 0; i < prog->len; i++) {
+		type = from_context(hive, &prog->insnsi[i]);
+		hive->has_sockets |= type == PTR_TO_SOCK_COMMON_OR_NULL;
+		hive->copies_head |= hive_is_tc(prog->type) && is_packet(type);
+	}
 }
 
 /* Linux converts a whole field. Returns the count of instructions, which is 0 if it fails. */
 static u32 convert(struct bpf_verifier_env *env, struct bpf_insn access, enum hive_type type,
 		   int field_bytes, struct bpf_insn *out)
 {
-	bpf_convert_ctx_access_t linux_way = type == HIVE_SOCKET ? bpf_sock_convert_ctx_access :
-								   env->ops->convert_ctx_access;
+	bpf_convert_ctx_access_t linux_way = type == HIVE_CONTEXT ? env->ops->convert_ctx_access :
+					     type == HIVE_SOCKET ? bpf_sock_convert_ctx_access : NULL;
 	int bytes = BPF_LDST_BYTES(&access), skipped = 0;
 	bool is_signed = BPF_MODE(access.code) == BPF_MEMSX;
 	u32 count, real_bytes = 0;
@@ -141,7 +195,7 @@ static u32 make_stubs(struct bpf_verifier_env *env, u32 first, u32 end, struct b
 	enum hive_type type;
 
 	for (site = first; site < end; site++) {
-		for (type = HIVE_CONTEXT; type <= HIVE_SOCKET; type++) {
+		for (type = HIVE_CONTEXT; type <= HIVE_CGROUP; type++) {
 			count = make_stub(env, site, type, end + total, stub);
 			if (out)
 				memcpy(out + total, stub, count * sizeof(*stub));
@@ -169,14 +223,9 @@ static int add_to_function(struct bpf_verifier_env *env, u32 number)
 
 int hive_add_stubs(struct bpf_verifier_env *env)
 {
-	struct hive_prog *hive = hive_prog(env->prog);
-	struct bpf_insn_access_aux field;
 	int err = 0;
 	u32 i;
 
-	for (i = 0; i < env->prog->len; i++)
-		hive->has_sockets |= is_allowed(hive, &env->prog->insnsi[i], HIVE_CONTEXT, &field) &&
-				     field.reg_type == PTR_TO_SOCK_COMMON_OR_NULL;
 	for (i = 0; i < env->subprog_cnt && !err; i++)
 		err = add_to_function(env, i);
 	return err;

@@ -2,7 +2,7 @@
 /* What HIVE keeps for each program, and its place on the lab's hooks. */
 #include "hive.h"
 
-static_assert(MAX_USED_MAPS < HIVE_MAPS);
+static_assert(MAX_USED_MAPS < HIVE_FIRST_INNER_MAP);
 
 static bool select_hive(const char *name)
 {
@@ -14,20 +14,44 @@ static bool select_hive(const char *name)
 	if (refusal)
 		panic("%s: %s", name, refusal);
 	hive_set_up_maps();
+	hive_set_up_outer_maps();
 	return true;
+}
+
+struct hive_map hive_make_entry(struct bpf_map *map)
+{
+	struct hive_map entry = { map, hive_values(map) };
+
+	if (entry.values)
+		entry.distance = hive_distance(&entry.values->region);
+	if (map->map_type == BPF_MAP_TYPE_PROG_ARRAY)
+		entry.programs = (struct bpf_prog **)container_of(map, struct bpf_array, map)->ptrs;
+	return entry;
+}
+
+static int add_inner_maps(struct hive_prog *hive, const struct bpf_map *outer)
+{
+	u32 i;
+
+	for (i = 0; i < HIVE_INNER_MAPS; i++)
+		hive->map_table[HIVE_FIRST_INNER_MAP + i] = &hive_inner_entries[i];
+	return hive_attach_inner_maps(hive->space, outer);
 }
 
 /* Linux lets go of a program's maps before it frees the program, so this takes them once more. */
 static int add_map(struct hive_prog *hive, struct bpf_map *map)
 {
 	struct hive_map *entry = &hive->maps[hive->map_count];
-	const struct hive_values *values = hive_values(map);
-	int err = values ? hive_attach(hive->space, &values->region) : 0;
+	int err = 0;
 
+	*entry = hive_make_entry(map);
+	if (entry->values)
+		err = hive_attach(hive->space, &entry->values->region);
+	else if (map->inner_map_meta)
+		err = add_inner_maps(hive, map);
 	if (err)
 		return err;
 	bpf_map_inc(map);
-	*entry = (struct hive_map) { map, values, values ? hive_distance(&values->region) : 0 };
 	hive->map_table[++hive->map_count] = entry;
 	return 0;
 }
@@ -39,7 +63,7 @@ static int add_sleeper(struct hive_prog *hive)
 	if (!hive->sleeper.run)
 		return -ENOMEM;
 	return hive_add_memory(hive->space, &hive->sleeper.slot,
-			       HIVE_STACK_BYTES + HIVE_RECORD_BYTES, 0);
+			       hive_slot_bytes(hive->space->type), 0);
 }
 
 int hive_adopt(struct bpf_verifier_env *env)
@@ -78,6 +102,8 @@ static void release(struct bpf_prog *prog)
 	for (entry = hive->maps; entry < hive->maps + hive->map_count; entry++) {
 		if (entry->values)
 			hive_detach(hive->space, &entry->values->region);
+		else if (entry->map->inner_map_meta)
+			hive_detach_inner_maps(hive->space, entry->map);
 		bpf_map_put(entry->map);
 	}
 	if (hive->frames)
@@ -131,6 +157,7 @@ static struct wrongpath_sandbox hooks = {
 	.free_memory		= hive_free_memory,
 	.admit			= hive_admit,
 	.private_field		= hive_private_field,
+	.take_kptr		= hive_take_kptr,
 	.call_back		= hive_call_back,
 	.takes_context		= takes_context,
 	.rewrite		= hive_rewrite,

@@ -42,8 +42,13 @@ static void emit_look_up(struct lab_code *out, u8 to, u8 descriptor, enum hive_t
 		[HIVE_CONTEXT]	= HIVE_X_RUN,
 		[HIVE_SOCKET]	= HIVE_X_SOCKETS,
 		[HIVE_MAP]	= HIVE_X_MAPS,
+		[HIVE_TASK]	= SPARE,
+		[HIVE_CGROUP]	= SPARE,
 	};
 
+	if (type >= HIVE_TASK)
+		emit_add_constant(out, SPARE, HIVE_X_RUN,
+				  offsetof(struct hive_run, references[type - HIVE_TASK]), WIDE);
 	emit_logic_constant(out, AARCH64_INSN_LOGIC_AND, ADDRESS, descriptor,
 			    (type == HIVE_MAP ? HIVE_MAPS : HIVE_OBJECTS) - 1);
 	emit(out, INSN_LOAD_ENTRY | ADDRESS << 16 | tables[type] << 5 | to);
@@ -70,6 +75,9 @@ static void emit_argument(struct lab_code *out, u8 reg, enum hive_argument kind)
 		/* An invalid entry faults here, where the run can be rolled back. */
 		emit_touch(out, reg);
 		break;
+	case HIVE_IS_COUNT:
+		emit_logic(out, AARCH64_INSN_LOGIC_ORR, reg, ZERO, HIVE_X_COUNT);
+		break;
 	}
 }
 
@@ -90,10 +98,10 @@ static void emit_fence(struct lab_code *out)
 	emit(out, aarch64_insn_gen_dmb(AARCH64_INSN_MB_ISH));
 }
 
-/* The kernel fills and empties an XDP program's frame at its own address. */
+/* The kernel fills and empties a program's packet at its own address. */
 static void emit_frame_fence(struct lab_code *out, const struct bpf_prog *prog)
 {
-	if (prog->type == BPF_PROG_TYPE_XDP && hive_fences_aliases())
+	if (hive_shares_packet(prog) && hive_fences_aliases())
 		emit_fence(out);
 }
 
@@ -142,6 +150,9 @@ static void emit_order(struct lab_code *out, struct bpf_insn order)
 		emit_native(out, LOAD, sizeof(long), ADDRESS, HIVE_X_RUN,
 			    offsetof(struct hive_run, frame_distance));
 		emit_add(out, reg, reg, ADDRESS, 0);
+		break;
+	case HIVE_WRAP:
+		emit_constant(out, HIVE_X_WRAPPED, (unsigned long)__bpf_call_base + order.imm);
 		break;
 	}
 }

@@ -26,12 +26,15 @@
 
 /*
  * A run's slot in its space, from the bottom: the stack, a place for the records that it has
- * reserved in ring buffers, and for XDP a copy of a frame that lies outside the space.
+ * reserved in ring buffers, and a copy of a packet that lies outside the space. The copies of what
+ * it has looked up in redirect maps lie at the top.
  */
 #define HIVE_FRAME_BYTES	(512 + 16)	/* with the counter of may_goto */
 #define HIVE_STACK_BYTES	(32 * HIVE_FRAME_BYTES)
 #define HIVE_RECORD_BYTES	SZ_16K
-#define HIVE_COPY_BYTES		SZ_16K
+#define HIVE_COPY_BYTES		SZ_16K		/* of an XDP frame */
+#define HIVE_HEAD_BYTES		(SZ_64K + SZ_1K)	/* of a socket buffer's head */
+#define HIVE_TARGETS		64		/* of 8 bytes each */
 /* Runs on one CPU: in a task, a softirq, an interrupt, and a probe in that. */
 #define HIVE_DEPTH		4
 
@@ -42,7 +45,10 @@
  * The paper finds the type by trying each one's modifier. With 7 bits of signature, that would
  * take one genuine descriptor in 128 for another type's.
  */
-enum hive_type { HIVE_CONTEXT = 1, HIVE_SOCKET, HIVE_MAP, HIVE_FUNCTION };
+enum hive_type { HIVE_CONTEXT = 1, HIVE_SOCKET, HIVE_MAP, HIVE_FUNCTION, HIVE_TASK, HIVE_CGROUP };
+
+/* The types from HIVE_TASK on, to whose objects a run holds references. */
+#define HIVE_COUNTED_TYPES		2
 
 #define HIVE_TYPE_BITS			GENMASK(34, 32)
 #define HIVE_DESCRIPTOR(type, index)	(0xffffc180ffff0000 | (u64)(type) << 32 | (index))
@@ -52,8 +58,14 @@ enum hive_type { HIVE_CONTEXT = 1, HIVE_SOCKET, HIVE_MAP, HIVE_FUNCTION };
 /* The entries of the tables. The first, which NULL would select, is never valid. */
 #define HIVE_OBJECTS		16
 #define HIVE_MAPS		128
+/* The last entries of that table stand for the inner maps that a run has found. */
+#define HIVE_INNER_MAPS		63
+#define HIVE_FIRST_INNER_MAP	(HIVE_MAPS - HIVE_INNER_MAPS)
 /* A run has one context, and that one socket. */
 #define HIVE_ONLY		1
+
+/* A helper's sixth argument, which no program can name: the function that it wraps. */
+#define HIVE_X_WRAPPED		5
 
 /* Registers that no program can name, and that helpers keep. */
 #define HIVE_X_SOCKETS		23	/* the table of sockets */

@@ -7,8 +7,7 @@
 
 static u64 ring_of(const struct hive_map *entry)
 {
-	hive_expect_map(entry, BPF_MAP_TYPE_RINGBUF);
-	return (unsigned long)entry->map;
+	return hive_expect_map(entry, BPF_MAP_TYPE_RINGBUF);
 }
 
 u64 hive_ringbuf_reserve(const struct hive_map *entry, u64 bytes, u64 flags)

@@ -11,33 +11,74 @@ static u32 add_fence(struct bpf_verifier_env *env, struct bpf_insn *at, bool is_
 	return 1;
 }
 
-/* The steps return how many instructions now stand for the one at @idx, or an error. */
-static int wrap_call(struct bpf_verifier_env *env, u32 idx, struct bpf_insn call, u32 arguments)
+#define MAX_CALL_INSNS	(MAX_BPF_FUNC_REG_ARGS + 6)
+
+/* Returns the end of what it has written. */
+static struct bpf_insn *add_call(struct bpf_verifier_env *env, struct bpf_insn *next,
+				 struct hive_helper helper)
 {
-	struct bpf_insn patch[MAX_BPF_FUNC_REG_ARGS + 5], *next = patch;
-	/* Of the contexts, only XDP's leads to memory in the space. */
-	bool is_aliased = arguments &&
-			  (arguments != HIVE_IS_CONTEXT || env->prog->type == BPF_PROG_TYPE_XDP);
-	u32 kinds = arguments, reg;
+	/* Of the contexts, only that of a shared packet leads to memory in the space. */
+	bool is_aliased = helper.arguments &&
+			  (helper.arguments != HIVE_IS_CONTEXT || hive_shares_packet(env->prog));
+	u32 kinds = helper.arguments, reg;
 
 	for (reg = BPF_REG_1; kinds; reg++, kinds >>= HIVE_ARGUMENT_BITS)
 		if (kinds % BIT(HIVE_ARGUMENT_BITS) == HIVE_IS_SIZE)
 			*next++ = HIVE_ORDER(HIVE_SIZE, reg, 0, 0);
-	*next++ = HIVE_ORDER(HIVE_ARGUMENTS, 0, 0, arguments);
+	*next++ = HIVE_ORDER(HIVE_ARGUMENTS, 0, 0, helper.arguments);
+	if (helper.wrapped)
+		*next++ = HIVE_ORDER(HIVE_WRAP, 0, 0, BPF_CALL_IMM(helper.wrapped));
 	next += add_fence(env, next, is_aliased);
-	*next++ = call;
+	*next++ = BPF_EMIT_CALL(helper.function);
 	next += add_fence(env, next, is_aliased);
 	*next++ = HIVE_ORDER(HIVE_CLEAR, 0, 0, 0);
-	return wrongpath_replace(env, &env->prog, idx, patch, next - patch);
+	return next;
 }
 
+/*
+ * If there is a program to call, the main function returns, and the run goes on with that program.
+ * A subprogram lends it its frame, and returns its result.
+ */
+static struct bpf_insn *add_tail_call_exit(struct bpf_verifier_env *env, struct bpf_insn *next,
+					   u32 idx)
+{
+	struct bpf_insn *skip = next++;
+
+	if (idx >= env->subprog_info[1].start) {
+		*next++ = BPF_MOV64_REG(BPF_REG_1, BPF_REG_FP);
+		*next++ = BPF_EMIT_CALL(hive_continue_in_callee);
+		next += add_fence(env, next, hive_shares_packet(env->prog));
+	}
+	*next++ = BPF_EXIT_INSN();
+	*skip = BPF_JMP_IMM(BPF_JEQ, BPF_REG_0, 0, next - skip - 1);
+	return next;
+}
+
+/* The steps return how many instructions now stand for the one at @idx, or an error. */
 static int call_helper(struct bpf_verifier_env *env, u32 idx, u32 id)
 {
-	struct hive_helper helper = { hive_unrelocated };
+	struct bpf_insn patch[MAX_CALL_INSNS + 5], *end;
+	struct hive_helper helper;
 
-	if (id != HIVE_UNRELOCATED)
-		hive_find_helper(id, env->ops->get_func_proto(id, env->prog), &helper);
-	return wrap_call(env, idx, BPF_EMIT_CALL(helper.function), helper.arguments);
+	hive_find_helper(env->prog, id, &helper);
+	end = add_call(env, patch, helper);
+	if (id == BPF_FUNC_tail_call)
+		end = add_tail_call_exit(env, end, idx);
+	return wrongpath_replace(env, &env->prog, idx, patch, end - patch);
+}
+
+/* The verifier has made a call of a load from the packet. */
+static int load_from_packet(struct bpf_verifier_env *env, u32 idx, struct bpf_insn call)
+{
+	struct hive_helper helper = { (void *)__bpf_call_base + call.imm, NULL, HIVE_IS_CONTEXT };
+	struct bpf_insn patch[MAX_CALL_INSNS], *end;
+
+	if (hive_prog(env->prog)->copies_head) {
+		helper.wrapped = helper.function;
+		helper.function = hive_read_packet;
+	}
+	end = add_call(env, patch, helper);
+	return wrongpath_replace(env, &env->prog, idx, patch, end - patch);
 }
 
 static int wrap_atomic(struct bpf_verifier_env *env, u32 idx)
@@ -65,9 +106,8 @@ static int rewrite_at(struct bpf_verifier_env *env, u32 idx)
 
 	if (hive_is_order(&insn, HIVE_HELPER))
 		return call_helper(env, idx, insn.imm);
-	/* What is left are the calls that the verifier makes of loads from a packet. */
 	if (hive_is_call(&insn, 0))
-		return wrap_call(env, idx, insn, HIVE_IS_CONTEXT);
+		return load_from_packet(env, idx, insn);
 	if (BPF_CLASS(insn.code) == BPF_STX && BPF_MODE(insn.code) == BPF_ATOMIC)
 		return wrap_atomic(env, idx);
 	if (hive_prog(env->prog)->polls && may_repeat(&insn))
@@ -80,6 +120,7 @@ int hive_rewrite(struct bpf_verifier_env *env)
 	int done;
 	u32 idx;
 
+	hive_survey_fields(env->prog);
 	/* Not lab_run_pass(): GCC then orders these blocks otherwise, which moves results/. */
 	for (idx = 0; idx < env->prog->len; idx += done) {
 		done = rewrite_at(env, idx);
@@ -87,10 +128,12 @@ int hive_rewrite(struct bpf_verifier_env *env)
 			return done;
 	}
 	env->prog->enter = env->prog->sleepable ? hive_enter_sleeper : hive_enter;
-	if (env->prog->type == BPF_PROG_TYPE_XDP) {
+	if (env->prog->type == BPF_PROG_TYPE_XDP)
 		env->prog->enter = hive_enter_xdp;
-		/* At its entry and its exit. */
+	if (hive_is_tc(env->prog->type))
+		env->prog->enter = hive_enter_tc;
+	/* At its entry and its exit. */
+	if (hive_shares_packet(env->prog))
 		hive_prog(env->prog)->alias_barriers += 2 * hive_fences_aliases();
-	}
 	return hive_add_stubs(env);
 }

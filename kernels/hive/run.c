@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A run of a program, from its slot to its result, or to its unloading. */
 #include <net/xdp.h>
+#include <uapi/linux/pkt_cls.h>
 
 #include "hive.h"
 
-/* Of a program that does not run: it drops a packet, aborts a frame, and makes no event. */
+/* Of a program that does not run. A filter drops the packet, XDP aborts it, and TC lets it pass. */
 #define NO_RESULT	0
 
-static_assert(XDP_ABORTED == NO_RESULT);
+static_assert(XDP_ABORTED == NO_RESULT && TC_ACT_OK == NO_RESULT);
 
 static atomic64_t run_count;
 
@@ -18,6 +19,8 @@ struct hive_run *hive_alloc_runs(u32 count)
 	while (runs && count--) {
 		memset_p((void **)runs[count].contexts, HIVE_NOWHERE, HIVE_OBJECTS);
 		memset_p((void **)runs[count].sockets, HIVE_NOWHERE, HIVE_OBJECTS);
+		memset_p((void **)runs[count].references, HIVE_NOWHERE,
+			 HIVE_COUNTED_TYPES * HIVE_OBJECTS);
 	}
 	return runs;
 }
@@ -43,6 +46,17 @@ void hive_pop(struct hive_run *run)
 	make_innermost(this_cpu_ptr(&hive_cpus), run->outer);
 }
 
+/* Linux's access to user memory then switches back by itself. */
+void hive_step_out(void)
+{
+	make_innermost(this_cpu_ptr(&hive_cpus), NULL);
+}
+
+void hive_step_in(struct hive_run *run)
+{
+	make_innermost(this_cpu_ptr(&hive_cpus), run);
+}
+
 void hive_condemn(struct hive_run *run, const char *cause, u32 at)
 {
 	if (run->fault)
@@ -60,19 +74,21 @@ void hive_abandon(const char *cause)
 }
 
 /* Linux cannot take a program off an arbitrary hook. So it stays there, and never runs again. */
-static noinline u32 unload(struct hive_cpu *cpu, struct hive_run *run)
+bool hive_unload_if_failed(struct hive_run *run)
 {
 	struct hive_prog *hive = hive_prog(run->prog);
 
-	hive_condemn(run, run->lock ? "it ended with a lock held" :
-				      "it ended with a ring buffer's record reserved", U32_MAX);
-	hive_drop_lock(run);
-	hive_discard_records(run);
-	if (run->tables == &cpu->sink)
-		clear_page(cpu->sink_page);
+	if (run->lock)
+		hive_condemn(run, "it ended with a lock held", U32_MAX);
+	if (run->record_count)
+		hive_condemn(run, "it ended with a ring buffer's record reserved", U32_MAX);
+	if (run->reference_count)
+		hive_condemn(run, "it ended with a reference held", U32_MAX);
+	if (!run->fault)
+		return false;
 	if (!cmpxchg(&hive->unloaded, NULL, run->fault))
 		WRITE_ONCE(hive->unloaded_at, run->fault_at);
-	return NO_RESULT;
+	return true;
 }
 
 static __always_inline unsigned long top_of_stack(const struct hive_run *run)
@@ -80,11 +96,42 @@ static __always_inline unsigned long top_of_stack(const struct hive_run *run)
 	return HIVE_SPACE + run->slot->offset + HIVE_STACK_BYTES;
 }
 
+/* For a program that has not simply returned. */
+static noinline u32 finish(struct hive_cpu *cpu, struct hive_run *run)
+{
+	u32 result = NO_RESULT;
+
+	if (run->has_next)
+		result = hive_follow_tail_calls(run, top_of_stack(run));
+	if (!hive_unload_if_failed(run))
+		return result;
+	hive_drop_lock(run);
+	hive_discard_records(run);
+	hive_drop_references(run);
+	if (run->tables == &cpu->sink)
+		clear_page(cpu->sink_page);
+	return NO_RESULT;
+}
+
+static __always_inline u64 count_run(void)
+{
+	return atomic64_add_return_relaxed(HIVE_COUNT_STEP, &run_count);
+}
+
+u64 hive_start(struct hive_run *run, u64 frame)
+{
+	u64 count = count_run();
+
+	return hive_call(hive_sign(HIVE_DESCRIPTOR(HIVE_CONTEXT, HIVE_ONLY), count | HIVE_CONTEXT),
+			 0, 0, count, frame, hive_prog(run->prog)->map_table, run,
+			 run->prog->bpf_func);
+}
+
 /* The first argument is the descriptor of this @type and @index. */
 static __always_inline u32 execute(struct hive_cpu *cpu, struct hive_run *run, void *function,
 				   enum hive_type type, u32 index, u64 r2, u64 r3)
 {
-	u64 count = atomic64_add_return_relaxed(HIVE_COUNT_STEP, &run_count);
+	u64 count = count_run();
 	const struct hive_prog *hive = hive_prog(run->prog);
 	u32 result;
 
@@ -98,9 +145,9 @@ static __always_inline u32 execute(struct hive_cpu *cpu, struct hive_run *run, v
 
 	result = hive_call(hive_sign(HIVE_DESCRIPTOR(type, index), count | type), r2, r3, count,
 			   top_of_stack(run), hive->map_table, run, function);
-	if (unlikely(run->fault || run->lock || run->record_count))
-		result = unload(cpu, run);
-	run->dynptr_count = 0;
+	if (unlikely(run->fault || run->lock || run->unfinished))
+		result = finish(cpu, run);
+	run->counts = 0;
 	make_innermost(cpu, run->outer);
 	return result;
 }
@@ -185,6 +232,30 @@ u32 hive_enter_xdp(const struct bpf_prog *prog, const void *context)
 	} else {
 		result = execute_on_copy(cpu, run, xdp);
 	}
+	give_run_back(cpu);
+	return result;
+}
+
+u32 hive_enter_tc(const struct bpf_prog *prog, const void *context)
+{
+	struct hive_cpu *cpu;
+	struct hive_run *run;
+	u32 result = TC_ACT_SHOT;
+
+	guard(preempt_notrace)();
+	cpu = this_cpu_ptr(&hive_cpus);
+	run = take_run(cpu, prog);
+	if (!run)
+		return NO_RESULT;
+	run->contexts[HIVE_ONLY] = context;
+	run->lost_writes = false;
+	if (!hive_prog(prog)->copies_head || hive_fit_head(run))
+		result = execute_main(cpu, run, context);
+	if (run->head)
+		hive_return_head(run);
+	/* As in Linux, when a clone cannot get a head of its own. */
+	if (run->lost_writes)
+		result = TC_ACT_SHOT;
 	give_run_back(cpu);
 	return result;
 }

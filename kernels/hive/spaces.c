@@ -26,10 +26,15 @@ static void destroy(struct hive_space *space)
 	kfree(space);
 }
 
+size_t hive_slot_bytes(enum bpf_prog_type type)
+{
+	return HIVE_STACK_BYTES + HIVE_RECORD_BYTES + HIVE_TARGETS * sizeof(u64) +
+	       (type == BPF_PROG_TYPE_XDP ? HIVE_COPY_BYTES : hive_is_tc(type) ? HIVE_HEAD_BYTES : 0);
+}
+
 static struct hive_space *create(enum bpf_prog_type type)
 {
-	size_t bytes = HIVE_STACK_BYTES + HIVE_RECORD_BYTES +
-		       (type == BPF_PROG_TYPE_XDP ? HIVE_COPY_BYTES : 0);
+	size_t bytes = hive_slot_bytes(type);
 	struct hive_space *space;
 	u32 i;
 

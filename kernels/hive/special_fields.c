@@ -1,39 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The rewritten helpers of locks and timers. A program can write all of a value, so the field there
- * is only a name. The lock or the timer itself lies in the map's twin, which is the paper's table.
+ * is only a name. The lock, timer or kptr itself lies in the map's twin, which is the paper's table.
  */
 #include <linux/btf.h>
 
 #include "hive.h"
 
-static u64 real_field(const void *address, enum btf_field_type type, const struct hive_map **owner)
+void *hive_real_field(const void *address, enum btf_field_type type, const struct hive_map **owner,
+		      const struct btf_field **field)
 {
 	const struct hive_map *entry = hive_map_at(address, 1);
 	const struct hive_values *values;
-	const struct btf_record *record;
 	unsigned long inside;
-	u32 offset;
 
 	if (entry && btf_record_has_field(entry->map->record, type)) {
 		values = entry->values;
-		record = entry->map->record;
-		offset = type == BPF_TIMER ? record->timer_off : record->spin_lock_off;
 		inside = hive_offset(address) - values->region.offset;
-		if (inside % values->stride == values->first + offset &&
-		    inside / values->stride < values->count) {
-			if (owner)
-				*owner = entry;
-			return (unsigned long)values->twin + inside;
-		}
+		*owner = entry;
+		*field = btf_record_find(entry->map->record, inside % values->stride - values->first,
+					 type);
+		if (*field && inside / values->stride < values->count)
+			return values->twin + inside;
 	}
 	hive_abandon(type == BPF_TIMER ? "it gave a helper a timer that is none" :
-					 "it gave a helper a lock that is none");
+		     type == BPF_SPIN_LOCK ? "it gave a helper a lock that is none" :
+					     "it gave a helper a kptr that is none");
+}
+
+static u64 real_lock(const void *lock)
+{
+	const struct btf_field *field;
+	const struct hive_map *owner;
+
+	return (unsigned long)hive_real_field(lock, BPF_SPIN_LOCK, &owner, &field);
 }
 
 u64 hive_spin_lock(const void *lock)
 {
-	u64 real = real_field(lock, BPF_SPIN_LOCK, NULL);
+	u64 real = real_lock(lock);
 
 	hive_check_run();
 	bpf_spin_lock(real, 0, 0, 0, 0);
@@ -54,7 +59,7 @@ u64 hive_spin_unlock(const void *lock)
 {
 	struct hive_run *run = hive_current();
 
-	if (real_field(lock, BPF_SPIN_LOCK, NULL) != (unsigned long)run->lock)
+	if (real_lock(lock) != (unsigned long)run->lock)
 		hive_abandon("it released a lock that it did not hold");
 	hive_drop_lock(run);
 	return 0;
@@ -63,8 +68,11 @@ u64 hive_spin_unlock(const void *lock)
 /* Each of Linux's helpers takes the timer's own lock. */
 static u64 real_timer(const void *timer, const struct hive_map **owner)
 {
+	const struct btf_field *field;
+	const struct hive_map *unused;
+
 	hive_check_run();
-	return real_field(timer, BPF_TIMER, owner);
+	return (unsigned long)hive_real_field(timer, BPF_TIMER, owner ?: &unused, &field);
 }
 
 u64 hive_timer_init(const void *timer, const struct hive_map *entry, u64 flags)

@@ -63,17 +63,19 @@ struct wrongpath_sandbox {
 
 	/*
 	 * Admission: doing without the verifier's full-path analysis. A sandbox that
-	 * relies on the analysis leaves out all four.
+	 * relies on the analysis leaves out all five.
 	 *
 	 * @admit: takes the place of that analysis.
 	 * @private_field: where a lock or a timer really lies, given its place in a map's
 	 *	value, which programs can write.
+	 * @take_kptr: empties a kptr that really lies elsewhere, and returns what it held.
 	 * @call_back: runs a timer's callback, for the value in which the timer really lies.
 	 * @takes_context: a tracing program is to get contexts of this size, and must never
 	 *	read past them. False if it has done so with a larger one.
 	 */
 	int (*admit)(struct bpf_verifier_env *env);
 	void *(*private_field)(void *field);
+	void *(*take_kptr)(void *field);
 	void (*call_back)(void *callback, struct bpf_map *map, void *value);
 	bool (*takes_context)(const struct bpf_prog *prog, u32 bytes);
 
@@ -184,6 +186,13 @@ static inline bool wrongpath_skips_analysis(void)
 static inline void *wrongpath_private_field(void *field)
 {
 	return wrongpath_skips_analysis() ? wrongpath_sandbox->private_field(field) : field;
+}
+
+static inline void *wrongpath_take_kptr(void *field)
+{
+	if (wrongpath_skips_analysis())
+		return wrongpath_sandbox->take_kptr(field);
+	return xchg((void **)field, NULL);
 }
 
 static inline bool wrongpath_takes_context(const struct bpf_prog *prog, u32 bytes)
