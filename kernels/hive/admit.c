@@ -120,6 +120,7 @@ static int prepare_for(struct bpf_prog *prog, u32 id, const struct bpf_func_prot
 		break;
 	case BPF_FUNC_tail_call:
 		prog->cb_access = true;
+		hive_prog(prog)->stack_bytes = HIVE_TALL_STACK_BYTES;
 		break;
 	case BPF_FUNC_get_stack:
 	case BPF_FUNC_get_stackid:

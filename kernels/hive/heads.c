@@ -66,7 +66,7 @@ static bool copy_head(struct hive_run *run, const struct sk_buff *skb)
 	run->head = NULL;
 	if (skb_headlen(skb) > MAX_HEAD_BYTES)
 		return false;
-	run->head = run->slot->start + HIVE_STACK_BYTES + HIVE_RECORD_BYTES + META_BYTES +
+	run->head = run->slot->start + HIVE_COPY_OFFSET + META_BYTES +
 		    (unsigned long)skb->data % LAB_LINE_BYTES;
 	aim(run, skb);
 	copy_in(run, skb, LONG_MIN, LONG_MAX);

@@ -82,6 +82,7 @@ int hive_adopt(struct bpf_verifier_env *env)
 	env->prog->aux->sandbox = hive;
 	hive->aux = env->prog->aux;
 	hive->ops = env->ops;
+	hive->stack_bytes = HIVE_STACK_BYTES;
 	hive->unloaded_at = U32_MAX;
 	hive->reach.limit = U16_MAX;
 	hive->function_count = env->subprog_cnt;

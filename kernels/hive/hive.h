@@ -153,6 +153,7 @@ union hive_reach {
 struct hive_prog {
 	const char *unloaded;
 	struct hive_space *space;
+	unsigned long stack_bytes;
 	const struct hive_map *map_table[HIVE_MAPS];
 
 	struct bpf_prog_aux *aux;

@@ -31,7 +31,10 @@
  */
 #define HIVE_FRAME_BYTES	(512 + 16)	/* with the counter of may_goto */
 #define HIVE_STACK_BYTES	(32 * HIVE_FRAME_BYTES)
+/* A program that makes tail calls starts higher, since each one in a subprogram keeps a frame. */
+#define HIVE_TALL_STACK_BYTES	(36 * HIVE_FRAME_BYTES)
 #define HIVE_RECORD_BYTES	SZ_16K
+#define HIVE_COPY_OFFSET	(HIVE_TALL_STACK_BYTES + HIVE_RECORD_BYTES)
 #define HIVE_COPY_BYTES		SZ_16K		/* of an XDP frame */
 #define HIVE_HEAD_BYTES		(SZ_64K + SZ_1K)	/* of a socket buffer's head */
 #define HIVE_TARGETS		64		/* of 8 bytes each */

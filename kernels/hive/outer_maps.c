@@ -153,7 +153,7 @@ static void start_leaving(struct bpf_map *outer, const struct bpf_map *inner)
 		/* No other map may get its address meanwhile. One that is being freed has no uses. */
 		if (!atomic64_inc_not_zero(&outer->refcnt))
 			WRITE_ONCE(member->outer, NULL);
-		queue_rcu_work(system_wq, &member->leave);
+		queue_rcu_work(system_unbound_wq, &member->leave);
 		return;
 	}
 }

@@ -14,7 +14,7 @@ u64 hive_ringbuf_reserve(const struct hive_map *entry, u64 bytes, u64 flags)
 {
 	struct hive_run *run = hive_current();
 	struct hive_record *record = &run->records[run->record_count];
-	u32 start = HIVE_STACK_BYTES;
+	u32 start = HIVE_TALL_STACK_BYTES;
 	u64 in_ring;
 
 	if (run->record_count == HIVE_RECORDS)
@@ -28,7 +28,7 @@ u64 hive_ringbuf_reserve(const struct hive_map *entry, u64 bytes, u64 flags)
 		start = round_up(record[-1].start + max(record[-1].bytes, 1), 8);
 	*record = (struct hive_record) { (void *)in_ring, start, bytes };
 	run->record_count++;
-	if (start + bytes > HIVE_STACK_BYTES + HIVE_RECORD_BYTES)
+	if (start + bytes > HIVE_COPY_OFFSET)
 		hive_abandon("it reserved over 16 KiB of records at once");
 	return HIVE_SPACE + run->slot->offset + start;
 }

@@ -93,7 +93,7 @@ bool hive_unload_if_failed(struct hive_run *run)
 
 static __always_inline unsigned long top_of_stack(const struct hive_run *run)
 {
-	return HIVE_SPACE + run->slot->offset + HIVE_STACK_BYTES;
+	return HIVE_SPACE + run->slot->offset + hive_prog(run->prog)->stack_bytes;
 }
 
 /* For a program that has not simply returned. */
@@ -133,6 +133,7 @@ static __always_inline u32 execute(struct hive_cpu *cpu, struct hive_run *run, v
 {
 	u64 count = count_run();
 	const struct hive_prog *hive = hive_prog(run->prog);
+	u64 frame = top_of_stack(run);
 	u32 result;
 
 	run->tables = &hive->space->tables;
@@ -144,7 +145,7 @@ static __always_inline u32 execute(struct hive_cpu *cpu, struct hive_run *run, v
 	make_innermost(cpu, run);
 
 	result = hive_call(hive_sign(HIVE_DESCRIPTOR(type, index), count | type), r2, r3, count,
-			   top_of_stack(run), hive->map_table, run, function);
+			   frame, hive->map_table, run, function);
 	if (unlikely(run->fault || run->lock || run->unfinished))
 		result = finish(cpu, run);
 	run->counts = 0;
@@ -204,8 +205,7 @@ static noinline u32 execute_on_copy(struct hive_cpu *cpu, struct hive_run *run,
 	struct xdp_buff copy;
 	u32 result;
 
-	if (!hive_copy_frame_in(&copy, real,
-				run->slot->start + HIVE_STACK_BYTES + HIVE_RECORD_BYTES))
+	if (!hive_copy_frame_in(&copy, real, run->slot->start + HIVE_COPY_OFFSET))
 		return NO_RESULT;
 	run->frame_distance = hive_distance(run->slot);
 	result = execute_main(cpu, run, &copy);
@@ -296,7 +296,7 @@ void hive_call_back(void *callback, struct bpf_map *map, void *value)
 		index++;
 	values = hive->maps[index].values;
 
-	key = run->slot->start + HIVE_STACK_BYTES - HIVE_FRAME_BYTES;
+	key = run->slot->start + hive->stack_bytes - HIVE_FRAME_BYTES;
 	if (map->map_type == BPF_MAP_TYPE_ARRAY)
 		*(u32 *)key = (value - values->twin) / values->stride;
 	else

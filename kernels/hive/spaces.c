@@ -28,7 +28,7 @@ static void destroy(struct hive_space *space)
 
 size_t hive_slot_bytes(enum bpf_prog_type type)
 {
-	return HIVE_STACK_BYTES + HIVE_RECORD_BYTES + HIVE_TARGETS * sizeof(u64) +
+	return HIVE_COPY_OFFSET + HIVE_TARGETS * sizeof(u64) +
 	       (type == BPF_PROG_TYPE_XDP ? HIVE_COPY_BYTES : hive_is_tc(type) ? HIVE_HEAD_BYTES : 0);
 }
 

@@ -8,7 +8,7 @@
 #include "hive.h"
 
 /* A callee of a subprogram adds to the kernel's stack, of which this much stays for helpers. */
-#define SPARE_STACK_BYTES	(THREAD_SIZE / 2)
+#define SPARE_STACK_BYTES	(6 * SZ_1K)
 
 static void check_callee(const struct hive_prog *caller, struct hive_prog *callee)
 {
@@ -56,7 +56,7 @@ static void fit_head(struct hive_run *run)
 }
 
 /* A callee that fails takes the caller with it, for the same cause, so that its user gets to know. */
-u64 hive_follow_tail_calls(struct hive_run *run, u64 frame)
+static __always_inline u64 follow(struct hive_run *run, u64 frame)
 {
 	const struct bpf_prog *caller = run->prog;
 	unsigned long entry_sp = run->entry_sp;
@@ -79,6 +79,11 @@ u64 hive_follow_tail_calls(struct hive_run *run, u64 frame)
 	return result;
 }
 
+u64 hive_follow_tail_calls(struct hive_run *run, u64 frame)
+{
+	return follow(run, frame);
+}
+
 u64 hive_continue_in_callee(u64 frame)
 {
 	struct hive_run *run = hive_current();
@@ -86,7 +91,7 @@ u64 hive_continue_in_callee(u64 frame)
 
 	if (current_stack_pointer % THREAD_SIZE < SPARE_STACK_BYTES)
 		hive_abandon(HIVE_TOO_DEEP);
-	result = hive_follow_tail_calls(run, frame);
+	result = follow(run, frame);
 	fit_head(run);
 	hive_check_run();
 	return result;

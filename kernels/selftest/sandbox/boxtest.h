@@ -177,7 +177,9 @@ struct special {
 
 #define SPECIAL(field)	((int)offsetof(struct special, field))
 
-/* It has entries for the keys 0 and 1. */
+int load_btf(const __u32 *types, __u32 type_bytes, const char *names, __u32 name_bytes);
+/* These have entries for the keys 0 and 1. The first type of @btf is the key's. */
+int create_typed(int type, __u32 value_bytes, int btf, int value_type);
 int create_special(int type);
 /* With the types of two functions, of which the second starts at @second. */
 int try_load_two_functions(int type, int second);

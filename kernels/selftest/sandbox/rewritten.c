@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "boxtest.h"
+#include "unverified.h"
 
 #define DYNPTR		(-32)
 #define CLOCK_ID	1	/* CLOCK_MONOTONIC */
@@ -298,13 +298,6 @@ static void misuse_record(int misuse)
 	report("sound", "%d", sound && *producer);
 }
 
-static void exchange_kptr(int unused)
-{
-	helper(BPF_FUNC_kptr_xchg);
-	leave(0);
-	load_or_end(XDP);
-}
-
 enum reading { ONCE, INTO_THE_STACK, FOR_EVER };
 
 /* The file is this program's own. */
@@ -361,7 +354,10 @@ void rewritten_cases(void)
 	run_case(use_dynptr, MADE_UP, "improper/dynptr/made_up");
 	for (int i = 0; i < COUNT(records); i++)
 		run_case(misuse_record, i, "improper/record/%s", records[i]);
-	run_case(exchange_kptr, 0, "uncovered/kptr_xchg");
+	read_kernel_types();
+	kptr_cases();
+	argument_cases();
+	sampling_cases();
 	run_case(read_file, ONCE, "proper/pread");
 	run_case(read_file, INTO_THE_STACK, "uncovered/pread");
 	limit_time(SHORT_MS);

@@ -17,6 +17,23 @@ static __u32 name(const char *wanted)
 	return at;
 }
 
+int load_btf(const __u32 *types, __u32 type_bytes, const char *names, __u32 name_bytes)
+{
+	struct btf_header header = {
+		BTF_MAGIC, BTF_VERSION, 0, sizeof(header), 0, type_bytes, type_bytes, name_bytes,
+	};
+	char blob[sizeof(header) + type_bytes + name_bytes];
+	union bpf_attr attr;
+
+	memcpy(blob, &header, sizeof(header));
+	memcpy(blob + sizeof(header), types, type_bytes);
+	memcpy(blob + sizeof(header) + type_bytes, names, name_bytes);
+	memset(&attr, 0, sizeof(attr));
+	attr.btf = POINTER(blob);
+	attr.btf_size = sizeof(blob);
+	return must(request(BPF_BTF_LOAD, &attr), "load types");
+}
+
 static int load_types(void)
 {
 	const __u32 types[] = {
@@ -29,42 +46,34 @@ static int load_types(void)
 		0, BTF_KIND_FUNC_PROTO << 24, INT,
 		name("function"), BTF_KIND_FUNC << 24 | BTF_FUNC_STATIC, PROTOTYPE,
 	};
-	struct {
-		struct btf_header header;
-		__u32 types[COUNT(types)];
-		char names[sizeof(NAMES)];
-	} blob = {
-		{ BTF_MAGIC, BTF_VERSION, 0, sizeof(blob.header), 0, sizeof(types), sizeof(types),
-		  sizeof(NAMES) },
-		.names = NAMES,
-	};
-	union bpf_attr attr;
 
-	memcpy(blob.types, types, sizeof(types));
+	return load_btf(types, sizeof(types), NAMES, sizeof(NAMES));
+}
+
+int create_typed(int type, __u32 value_bytes, int btf, int value_type)
+{
+	char value[value_bytes * possible_cpus()];
+	union bpf_attr attr;
+	int map;
+
+	memset(value, 0, sizeof(value));
 	memset(&attr, 0, sizeof(attr));
-	attr.btf = POINTER(&blob);
-	attr.btf_size = sizeof(blob.header) + sizeof(types) + sizeof(NAMES);
-	return must(request(BPF_BTF_LOAD, &attr), "load types");
+	attr.map_type = type;
+	attr.key_size = 4;
+	attr.value_size = value_bytes;
+	attr.max_entries = 2;
+	attr.btf_fd = btf;
+	attr.btf_key_type_id = INT;
+	attr.btf_value_type_id = value_type;
+	map = must(request(BPF_MAP_CREATE, &attr), "create a map with types");
+	for (__u32 key = 0; key < 2; key++)
+		must(element(BPF_MAP_UPDATE_ELEM, map, &key, value, BPF_ANY), "fill a map");
+	return map;
 }
 
 int create_special(int type)
 {
-	struct special value = {};
-	union bpf_attr attr;
-	int map;
-
-	memset(&attr, 0, sizeof(attr));
-	attr.map_type = type;
-	attr.key_size = 4;
-	attr.value_size = sizeof(value);
-	attr.max_entries = 2;
-	attr.btf_fd = load_types();
-	attr.btf_key_type_id = INT;
-	attr.btf_value_type_id = VALUE;
-	map = must(request(BPF_MAP_CREATE, &attr), "create a map with types");
-	for (__u32 key = 0; key < 2; key++)
-		must(element(BPF_MAP_UPDATE_ELEM, map, &key, &value, BPF_ANY), "fill a map");
-	return map;
+	return create_typed(type, sizeof(struct special), load_types(), VALUE);
 }
 
 int try_load_two_functions(int type, int second)
