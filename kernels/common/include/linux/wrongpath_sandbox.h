@@ -49,8 +49,10 @@ struct wrongpath_sandbox {
 	 *
 	 * @map_ops: the operations for a new map, or NULL for Linux's own.
 	 * @alloc_elements: optional. Zeroed memory for a hash map's elements, and as much
-	 *	again in the sandbox, @value_distance further on, for their values.
-	 * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array.
+	 *	again in the sandbox, @value_distance further on, for their values. A map with
+	 *	BPF_F_NO_PREALLOC gets all its elements in this way too.
+	 * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array,
+	 *	a per-CPU hash map or a trie. The map decides where in it each value lies.
 	 * @map_ring: optional. Maps a ring buffer, whose data pages come twice.
 	 * @free_memory: with any of those three, and undoes it.
 	 */
@@ -170,10 +172,18 @@ static inline bool wrongpath_provides_memory(const struct bpf_map *map)
 {
 	if (!wrongpath_is_sandboxed())
 		return false;
-	if (map->map_type == BPF_MAP_TYPE_RINGBUF)
+	switch (map->map_type) {
+	case BPF_MAP_TYPE_RINGBUF:
 		return wrongpath_sandbox->map_ring;
-	return wrongpath_sandbox->alloc_elements &&
-	       (map->map_type == BPF_MAP_TYPE_HASH || map->map_type == BPF_MAP_TYPE_LRU_HASH);
+	case BPF_MAP_TYPE_HASH:
+	case BPF_MAP_TYPE_LRU_HASH:
+	case BPF_MAP_TYPE_PERCPU_HASH:
+	case BPF_MAP_TYPE_LRU_PERCPU_HASH:
+	case BPF_MAP_TYPE_LPM_TRIE:
+		return wrongpath_sandbox->alloc_elements;
+	default:
+		return false;
+	}
 }
 
 static inline bool wrongpath_skips_analysis(void)

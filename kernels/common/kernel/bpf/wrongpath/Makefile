@@ -5,6 +5,7 @@ obj-y += barrier.o deliver.o driver.o host.o memory.o time_split.o
 obj-y += hook_filters.o hook_kprobe.o hook_skb.o hook_xdp.o packets.o
 obj-y += planted.o policy.o program.o record.o rewrite.o run.o sandbox.o secret.o
 obj-y += blocks.o helpers.o percpu_array.o
+obj-y += map_values.o
 obj-y += $(ARCH)/barrier.o $(ARCH)/cpu.o
 obj-y += inject_patch.o inject_run.o $(ARCH)/inject.o
 obj-y += output.o

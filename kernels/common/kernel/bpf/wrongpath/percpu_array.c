@@ -73,6 +73,10 @@ static int gen_lookup(struct bpf_map *map, struct bpf_insn *insns)
 	const struct percpu_array *array = array_of(map);
 	struct bpf_insn *insn = insns;
 
+	/* The template of inner maps has no id, and they may differ from it in size. */
+	if (!map->id)
+		return -EOPNOTSUPP;
+
 	*insn++ = BPF_LDX_MEM(BPF_W, BPF_REG_0, BPF_REG_2, 0);
 	*insn++ = BPF_JMP_IMM(BPF_JGE, BPF_REG_0, map->max_entries, map->bypass_spec_v1 ? 6 : 7);
 	if (!map->bypass_spec_v1)

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How Linux's per-CPU hash maps and tries lay their values out in a sandbox's memory. */
+#ifndef _LINUX_WRONGPATH_VALUES_H
+#define _LINUX_WRONGPATH_VALUES_H
+
+#include <linux/unaligned.h>
+#include <linux/wrongpath_sandbox.h>
+
+/*
+ * Returns @count zeroed elements outside the sandbox, or NULL. Each ends in a per-CPU
+ * pointer to its values, which are inside.
+ */
+void *wrongpath_alloc_percpu_elements(const struct bpf_map *map, u32 count, u32 element_bytes);
+void wrongpath_free_percpu_elements(const struct bpf_map *map, void *elements);
+
+/*
+ * Room in the sandbox for every value of a map that allocates its nodes one by one. In place
+ * of its value, a node has a ticket: the offset of its slot, which need not be aligned.
+ */
+struct wrongpath_slots {
+	void *values;
+	u32 stride, count, next;
+	unsigned long taken[];
+};
+
+#define WRONGPATH_TICKET_BYTES	sizeof(u32)
+
+/* NULL if there is no memory. */
+struct wrongpath_slots *wrongpath_alloc_slots(const struct bpf_map *map);
+void wrongpath_free_slots(const struct bpf_map *map, struct wrongpath_slots *slots);
+
+/* The map's lock covers these two. It may hold one ticket more than its max_entries. */
+void wrongpath_take_slot(struct wrongpath_slots *slots, void *ticket);
+void wrongpath_return_slot(struct wrongpath_slots *slots, const void *ticket);
+
+static inline void *wrongpath_slot(const struct wrongpath_slots *slots, const void *ticket)
+{
+	return slots->values + get_unaligned((const u32 *)ticket);
+}
+
+#endif /* _LINUX_WRONGPATH_VALUES_H */
