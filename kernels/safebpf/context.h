@@ -7,24 +7,37 @@
 #include "xdp_frame.h"
 
 struct metadata {
+	/* Of a chain of tail calls: the program that is to run next, and how many were made. */
+	const struct bpf_prog *next;
+	u32 *tail_calls;
+	/* Whose the slots are, and how many inner maps had been freed by then. */
+	u64 slots_serial, slots_epoch;
+	u32 entry_count;
+
 	const struct safebpf_prog *safe;
 	void *heap, *heap_end;
 	struct {
 		void *real, *copy;
 	} objects[SAFEBPF_MAX_OBJECTS];
 
-	/* What the program has of XDP's frame. */
+	/* What the program has of XDP's frame, or of a socket buffer's packet. */
 	void *frame, *frame_copy;
 	size_t frame_bytes;
-	bool frame_is_cut;
+	bool is_aborted;	/* the heap was too small */
 
 	/* What is tagged in place, by pointers that have the tags to put back. */
 	unsigned long frame_tag;
 	u32 granule_count;
 	unsigned long granules[SAFEBPF_MAX_FIELDS];
 
+	struct safebpf_slot slots[SAFEBPF_SLOTS];
 	void *context;
 };
+
+static inline void *data_of(const struct metadata *meta)
+{
+	return (void *)(meta + 1);
+}
 
 #define for_each_field(field, context) \
 	for (field = (context)->fields; field < (context)->fields + (context)->field_count; field++)
@@ -56,10 +69,8 @@ static inline void find_objects(struct metadata *meta)
 }
 
 /* From its metadata, if it has any, to as far as the program can reach. */
-static inline void find_frame(struct metadata *meta)
+static inline void find_frame(struct metadata *meta, const struct xdp_buff *xdp)
 {
-	const struct xdp_buff *xdp = meta->context;
-
 	meta->frame = lab_frame_start(xdp);
 	meta->frame_bytes = xdp->data - meta->frame +
 			    lab_frame_bytes(xdp, meta->safe->context.frame_bytes);
@@ -82,19 +93,19 @@ static inline void copy_field(void *to, const void *from, const struct safebpf_f
 }
 
 /* It takes the rest of the heap. If that is too little, the run will be aborted. */
-static inline void copy_frame_in(struct metadata *meta)
+static inline void copy_frame_in(struct metadata *meta, const struct xdp_buff *real,
+				 struct xdp_buff *copy)
 {
-	struct xdp_buff *real = meta->context, *copy = meta->objects[0].copy;
 	void *frame;
 
-	find_frame(meta);
+	find_frame(meta, real);
 	meta->frame_copy = meta->heap + (unsigned long)meta->frame % TAG_GRANULE;
 	frame = tagged(meta, meta->frame_copy);
 	copy->data = frame + (real->data - meta->frame);
 	copy->data_end = frame + (real->data_end - meta->frame);
 	copy->data_meta = frame + (real->data_meta - meta->frame);
 	if (unlikely(meta->frame_bytes > meta->heap_end - meta->frame_copy)) {
-		meta->frame_is_cut = true;
+		meta->is_aborted = true;
 		meta->frame_bytes = meta->heap_end - meta->frame_copy;
 		copy->data_end = frame + meta->frame_bytes;
 	}
@@ -131,7 +142,7 @@ static inline void *copy_in(struct metadata *meta)
 			tagged(meta, meta->objects[i].copy - bias_of(meta, object)) : NULL;
 	}
 	if (context->has_frame)
-		copy_frame_in(meta);
+		copy_frame_in(meta, meta->context, meta->objects[0].copy);
 	return tagged(meta, meta->objects[0].copy);
 }
 
@@ -150,9 +161,9 @@ static inline void copy_out(const struct metadata *meta)
 				   meta->objects[field->object].copy, field);
 }
 
-static inline void tag_frame(struct metadata *meta)
+static inline void tag_frame(struct metadata *meta, const struct xdp_buff *xdp)
 {
-	find_frame(meta);
+	find_frame(meta, xdp);
 	meta->frame_tag = tags_load(meta->frame) & TAG_FIELD;
 	tags_set_range(meta->frame, meta->frame_bytes, SANDBOX_TAG);
 }
@@ -184,7 +195,7 @@ static inline void tag_in_place(struct metadata *meta)
 	}
 	meta->granule_count = count;
 	if (context->has_frame)
-		tag_frame(meta);
+		tag_frame(meta, meta->context);
 }
 
 static inline void untag_in_place(const struct metadata *meta)
@@ -195,6 +206,24 @@ static inline void untag_in_place(const struct metadata *meta)
 		untag_frame(meta);
 	for (i = 0; i < meta->granule_count; i++)
 		tags_store(meta->granules[i]);
+}
+
+/* Returns the context as the program is to have it. */
+static __always_inline void *take_context(struct metadata *meta)
+{
+	if (meta->safe->copies)
+		return copy_in(meta);
+	if (meta->safe->tags_in_place)
+		tag_in_place(meta);
+	return tagged(meta, meta->context);
+}
+
+static __always_inline void return_context(const struct metadata *meta)
+{
+	if (meta->safe->copies)
+		copy_out(meta);
+	if (meta->safe->tags_in_place)
+		untag_in_place(meta);
 }
 
 #endif /* _SAFEBPF_CONTEXT_H */

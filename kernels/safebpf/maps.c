@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Linux's own arrays, hash maps and ring buffers, with their data in components. */
+/* Linux's own arrays, hash maps, tries and ring buffers, with their data in components. */
 #include "safebpf.h"
 
 #define ARRAY_HEADER_BYTES	offsetof(struct bpf_array, value)
@@ -8,6 +8,7 @@
 
 static struct bpf_map_ops array_ops __ro_after_init, percpu_array_ops __ro_after_init;
 static struct bpf_map_ops ring_ops __ro_after_init;
+static struct bpf_map_ops outer_array_ops __ro_after_init, outer_hash_ops __ro_after_init;
 
 /* Linux sets the header up, which nothing points at yet, and it then moves before the values. */
 static struct bpf_map *array_alloc(union bpf_attr *attr)
@@ -59,6 +60,19 @@ void safebpf_set_up_maps(void)
 	wrongpath_set_up_percpu_array(&percpu_array_ops);
 	ring_ops = ringbuf_map_ops;
 	ring_ops.map_mmap = ring_mmap;
+	outer_array_ops = array_of_maps_map_ops;
+	outer_hash_ops = htab_of_maps_map_ops;
+	/* Tags need not know which component an address lies in. */
+	if (safebpf.checks == SAFEBPF_MASKS) {
+		outer_array_ops.map_fd_get_ptr = safebpf_get_inner_map;
+		outer_hash_ops.map_fd_get_ptr = safebpf_get_inner_map;
+	}
+}
+
+bool safebpf_holds(const struct bpf_map *map)
+{
+	return map->ops == &array_ops || map->ops == &percpu_array_ops ||
+	       wrongpath_provides_memory(map);
 }
 
 const struct bpf_map_ops *safebpf_map_ops(const union bpf_attr *attr)
@@ -70,6 +84,10 @@ const struct bpf_map_ops *safebpf_map_ops(const union bpf_attr *attr)
 		return &percpu_array_ops;
 	case BPF_MAP_TYPE_RINGBUF:
 		return &ring_ops;
+	case BPF_MAP_TYPE_ARRAY_OF_MAPS:
+		return &outer_array_ops;
+	case BPF_MAP_TYPE_HASH_OF_MAPS:
+		return &outer_hash_ops;
 	default:
 		return NULL;
 	}
@@ -95,6 +113,8 @@ bool safebpf_locate(const struct bpf_map *map, struct wrongpath_place *place)
 	const struct safebpf_component *component = safebpf_component(map);
 
 	place->tag = safebpf.checks == SAFEBPF_TAGS ? TAG_BITS : 0;
+	if (component->area)
+		return true;
 	place->slack = component->start + component->bytes + SAFEBPF_GUARD_BYTES;
 	place->slack_end = component->allocation + component->allocated_bytes;
 	return true;

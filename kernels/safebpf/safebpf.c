@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SafeBPF's variants, and its place on the lab's hooks. */
+#include <linux/pkt_cls.h>
+
 #include "code.h"
 #include "safebpf.h"
 
@@ -47,6 +49,8 @@ static bool select_variant(const char *name)
 
 struct safebpf_prog *safebpf_adopt(struct bpf_prog *prog)
 {
+	static atomic64_t serials;
+	enum safebpf_layout layout = safebpf_layout(prog);
 	struct safebpf_prog *safe = safebpf_prog(prog);
 	bool in_place = safebpf.context == SAFEBPF_IN_PLACE;
 	u32 omitted;
@@ -64,8 +68,12 @@ struct safebpf_prog *safebpf_adopt(struct bpf_prog *prog)
 	safe->switches = omitted > WRONGPATH_PART_CHECK_SWITCHES && safebpf.checks == SAFEBPF_TAGS;
 	safe->checks = omitted > WRONGPATH_PART_CHECKS && !wrongpath_is_knocked_out();
 	safe->tag = safe->switches ? TAG_BITS : 0;
-	safe->data_bytes = prog->type == BPF_PROG_TYPE_XDP ? SAFEBPF_XDP_DATA_BYTES :
-							     SAFEBPF_DATA_BYTES;
+	safe->data_bytes = layout == SAFEBPF_XDP || layout == SAFEBPF_PACKET ?
+			   SAFEBPF_LARGE_DATA_BYTES : SAFEBPF_DATA_BYTES;
+	/* To the other types, 0 means that the packet or the event is dropped. */
+	if (prog->type == BPF_PROG_TYPE_SCHED_CLS || prog->type == BPF_PROG_TYPE_SCHED_ACT)
+		safe->abort_verdict = TC_ACT_SHOT;
+	safe->serial = atomic64_inc_return(&serials);
 	safe->context.object_count = 1;
 	prog->aux->sandbox = safe;
 	return safe;
@@ -88,7 +96,8 @@ void safebpf_finish(struct bpf_prog *prog)
 	}
 	kvfree(safe->sites);
 	safe->sites = NULL;
-	prog->enter = safebpf_enter;
+	prog->enter = safebpf_layout(prog) == SAFEBPF_PACKET || safe->calls_tail ||
+		      safe->slot_users || safe->copies_entries ? safebpf_enter_any : safebpf_enter;
 }
 
 /* A classic filter's packet is not in the sandbox, so only a helper can read it. */

@@ -3,7 +3,7 @@
 #include "../safebpf.h"
 #include "access.h"
 
-enum { SECOND_ARGUMENT = 1 };
+enum { FIRST_ARGUMENT, SECOND_ARGUMENT, THIRD_ARGUMENT };
 
 #define INSN_SELECT_IF_EQUAL	0x9a800000	/* csel */
 #define INSN_SET_TCO		0xd503409f	/* msr tco, #0 */
@@ -12,12 +12,64 @@ enum { SECOND_ARGUMENT = 1 };
 #define ANALOG_FIRST_BIT	49
 #define ANALOG_BITS		5
 
+static void load_slot(struct lab_code *out, u8 number)
+{
+	emit_native(out, LOAD, sizeof(long), ADDRESS, BASE,
+		    SAFEBPF_SLOT_OFFSET(number) + (int)offsetof(struct safebpf_slot, mask));
+	emit_native(out, LOAD, sizeof(long), VALUE, BASE,
+		    SAFEBPF_SLOT_OFFSET(number) + (int)offsetof(struct safebpf_slot, start));
+}
+
+static void emit_subtract(struct lab_code *out, u8 to, u8 left, u8 right)
+{
+	emit(out, aarch64_insn_gen_add_sub_shifted_reg(to, left, right, 0, WIDE,
+						       AARCH64_INSN_ADSB_SUB_SETFLAGS));
+}
+
+/* The address is in X12. This keeps R0 to R5, and every function has saved its link register. */
+static void emit_search(struct lab_code *out, u8 number)
+{
+	int reg;
+
+	for (reg = BPF_REG_0; reg <= BPF_REG_4; reg += 2)
+		emit_pair(out, reg, true);
+	emit_add_constant(out, FIRST_ARGUMENT, BASE, SAFEBPF_SLOT_OFFSET(number), WIDE);
+	emit_logic(out, AARCH64_INSN_LOGIC_ORR, SECOND_ARGUMENT, ZERO, SPARE);
+	emit_logic(out, AARCH64_INSN_LOGIC_ORR, THIRD_ARGUMENT, ZERO, BASE);
+	emit_constant(out, ADDRESS, (unsigned long)safebpf_find);
+	emit(out, aarch64_insn_gen_branch_reg((u8)ADDRESS, AARCH64_INSN_BRANCH_LINK));
+	for (reg = BPF_REG_4; reg >= BPF_REG_0; reg -= 2)
+		emit_pair(out, reg, false);
+}
+
+/* Search, unless the address lies in the slot's component. */
+static void emit_find(struct lab_code *out, u8 pointer, s16 offset, u8 number)
+{
+	struct lab_code search = { };
+
+	emit_search(&search, number);
+	emit_add_constant(out, SPARE, pointer, offset, WIDE);
+	load_slot(out, number);
+	emit_subtract(out, VALUE, SPARE, VALUE);
+	emit_subtract(out, ZERO, VALUE, ADDRESS);
+	emit(out, aarch64_insn_gen_cond_branch_imm(0, AARCH64_INSN_SIZE + search.bytes,
+						   AARCH64_INSN_COND_LS));
+	emit_search(out, number);
+}
+
 /* and x10, x1, #bytes - 1; orr x10, x10, x28. A map's OR mask is a constant. */
 static void emit_masks(struct lab_code *out, const struct safebpf_prog *safe, u8 number,
 		       u8 address)
 {
-	const struct safebpf_component *map = safe->components[number];
+	const struct safebpf_component *map;
 
+	if (number >= SAFEBPF_FIRST_SLOT) {
+		load_slot(out, number);
+		emit_logic(out, AARCH64_INSN_LOGIC_AND, ADDRESS, ADDRESS, address);
+		emit_logic(out, AARCH64_INSN_LOGIC_ORR, ADDRESS, ADDRESS, VALUE);
+		return;
+	}
+	map = safe->components[number];
 	emit_logic_constant(out, AARCH64_INSN_LOGIC_AND, ADDRESS, address,
 			    (map ? map->bytes : safe->data_bytes) - 1);
 	if (map)
@@ -77,6 +129,14 @@ void safebpf_emit_order(struct lab_code *out, const struct safebpf_prog *safe,
 	switch (order.off) {
 	case SAFEBPF_SWAP_CONTEXT:
 		emit_native(out, LOAD, sizeof(void *), reg, BASE, SAFEBPF_CONTEXT_OFFSET);
+		break;
+	case SAFEBPF_REBASE:
+		emit_native(out, LOAD, sizeof(void *), VALUE, BASE, SAFEBPF_CONTEXT_OFFSET);
+		emit_subtract(out, reg, reg, BASE);
+		emit_add(out, reg, reg, VALUE, 0);
+		break;
+	case SAFEBPF_FIND:
+		emit_find(out, reg, order.imm, order.imm >> 16);
 		break;
 	case SAFEBPF_TAG:
 		emit_logic_constant(out, AARCH64_INSN_LOGIC_AND, reg, reg, ~TAG_BITS);

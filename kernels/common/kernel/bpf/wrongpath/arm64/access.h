@@ -76,14 +76,18 @@ static inline void emit_access_at(struct lab_code *out, struct bpf_insn insn, u8
 	emit_native(out, operation_of(insn), BPF_LDST_BYTES(&insn), value, base, offset);
 }
 
-static inline void move_pair(struct lab_code *out, const struct bpf_prog *prog, int reg, bool push)
+static inline void emit_pair(struct lab_code *out, int reg, bool push)
 {
-	if (!wrongpath_names(prog, reg) && !wrongpath_names(prog, reg + 1))
-		return;
 	emit(out, aarch64_insn_gen_load_store_pair(native_register(reg), native_register(reg + 1),
 						   AARCH64_INSN_REG_SP, push ? -16 : 16, WIDE,
 						   push ? AARCH64_INSN_LDST_STORE_PAIR_PRE_INDEX :
 							  AARCH64_INSN_LDST_LOAD_PAIR_POST_INDEX));
+}
+
+static inline void move_pair(struct lab_code *out, const struct bpf_prog *prog, int reg, bool push)
+{
+	if (wrongpath_names(prog, reg) || wrongpath_names(prog, reg + 1))
+		emit_pair(out, reg, push);
 }
 
 /* A subprogram saves its caller's registers on the kernel's stack. Its return is not signed. */
