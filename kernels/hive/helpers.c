@@ -73,8 +73,8 @@ static const struct cover covers[__BPF_FUNC_MAX_ID] = {
 	[BPF_FUNC_dynptr_write] = INSTEAD(hive_dynptr_write),
 	[BPF_FUNC_dynptr_data] = INSTEAD(hive_dynptr_data),
 
-	[BPF_FUNC_probe_read_kernel] = AROUND(hive_read_kernel),
-	[BPF_FUNC_probe_read_kernel_str] = AROUND(hive_read_kernel),
+	[BPF_FUNC_probe_read_kernel] = INSTEAD(hive_probe_read_kernel),
+	[BPF_FUNC_probe_read_kernel_str] = INSTEAD(hive_probe_read_kernel_str),
 	[BPF_FUNC_probe_read_user] = AROUND(hive_read_user),
 	[BPF_FUNC_probe_read_user_str] = AROUND(hive_read_user),
 	[BPF_FUNC_probe_read] = AROUND(hive_read_either),

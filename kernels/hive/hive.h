@@ -479,7 +479,8 @@ u64 hive_writable(const void *address, size_t bytes);
 u64 hive_readable(u64 address);
 /* The arguments must not point into the shadow. */
 u64 hive_call_outside(hive_function_t function, u64 r1, u64 r2, u64 r3, u64 r4, u64 r5);
-u64 hive_read_kernel(u64 to, u64 bytes, u64 from, u64 r4, u64 r5, hive_function_t wrapped);
+u64 hive_probe_read_kernel(u64 to, u64 bytes, u64 from);
+u64 hive_probe_read_kernel_str(u64 to, u64 bytes, u64 from);
 u64 hive_read_user(const void *to, u64 bytes, u64 from, u64 r4, u64 r5, hive_function_t wrapped);
 u64 hive_read_either(const void *to, u64 bytes, u64 from, u64 r4, u64 r5, hive_function_t wrapped);
 u64 hive_get_stack(u64 context, const void *to, u64 bytes, u64 flags, u64 r5,
@@ -522,6 +523,8 @@ HIVE_USES(bpf_dynptr_data);
 HIVE_USES(bpf_dynptr_from_mem);
 HIVE_USES(bpf_dynptr_read);
 HIVE_USES(bpf_dynptr_write);
+HIVE_USES(bpf_probe_read_kernel);
+HIVE_USES(bpf_probe_read_kernel_str);
 HIVE_USES(bpf_ringbuf_discard);
 HIVE_USES(bpf_ringbuf_output);
 HIVE_USES(bpf_ringbuf_query);

@@ -52,16 +52,16 @@ static bool is_in_space(u64 address)
  * A tracepoint's strings are read from its context plus an offset. These helpers may read any of
  * the kernel's memory, so the offset needs no bound.
  */
-static u64 past_descriptor(u64 address)
+static __always_inline u64 past_descriptor(u64 address)
 {
 	/* Without its signature, if it has one. */
 	u64 plain = address | GENMASK(54, VA_BITS);
 
-	if (plain - CONTEXT < SZ_32K)
-		return (unsigned long)hive_current()->contexts[HIVE_ONLY] + (plain - CONTEXT);
-	if (plain - (HIVE_SPACE + HIVE_BYTES) < HIVE_BYTES)
+	if (!is_in_space(plain - HIVE_BYTES))
+		return address;
+	if (plain - CONTEXT >= SZ_32K)
 		hive_abandon("it gave a helper a descriptor to read from");
-	return address;
+	return (unsigned long)hive_current()->contexts[HIVE_ONLY] + (plain - CONTEXT);
 }
 
 u64 hive_readable(u64 address)
@@ -72,10 +72,19 @@ u64 hive_readable(u64 address)
 }
 
 /* To the verifier the source is a plain number, though it may be any pointer of the program's. */
-u64 hive_read_kernel(u64 to, u64 bytes, u64 from, u64 r4, u64 r5, hive_function_t wrapped)
+static __always_inline u64 source_in_kernel(u64 address)
 {
-	from = is_in_space(from) ? from - HIVE_SPACE + HIVE_SHADOW : past_descriptor(from);
-	return wrapped(to, bytes, from, 0, 0);
+	return is_in_space(address) ? address - HIVE_SPACE + HIVE_SHADOW : past_descriptor(address);
+}
+
+u64 hive_probe_read_kernel(u64 to, u64 bytes, u64 from)
+{
+	return bpf_probe_read_kernel(to, bytes, source_in_kernel(from), 0, 0);
+}
+
+u64 hive_probe_read_kernel_str(u64 to, u64 bytes, u64 from)
+{
+	return bpf_probe_read_kernel_str(to, bytes, source_in_kernel(from), 0, 0);
 }
 
 u64 hive_call_outside(hive_function_t function, u64 r1, u64 r2, u64 r3, u64 r4, u64 r5)
@@ -99,7 +108,7 @@ u64 hive_read_either(const void *to, u64 bytes, u64 from, u64 r4, u64 r5, hive_f
 {
 	if (from < TASK_SIZE)
 		return hive_read_user(to, bytes, from, 0, 0, wrapped);
-	return hive_read_kernel((unsigned long)to, bytes, from, 0, 0, wrapped);
+	return wrapped((unsigned long)to, bytes, source_in_kernel(from), 0, 0);
 }
 
 u64 hive_get_stack(u64 context, const void *to, u64 bytes, u64 flags, u64 r5,

@@ -164,7 +164,7 @@ static void bad_tail_call(int how)
 
 static void faulting_callee(int from_subprogram)
 {
-	int table, callee;
+	int table, callee, second = 0;
 
 	ldx(BPF_DW, 0, 0, 0);
 	table = table_with(XDP, &callee);
@@ -173,9 +173,11 @@ static void faulting_callee(int from_subprogram)
 
 		leave(1);
 		land(subprogram);
+		second = insn_count;
 	}
 	call_through(table);
-	finish(XDP);
+	leave(1);
+	run_and_report(second ? load_two_functions(XDP, second, CLEAN) : load_or_end(XDP));
 	report_fate(callee);
 }
 

@@ -46,8 +46,13 @@ static void begin(int map)
 
 static void acquire(int field)
 {
+	int found;
+
 	alu(BPF_MOV, 1, field == TASK ? getpid() : ROOT_CGROUP);
 	kfunc(field == TASK ? from_pid : from_id);
+	found = jump(BPF_JNE, 0, 0);
+	leave(0);
+	land(found);
 }
 
 /* Of R0, for what the field holds. */
@@ -159,10 +164,12 @@ static void misuse(int how)
 		ldx(BPF_W, 0, 9, pid_offset);
 		break;
 	case POINTER:
-		ldx(BPF_DW, 0, 9, parent_offset);
+		ldx(BPF_DW, 1, 9, parent_offset);
+		release(TASK);
 		break;
 	case STORE:
 		st(BPF_W, 9, pid_offset, 0);
+		release(TASK);
 		break;
 	case FROM_FIELD:
 		exchange(TASK);
@@ -207,7 +214,7 @@ void kptr_cases(void)
 	run_case(scribble, BPF_MAP_TYPE_ARRAY, "improper/kptr/scribbled_array");
 	run_case(scribble, BPF_MAP_TYPE_HASH, "improper/kptr/scribbled_hash");
 	for (int i = 0; i < COUNT(misuses); i++)
-		run_case(misuse, i, "improper/kptr/%s", misuses[i]);
+		run_case(misuse, i, "%s/kptr/%s", i == POINTER ? "limit" : "improper", misuses[i]);
 	run_case(other_kfunc, 0, "uncovered/kfunc");
 	run_case(percpu_kptrs, 0, "uncovered/percpu_kptrs");
 }
