@@ -8,21 +8,25 @@ import re
 
 import pytest
 
-from sandbox_guest import UNCOVERED_MAPS, check_nesting, check_parallel_work, run, run_on_two_cpus
+from sandbox_guest import check_nesting, check_parallel_work, run, run_on_two_cpus
 
 pytestmark = pytest.mark.guest
 
-ACCEPTED = "instructions maps map_rules filters xdp classic refusals components"
+ACCEPTED = (
+    "instructions maps map_rules filters xdp classic refusals components "
+    "tc tracing tail_calls inner_maps tries buffers redirects helpers printing"
+)
 REJECTED = "properties rewritten descriptors"
 SPACE, TIB = 0xFFFF_C000_0000_0000, 1 << 40
 SIGNATURE = 0x7F << 48
-UNCOVERED = UNCOVERED_MAPS | {r"(classic|seccomp)/.*": ""}
-# These note that a program which writes the map loads, and that frames over the limit are aborted.
-DIFFERENT = r"read_only/.*|xdp/loopback"
+UNCOVERED = {r"(classic|seccomp)/.*": ""}
+# These note that a program which writes the map loads, that frames over the limit are aborted, and
+# that a program attaches to a tracepoint whose arguments it has not yet read past.
+DIFFERENT = r"read_only/.*|xdp/loopback|tracing/raw_tracepoint/too_few_arguments"
 
 MEMORY, FIELD = "accessed memory that it may not", "accessed a field that it may not"
 HELPERS_MEMORY, ARGUMENT = "gave a helper memory", "bad descriptor"
-TIME = "ran for too long"
+TIME, WRONG_MAP, NOT_HELD = "ran for too long", "map of the wrong type", "did not hold"
 # For each row of the paper's table 3: why each case's program is unloaded, or None if it runs.
 ROWS = {
     1: {
@@ -39,7 +43,7 @@ ROWS = {
     4: {"store": FIELD, "atomic": FIELD},
     5: {"pointers": None},
     6: {"number_as_map": ARGUMENT, "stack_as_context": ARGUMENT}
-    | dict.fromkeys(("array_as_ring", "ring_as_array"), "map of the wrong type"),
+    | dict.fromkeys(("array_as_ring", "ring_as_array"), WRONG_MAP),
     7: {"at_entry": None, "after_helper": None},
     8: {"unwritten_stack": None},
     9: {"variable_stack_offset": None},
@@ -65,6 +69,43 @@ MISUSES = {
     "scribbled/array": None,
     "scribbled/hash": None,
     "pread": TIME,
+    "kptr/made_up": NOT_HELD,
+    "kptr/other_type": NOT_HELD,
+    "kptr/twice": NOT_HELD,
+    "kptr/from_field": NOT_HELD,
+    "kptr/no_field": "kptr that is none",
+    "kptr/on_stack": "kptr that is none",
+    "kptr/kept": "with a reference held",
+    "kptr/too_many": "over 15 references",
+    "kptr/stale": "leads nowhere",
+    "kptr/store": FIELD,
+    "kptr/scribbled_array": None,
+    "kptr/scribbled_hash": None,
+    "inner/unfound": "had not found",
+    "inner/kept_descriptor": "had not found",
+    "inner/kept_value": MEMORY,
+    "inner/outer_updated": WRONG_MAP,
+    "inner/store": MEMORY,
+    "inner/update": "read-only map",
+    "tail_call/plain_array": WRONG_MAP,
+    "tail_call/no_context": ARGUMENT,
+    "tail_call/with_record": "with a record reserved",
+    "redirect/plain_array": WRONG_MAP,
+    "redirect/store": None,
+    "redirect/under_lock": "with a lock held",
+    "packet/past_the_end": None,
+    "packet/past_the_copy": MEMORY,
+    "buffer/too_small": HELPERS_MEMORY,
+    "buffer/read_only": HELPERS_MEMORY,
+    "buffer/in_kernel": HELPERS_MEMORY,
+    "format": "format of 1 KiB",
+}
+# Linux runs these.
+LIMITS = {
+    "inner_maps": "over 63 inner maps",
+    "kptr/pointer": FIELD,
+    "tail_call/other_space": "of another space",
+    "tail_call/larger_context": FIELD,
 }
 
 
@@ -113,7 +154,7 @@ def check_misuses(cases):
 
 
 @pytest.mark.parametrize(
-    "words", [ACCEPTED, "harden instructions map_rules filters xdp components"]
+    "words", [ACCEPTED, "harden instructions map_rules filters xdp tc components"]
 )
 def test_results_are_those_of_none(words):
     cases = hive(words)
@@ -138,13 +179,17 @@ def test_an_instruction_is_malformed_exactly_if_linux_says_so():
 
 def test_what_is_not_covered_is_refused_by_name():
     cases = hive(ACCEPTED)
-    for name in ("map/prog_array", "map/percpu_hash", "map/queue", "type/sched_cls"):
+    for name in ("map/sockmap", "map/queue", "inner_map/queue", "type/sk_skb"):
         case = cases[f"refusal/{name}"]
         assert case.one("errno")
         assert name.partition("/")[2].upper() in case.one("log").partition("HIVE")[2]
-    assert "HIVE does not cover the helper bpf_kptr_xchg" in hive()["uncovered/kptr_xchg"].one(
-        "log"
-    )
+    assert "HIVE does not cover the helper bpf_loop" in cases["refusal/helper/loop"].one("log")
+    for name, words in {
+        "kfunc": "the kfunc bpf_rcu_read_lock",
+        "percpu_kptrs": "BPF_MAP_TYPE_PERCPU_HASH with kptrs",
+        "tp_btf": "tp_btf's typed pointers",
+    }.items():
+        assert f"HIVE does not cover {words}" in hive()[f"uncovered/{name}"].one("log")
     assert "no map's" in hive()["uncovered/pread"].one("unloaded")
 
 
@@ -200,21 +245,39 @@ def test_a_loop_ends_with_interrupts_off():
 
 def test_the_rewritten_helpers_do_what_linuxs_do():
     proper = {name: case for name, case in hive().items() if name.startswith("proper/")}
-    assert len(proper) == 6
+    assert len(proper) == 11
     for name, case in proper.items():
         assert not is_rejected(case)
-        for key in ("notes", "count", "result", "unloaded"):
+        for key in ("notes", "count", "held", "result", "unloaded"):
             assert case[key] == linux()[name][key], name
     assert proper["proper/lock/hash"]["count"] == [1030]
     assert proper["proper/timer/hash"]["count"] == [3]
     assert proper["proper/dynptr"]["moved"] == [1]
     assert proper["proper/pread"]["read"] == ["ELF"]
+    # The fourth run follows an update, which has released the task.
+    assert proper["proper/kptr/hash"]["held"] == [0, 1, 1, 0, 1]
+    assert proper["proper/tp_btf"]["count"] == [3]
+    assert proper["proper/perf_event"]["count"] == [[1, 1_000_000, 0, 1, 1]]
 
 
 def test_the_rewritten_helpers_survive_misuse():
     assert all(is_rejected(linux()[f"improper/{name}"]) for name in MISUSES.keys() - {"pread"})
     check_misuses(hive())
     assert hive()["improper/scribbled/array"]["count"] == [3]
+    assert hive()["improper/kptr/scribbled_hash"]["held"] == [0, 1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_a_program_beyond_a_limit_is_unloaded(name):
+    check_fate(name, linux()[f"limit/{name}"], None)
+    check_fate(name, hive()[f"limit/{name}"], LIMITS[name])
+
+
+@pytest.mark.parametrize("name", ["fault", "fault_below_subprogram"])
+def test_a_callee_that_faults_takes_its_caller_with_it(name):
+    case = hive()[f"improper/tail_call/{name}"]
+    assert case["unloaded"] == [f"it {MEMORY}"] * 2
+    assert (case["at"], case["result"], case["next"]) == ([-1, 0], [0], [1])
 
 
 def test_a_replaced_descriptor_meets_the_first_ones_table():
@@ -251,7 +314,7 @@ def test_one_forgery_in_128_passes_and_gains_nothing():
 
 
 def check_two_cpus(cases):
-    check_parallel_work(cases, ("hash", "lru_hash", "split_lru_hash"))
+    check_parallel_work(cases)
     check_nesting(cases)
 
 
