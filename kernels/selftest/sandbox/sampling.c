@@ -54,8 +54,9 @@ static void on_perf_event(int unused)
 
 	fd = must(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0), "open an event");
 	must(ioctl(fd, PERF_EVENT_IOC_SET_BPF, program), "attach to an event");
-	for (long turns = 1L << 28; turns && *(volatile __u64 *)&io->out[SAMPLES] < 3; turns--)
-		;
+	for (long turns = 1L << 28; turns; turns--)
+		if (__atomic_load_n(&io->out[SAMPLES], __ATOMIC_RELAXED) >= 3)
+			break;
 	close(fd);
 	/* All but the first word of a trace come from the process's own stack. */
 	report("count", "[%d, %llu, %llu, %d, %d]", io->out[SAMPLES] >= 3, io->out[PERIOD],
