@@ -6,6 +6,12 @@
 #include <linux/unaligned.h>
 #include <linux/wrongpath_sandbox.h>
 
+/* Whether this is what the verifier knows of a map's inner maps. It is only a struct bpf_map. */
+static inline bool wrongpath_is_template(const struct bpf_map *map)
+{
+	return !map->id;
+}
+
 /*
  * Returns @count zeroed elements outside the sandbox, or NULL. Each ends in a per-CPU
  * pointer to its values, which are inside.

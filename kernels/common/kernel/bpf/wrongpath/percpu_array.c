@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A per-CPU array in one piece of a sandbox. Linux's has its values all over the per-CPU areas. */
-#include <linux/wrongpath_sandbox.h>
+#include <linux/wrongpath_values.h>
 
 struct percpu_array {
 	struct bpf_map map;
@@ -73,8 +73,8 @@ static int gen_lookup(struct bpf_map *map, struct bpf_insn *insns)
 	const struct percpu_array *array = array_of(map);
 	struct bpf_insn *insn = insns;
 
-	/* The template of inner maps has no id, and they may differ from it in size. */
-	if (!map->id)
+	/* Inner maps may differ from it in size. */
+	if (wrongpath_is_template(map))
 		return -EOPNOTSUPP;
 
 	*insn++ = BPF_LDX_MEM(BPF_W, BPF_REG_0, BPF_REG_2, 0);
