@@ -16,6 +16,9 @@
 
 /* By the address of the map, which so keeps the layout that it has in Linux. */
 static DEFINE_XARRAY(components);
+/* Those of ring buffers, the newest first. Programs read this under RCU. */
+static LIST_HEAD(rings);
+static DEFINE_MUTEX(rings_lock);
 
 static unsigned long key_of(const struct bpf_map *map)
 {
@@ -164,13 +167,37 @@ void *safebpf_map_ring(const struct bpf_map *map, struct page **pages, u32 heade
 		mapped = map_page(start - header_bytes + i, pages[i / PAGE_SIZE]);
 	component->start = mapped ? start : NULL;
 	component->bytes = bytes;
-	return publish(map, component) ? start - header_bytes : NULL;
+	if (!publish(map, component))
+		return NULL;
+	component->ring = start - header_bytes;
+	guard(mutex)(&rings_lock);
+	list_add_rcu(&component->among_rings, &rings);
+	return component->ring;
+}
+
+void *safebpf_ring_of(const void *record)
+{
+	const struct safebpf_component *component;
+
+	list_for_each_entry_rcu(component, &rings, among_rings)
+		if ((size_t)(record - component->start) < component->bytes)
+			return component->ring;
+	return NULL;
+}
+
+static void forget_ring(struct safebpf_component *component)
+{
+	scoped_guard(mutex, &rings_lock)
+		list_del_rcu(&component->among_rings);
+	synchronize_rcu();
 }
 
 void safebpf_free(const struct bpf_map *map)
 {
 	struct safebpf_component *component = xa_erase(&components, key_of(map));
 
+	if (component->ring)
+		forget_ring(component);
 	safebpf_forget_inner_map(component);
 	tag(component, KERNEL_TAG);
 	destroy(component);

@@ -190,6 +190,7 @@ static struct wrongpath_sandbox hooks = {
 	.alloc_elements		= safebpf_alloc_elements,
 	.alloc_values		= safebpf_alloc_values,
 	.map_ring		= safebpf_map_ring,
+	.ring_of		= safebpf_ring_of,
 	.free_memory		= safebpf_free,
 	.observe		= safebpf_observe,
 	.verified		= safebpf_verified,

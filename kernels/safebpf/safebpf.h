@@ -42,6 +42,8 @@ struct safebpf_component {
 	size_t allocated_bytes;
 	struct vm_struct *area;		/* if its pages are mapped one by one */
 	struct xarray outer_ids;	/* of the maps of maps that have held its map */
+	void *ring;			/* Linux's header, if it is a ring buffer's */
+	struct list_head among_rings;
 };
 
 /* Zeroed memory, with @header_bytes outside the sandbox just before it. NULL if there is none. */
@@ -49,6 +51,7 @@ void *safebpf_alloc(const struct bpf_map *map, u64 header_bytes, u64 bytes);
 /* For a map that lies in its own header. */
 int safebpf_move(const struct bpf_map *from, const struct bpf_map *to);
 void *safebpf_map_ring(const struct bpf_map *map, struct page **pages, u32 header_pages);
+void *safebpf_ring_of(const void *record);
 void safebpf_free(const struct bpf_map *map);
 /* NULL if the map's values are outside the sandbox. */
 struct safebpf_component *safebpf_component(const struct bpf_map *map);

@@ -5,49 +5,34 @@ QEMU runs what needs no MTE. To see where a case differs, run the guest program 
 """
 
 import json
-import re
 
 import pytest
 
-from sandbox_guest import (
-    OLD_CORE,
-    UNCOVERED_MAPS,
-    both_isas,
-    check_nesting,
-    compile_program,
-    run,
-    run_on_two_cpus,
-)
+from sandbox_guest import OLD_CORE, both_isas, check_nesting, compile_program, run, run_on_two_cpus
 from wrongpath.commands import registry
 from wrongpath.model.experiment import Experiment
 
 pytestmark = pytest.mark.guest
 
-ALL = "instructions maps map_rules filters xdp classic refusals components"
-CONTEXTS = "filters xdp components"
+CONTEXTS = "filters xdp components tc tracing tail_calls"
+ALL = (
+    f"instructions maps map_rules classic refusals {CONTEXTS} "
+    "inner_maps tries buffers redirects helpers printing"
+)
 XDP_ABORTED, XDP_TX = 0, 3
 # Their frames are over the limit.
-ABORTED = {"xdp/loopback", "components/large_frame"}
-
-
-def refusal(case):
-    refused = any(program["errno"] for program in case["program"])
-    return case.one("log").partition("SafeBPF")[2] if refused else None
+ABORTED = {"xdp/loopback", "components/large_frame", "tc/jumbo_packet"}
+STRAY_MARK = 0x5AFE5AFE
 
 
 def differences(isa, mitigation, cases):
     plain = run(isa, "none", ALL)
-    uncovered = dict(UNCOVERED_MAPS)
-    if "sfi" in mitigation:
-        uncovered["components/shared/5"] = "over 4 components"
     assert len(cases) > 25
     for name, case in cases.items():
         if name.startswith("refusal/"):
             continue
-        cause = [words for names, words in uncovered.items() if re.fullmatch(names, name)]
-        if cause or refusal(case) is not None:
-            if not (cause and cause[0] in (refusal(case) or "")):
-                yield f"{name}: {case['program']} {case['log']}"
+        if any(program["errno"] for program in case["program"]):
+            yield f"{name}: {case['program']} {case['log']}"
         elif {program["sandbox"] for program in case["program"]} - {mitigation.partition("+")[0]}:
             yield f"{name}: {case['program']}"
         elif (case["notes"] == plain[name]["notes"]) == (name in ABORTED):
@@ -64,17 +49,17 @@ def test_results_with_masks_are_those_of_none(isa, mitigation, words):
 
 @both_isas
 def test_results_are_the_same_with_blinded_constants(isa):
-    cases = run(isa, "safebpf-sfi", "harden instructions map_rules classic components")
+    cases = run(isa, "safebpf-sfi", "harden instructions map_rules classic components tail_calls")
     assert list(differences(isa, "safebpf-sfi", cases)) == []
 
 
 def test_results_with_analogs_are_the_same_on_a_core_without_lse_atomics():
-    cases = run("arm64", "safebpf-analog", "instructions components", OLD_CORE)
+    cases = run("arm64", "safebpf-analog", "instructions components tc", OLD_CORE)
     assert list(differences("arm64", "safebpf-analog", cases)) == []
 
 
 @pytest.mark.parametrize(
-    ("mitigation", "words"), [("safebpf-mte", ALL), ("safebpf-mte-min", f"classic {CONTEXTS}")]
+    ("mitigation", "words"), [("safebpf-mte", ALL), ("safebpf-mte-min", f"classic {CONTEXTS} redirects")]
 )
 def test_results_with_tags_are_those_of_none(mitigation, words):
     cases = run("arm64", mitigation, words, engine="builtin")
@@ -129,10 +114,33 @@ def test_a_reused_sandbox_holds_nothing_of_the_last_program(isa):
 @both_isas
 def test_what_is_not_covered_is_refused_by_name(isa):
     cases = run(isa, "safebpf-sfi", ALL)
-    for name in ("map/prog_array", "map/hash_of_maps", "type/sched_cls", "type/flow_dissector"):
+    for name in ("type/sk_skb", "type/flow_dissector", "helper/sk_lookup_udp", "helper/loop"):
         case = cases[f"refusal/{name}"]
         assert case.one("errno")
-        assert name.partition("/")[2].upper() in case.one("log").partition("SafeBPF")[2]
+        assert name.partition("/")[2] in case.one("log").partition("SafeBPF")[2].lower()
+
+
+@both_isas
+def test_a_program_reaches_all_of_its_maps(isa):
+    cases = run(isa, "safebpf-sfi", "reach")
+    assert cases["reach/held_values"]["value"] == [*(2 * i + 1 for i in range(11)), 11]
+    assert cases["reach/large_array"]["value"] == [[1, 1], [2, 2], [3, 3]]
+    assert cases["reach/devices/32"]["result"] == [32]
+    assert cases["reach/devices/33"]["result"] == [XDP_ABORTED]
+
+
+@both_isas
+def test_a_stray_store_reaches_only_the_programs_own_inner_maps(isa):
+    cases = run(isa, "safebpf-sfi", "reach")
+    assert cases["reach/own_inner_map"]["target"] == [STRAY_MARK]
+    assert cases["reach/foreign_inner_map"]["target"] == [1]
+    unmasked = run(isa, "safebpf-sfi", "only=reach/foreign_inner_map reach", knock_out=True)
+    assert unmasked["reach/foreign_inner_map"]["target"] == [STRAY_MARK]
+
+
+@both_isas
+def test_a_record_is_submitted_although_its_header_is_overwritten(isa):
+    assert run(isa, "safebpf-sfi", "reach")["reach/ring_header"]["header"] == [[8, STRAY_MARK]]
 
 
 @both_isas

@@ -204,6 +204,7 @@ void printing_cases(void);
 void classic_cases(void);
 void refusal_cases(void);
 void component_cases(void);
+void reach_cases(void);
 void user_cases(void);
 void memory_cases(void);
 void nesting_cases(void);

@@ -35,6 +35,7 @@ static const struct {
 	{ "classic", classic_cases },
 	{ "refusals", refusal_cases },
 	{ "components", component_cases },
+	{ "reach", reach_cases },
 	{ "users", user_cases },
 	{ "memory", memory_cases },
 	{ "nesting", nesting_cases },

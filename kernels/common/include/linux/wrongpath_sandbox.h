@@ -54,13 +54,15 @@ struct wrongpath_sandbox {
 	 * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array,
 	 *	a per-CPU hash map or a trie. The map decides where in it each value lies.
 	 * @map_ring: optional. Maps a ring buffer, whose data pages come twice.
-	 * @free_memory: with any of those three, and undoes it.
+	 * @ring_of: with the former. What that returned, given the address of a record.
+	 * @free_memory: with any of the three that give memory, and undoes it.
 	 */
 	const struct bpf_map_ops *(*map_ops)(const union bpf_attr *attr);
 	void *(*alloc_elements)(const struct bpf_map *map, u32 count, u32 element_bytes,
 				u32 *value_distance);
 	void *(*alloc_values)(const struct bpf_map *map, u64 bytes);
 	void *(*map_ring)(const struct bpf_map *map, struct page **pages, u32 header_pages);
+	void *(*ring_of)(const void *record);
 	void (*free_memory)(const struct bpf_map *map);
 
 	/*
