@@ -49,31 +49,37 @@ struct wrongpath_sandbox {
 	 *
 	 * @map_ops: the operations for a new map, or NULL for Linux's own.
 	 * @alloc_elements: optional. Zeroed memory for a hash map's elements, and as much
-	 *	again in the sandbox, @value_distance further on, for their values.
-	 * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array.
+	 *	again in the sandbox, @value_distance further on, for their values. A map with
+	 *	BPF_F_NO_PREALLOC gets all its elements in this way too.
+	 * @alloc_values: with the former. Zeroed memory for the values of a per-CPU array,
+	 *	a per-CPU hash map or a trie. The map decides where in it each value lies.
 	 * @map_ring: optional. Maps a ring buffer, whose data pages come twice.
-	 * @free_memory: with any of those three, and undoes it.
+	 * @ring_of: with the former. What that returned, given the address of a record.
+	 * @free_memory: with any of the three that give memory, and undoes it.
 	 */
 	const struct bpf_map_ops *(*map_ops)(const union bpf_attr *attr);
 	void *(*alloc_elements)(const struct bpf_map *map, u32 count, u32 element_bytes,
 				u32 *value_distance);
 	void *(*alloc_values)(const struct bpf_map *map, u64 bytes);
 	void *(*map_ring)(const struct bpf_map *map, struct page **pages, u32 header_pages);
+	void *(*ring_of)(const void *record);
 	void (*free_memory)(const struct bpf_map *map);
 
 	/*
 	 * Admission: doing without the verifier's full-path analysis. A sandbox that
-	 * relies on the analysis leaves out all four.
+	 * relies on the analysis leaves out all five.
 	 *
 	 * @admit: takes the place of that analysis.
 	 * @private_field: where a lock or a timer really lies, given its place in a map's
 	 *	value, which programs can write.
+	 * @take_kptr: empties a kptr that really lies elsewhere, and returns what it held.
 	 * @call_back: runs a timer's callback, for the value in which the timer really lies.
 	 * @takes_context: a tracing program is to get contexts of this size, and must never
 	 *	read past them. False if it has done so with a larger one.
 	 */
 	int (*admit)(struct bpf_verifier_env *env);
 	void *(*private_field)(void *field);
+	void *(*take_kptr)(void *field);
 	void (*call_back)(void *callback, struct bpf_map *map, void *value);
 	bool (*takes_context)(const struct bpf_prog *prog, u32 bytes);
 
@@ -170,10 +176,18 @@ static inline bool wrongpath_provides_memory(const struct bpf_map *map)
 {
 	if (!wrongpath_is_sandboxed())
 		return false;
-	if (map->map_type == BPF_MAP_TYPE_RINGBUF)
+	switch (map->map_type) {
+	case BPF_MAP_TYPE_RINGBUF:
 		return wrongpath_sandbox->map_ring;
-	return wrongpath_sandbox->alloc_elements &&
-	       (map->map_type == BPF_MAP_TYPE_HASH || map->map_type == BPF_MAP_TYPE_LRU_HASH);
+	case BPF_MAP_TYPE_HASH:
+	case BPF_MAP_TYPE_LRU_HASH:
+	case BPF_MAP_TYPE_PERCPU_HASH:
+	case BPF_MAP_TYPE_LRU_PERCPU_HASH:
+	case BPF_MAP_TYPE_LPM_TRIE:
+		return wrongpath_sandbox->alloc_elements;
+	default:
+		return false;
+	}
 }
 
 static inline bool wrongpath_skips_analysis(void)
@@ -184,6 +198,13 @@ static inline bool wrongpath_skips_analysis(void)
 static inline void *wrongpath_private_field(void *field)
 {
 	return wrongpath_skips_analysis() ? wrongpath_sandbox->private_field(field) : field;
+}
+
+static inline void *wrongpath_take_kptr(void *field)
+{
+	if (wrongpath_skips_analysis())
+		return wrongpath_sandbox->take_kptr(field);
+	return xchg((void **)field, NULL);
 }
 
 static inline bool wrongpath_takes_context(const struct bpf_prog *prog, u32 bytes)
