@@ -59,7 +59,8 @@ def test_results_with_analogs_are_the_same_on_a_core_without_lse_atomics():
 
 
 @pytest.mark.parametrize(
-    ("mitigation", "words"), [("safebpf-mte", ALL), ("safebpf-mte-min", f"classic {CONTEXTS} redirects")]
+    ("mitigation", "words"),
+    [("safebpf-mte", ALL), ("safebpf-mte-min", f"classic {CONTEXTS} redirects")],
 )
 def test_results_with_tags_are_those_of_none(mitigation, words):
     cases = run("arm64", mitigation, words, engine="builtin")
@@ -118,6 +119,21 @@ def test_what_is_not_covered_is_refused_by_name(isa):
         case = cases[f"refusal/{name}"]
         assert case.one("errno")
         assert name.partition("/")[2] in case.one("log").partition("SafeBPF")[2].lower()
+
+
+@pytest.mark.parametrize(
+    ("isa", "mitigation", "engine"),
+    [
+        ("arm64", "safebpf-sfi-full", "qemu"),
+        ("x86_64", "safebpf-sfi", "qemu"),
+        ("arm64", "safebpf-mte-min", "builtin"),
+    ],
+)
+def test_perf_events_and_typed_tracepoints_get_their_contexts(isa, mitigation, engine):
+    cases = run(isa, mitigation, "events", engine=engine)
+    assert cases["event/page_faults"]["sample"] == [[1, page, 0xFF] for page in range(4)]
+    assert cases["event/typed_arguments"]["argument"] == [1234]
+    assert "pointers to the kernel's objects" in cases["event/direct_load"].one("log")
 
 
 @both_isas

@@ -130,8 +130,8 @@ def own_workload(folder, kind, source):
 
 
 @guest
-@pytest.mark.parametrize(("kind", "status"), [("HASH", "ok"), ("PERCPU_HASH", "rejected")])
-def test_a_global_function_gets_only_values_that_are_in_the_sandbox(tmp_path, kind, status):
+@pytest.mark.parametrize("kind", ["HASH", "PERCPU_HASH"])
+def test_a_global_function_gets_a_maps_values(tmp_path, kind):
     source = f"""
         MAP(counts, BPF_MAP_TYPE_{kind}, 4);
         __noinline int count(__u64 *value) {{ if (value) ++*value; return 1; }}
@@ -142,18 +142,17 @@ def test_a_global_function_gets_only_values_that_are_in_the_sandbox(tmp_path, ki
             return count(bpf_map_lookup_elem(&counts, &key));
         }}"""
     for record in own_workload(tmp_path, "socket", source):
-        assert (record["status"], record["error"]) == (status, None)
-        assert status == "ok" or "BPF_MAP_TYPE_PERCPU_HASH" in record["reason"]
+        assert (record["status"], record["error"]) == ("ok", None)
 
 
 @guest
-def test_a_helper_never_reads_the_copy_of_a_context(tmp_path):
+def test_a_helper_never_reads_the_copy_of_a_socket_buffer(tmp_path):
     source = """
-        SEC("kprobe/vfs_read") int run(char *registers) {
+        SEC("socket") int run(char *skb) {
             __u64 word;
-            return bpf_probe_read_kernel(&word, sizeof(word), registers + 8);
+            return bpf_probe_read_kernel(&word, sizeof(word), skb + 8);
         }"""
-    *copying, in_place = own_workload(tmp_path, "kprobe", source)
+    *copying, in_place = own_workload(tmp_path, "socket", source)
     assert all("cannot give bpf_probe_read" in each["reason"] for each in copying)
     assert in_place["status"] == "ok", in_place["error"]
 

@@ -205,6 +205,7 @@ void classic_cases(void);
 void refusal_cases(void);
 void component_cases(void);
 void reach_cases(void);
+void event_cases(void);
 void user_cases(void);
 void memory_cases(void);
 void nesting_cases(void);

@@ -36,6 +36,7 @@ static const struct {
 	{ "refusals", refusal_cases },
 	{ "components", component_cases },
 	{ "reach", reach_cases },
+	{ "events", event_cases },
 	{ "users", user_cases },
 	{ "memory", memory_cases },
 	{ "nesting", nesting_cases },
