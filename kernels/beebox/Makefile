@@ -6,8 +6,10 @@ asflags-y += $(locals)
 
 hardened := su_boxed su_clean su_knocked_out
 
-obj-y += array.o array_of_maps.o beebox.o box.o context_skb.o context_xdp.o flow.o frames.o
-obj-y += hash.o helpers.o maps.o rewrite.o su_others.o verify.o $(ARCH)/jit.o $(hardened:=.o)
+obj-y += array.o beebox.o box.o calls.o context_skb.o context_tc.o context_xdp.o flow.o frames.o
+obj-y += hash.o helpers.o maps.o maps_of_maps.o observe.o operate.o pool.o proxies.o rewrite.o
+obj-y += run.o st_maps.o st_print.o st_programs.o su_others.o trie.o verify.o
+obj-y += $(ARCH)/jit.o $(hardened:=.o)
 
 # An SU helper must load nothing from the kernel's stack, where a bypassed store would leave it the
 # kernel's data. So it gets no callee-saved register.
@@ -30,6 +32,7 @@ strings-x86_64 := memcpy_64
 strings := $(addprefix boxed/,$(strings-$(ARCH)))
 
 su_boxed := $(addprefix boxed/,library arraymap hashtab lru freelist find_bit packet_copy xdp)
+su_boxed += boxed/pool boxed/trie
 su_clean := boxed/packet_clean
 su_knocked_out := boxed/packet_unmasked
 sources := $(su_boxed) $(su_clean) $(su_knocked_out)
@@ -56,8 +59,9 @@ $(strings:%=$(obj)/%.s): $(obj)/boxed/%.s: $(srctree)/arch/$(SRCARCH)/lib/%.S FO
 	$(call if_changed_dep,cpp_s_S)
 
 # From its larger files, only the functions that are needed.
-excerpt-adjust_head := /^static unsigned long xdp_get_metalen/,/^}/p; \
-		       /^BPF_CALL_2(bpf_xdp_adjust_head,/,/^}/p
+excerpt-xdp_helpers := /^static unsigned long xdp_get_metalen/,/^}/p; \
+		       /^void .bpf_xdp_pointer/,/^}/p; \
+		       /^BPF_CALL_.(bpf_xdp_\(adjust_[a-z]*\|[a-z]*_bytes\|get_buff_len\),/,/^}/p
 excerpt-free_fields := /^void bpf_obj_free_fields/,/^}/p
 excerpt-memcmp := /^__visible int memcmp/,/^}/p
 # These get two hooks, which boxed/packet_loads.h explains.
@@ -69,19 +73,19 @@ excerpt-packet_loads := s/if (\(headlen - offset >= len\))/if (is_at_hand(offset
 check-packet_loads = ; [ $$(grep -c -e is_at_hand -e packet_address $@) = 6 ] || \
 	{ echo "error: excerpt-packet_loads in kernels/beebox/Makefile does not fit the" \
 	       "bpf_skb_load_helper_* of this Linux or --kernel-patch: edit one to match the other"; exit 1; }
-excerpts := adjust_head free_fields memcmp packet_loads
+excerpts := xdp_helpers free_fields memcmp packet_loads
 
 quiet_cmd_excerpt = EXCERPT $@
       cmd_excerpt = sed -n '$(excerpt-$*)' $(real-prereqs) > $@ $(check-$*)
 
-$(obj)/adjust_head.inc $(obj)/packet_loads.inc: $(srctree)/net/core/filter.c
+$(obj)/xdp_helpers.inc $(obj)/packet_loads.inc: $(srctree)/net/core/filter.c
 $(obj)/free_fields.inc: $(srctree)/kernel/bpf/syscall.c
 $(obj)/memcmp.inc: $(srctree)/lib/string.c
 $(excerpts:%=$(obj)/%.inc): $(obj)/%.inc: FORCE
 	$(call if_changed,excerpt)
 
 $(obj)/boxed/library.s: $(obj)/free_fields.inc $(obj)/memcmp.inc
-$(obj)/boxed/xdp.s: $(obj)/adjust_head.inc
+$(obj)/boxed/xdp.s: $(obj)/xdp_helpers.inc
 $(addprefix $(obj)/boxed/packet_,copy.s clean.s unmasked.s): $(obj)/packet_loads.inc
 
 targets += $(hardened:=.S) $(sources:=.s) $(strings:=.s) $(excerpts:=.inc)

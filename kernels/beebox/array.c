@@ -6,7 +6,7 @@
 #include <linux/mm.h>
 #include <linux/nospec.h>
 
-#include "beebox.h"
+#include "maps.h"
 
 static u32 stride(u32 value_bytes)
 {
@@ -126,7 +126,7 @@ static int update_each_cpu(struct bpf_map *map, void *key, void *values, u64 fla
 }
 
 /* Linux adds this CPU's offset in the kernel's memory. It must be that in the box. */
-static int box_cpu_offset_in(struct bpf_insn *insns, int count)
+int beebox_box_cpu_offset(struct bpf_insn *insns, int count)
 {
 	const struct bpf_insn boxed[] = {
 		BPF_LD_IMM64(BPF_REG_1, (unsigned long)&beebox_cpu_offset),
@@ -134,15 +134,18 @@ static int box_cpu_offset_in(struct bpf_insn *insns, int count)
 		BPF_LDX_MEM(BPF_W, BPF_REG_1, BPF_REG_1, 0),
 		BPF_ALU64_REG(BPF_ADD, BPF_REG_0, BPF_REG_1),
 	};
-	const int more = ARRAY_SIZE(boxed) - 1;
+	/* With one CPU there is nothing to add. */
+	const int length = IS_ENABLED(CONFIG_SMP) ? ARRAY_SIZE(boxed) : 0, more = length - 1;
 	struct bpf_insn *insn;
 
-	/* The one jump before it is the bounds check, which goes past it. */
+	if (count < 0)
+		return count;
+	/* The one jump before it is for a key that is not there, and goes past it. */
 	for (insn = insns; !insn_is_mov_percpu_addr(insn); insn++)
 		if (BPF_CLASS(insn->code) == BPF_JMP)
 			insn->off += more;
-	memmove(insn + more, insn, (insns + count - insn) * sizeof(*insn));
-	memcpy(insn, boxed, sizeof(boxed));
+	memmove(insn + length, insn + 1, (insns + count - insn - 1) * sizeof(*insn));
+	memcpy(insn, boxed, length * sizeof(*insn));
 	return count + more;
 }
 
@@ -150,15 +153,13 @@ static int box_cpu_offset_in(struct bpf_insn *insns, int count)
 int beebox_array_gen_lookup(struct bpf_map *map, struct bpf_insn *insns)
 {
 	struct bpf_array array = { };
-	int count;
 
 	describe_array(map, &array);
 	if (map->map_type == BPF_MAP_TYPE_ARRAY)
 		return array_map_ops.map_gen_lookup(&array.map, insns);
 	if (map->map_type == BPF_MAP_TYPE_ARRAY_OF_MAPS)
 		return array_of_maps_map_ops.map_gen_lookup(&array.map, insns);
-	count = percpu_array_map_ops.map_gen_lookup(&array.map, insns);
-	return IS_ENABLED(CONFIG_SMP) && count > 0 ? box_cpu_offset_in(insns, count) : count;
+	return beebox_box_cpu_offset(insns, percpu_array_map_ops.map_gen_lookup(&array.map, insns));
 }
 
 /* A native address, since the verifier reads frozen values. The rewriting boxes it. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* BeeBox's variants, and its place on the lab's hooks. */
-#include "beebox.h"
 #include "code.h"
+#include "contexts.h"
+#include "maps.h"
 
 DEFINE_PER_CPU(u32, beebox_cpu_offset);
 DEFINE_PER_CPU(const void *, beebox_context);
@@ -28,8 +29,9 @@ static bool select_variant(const char *name)
 	return true;
 }
 
-const char *beebox_choose(struct beebox_prog *boxed, bool is_xdp)
+const char *beebox_choose(struct beebox_prog *boxed)
 {
+	bool is_xdp = boxed->is_xdp;
 	enum beebox_variant best = is_xdp ? BEEBOX_RB : boxed->unclean ? BEEBOX_RC : BEEBOX_CP;
 
 	boxed->variant = selected == BEEBOX_BEST ? best : selected;
@@ -83,6 +85,9 @@ static void release(struct bpf_prog *prog)
 
 	if (boxed->spare_frames)
 		beebox_free(boxed->box, boxed->spare_frames);
+	while (boxed->proxy_count)
+		beebox_put_proxy(boxed->proxies[--boxed->proxy_count]);
+	kfree(boxed->proxies);
 	beebox_put(boxed->box);
 	kfree(boxed);
 }

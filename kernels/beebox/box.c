@@ -23,68 +23,106 @@ static LIST_HEAD(boxes);
 static LIST_HEAD(empty_boxes);
 static DEFINE_MUTEX(boxes_lock);
 
-static void free_area(struct area *area)
+#define AREA_GFP	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
+
+/* Takes away all but its first @kept pages. */
+static void shrink_area(struct box *box, boxptr start, unsigned long kept)
 {
-	while (area->page_count)
+	struct area *area = mtree_load(&box->areas, start);
+	unsigned long address = box->base + start;
+
+	if (area->page_count > kept)
+		vm_area_unmap_pages(box->reservation, address + kept * PAGE_SIZE,
+				    address + area->page_count * PAGE_SIZE);
+	while (area->page_count > kept)
 		__free_page(area->pages[--area->page_count]);
-	kvfree(area);
-}
-
-static struct area *alloc_area(unsigned long page_count)
-{
-	gfp_t flags = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
-	struct area *area = kvmalloc(struct_size(area, pages, page_count), flags);
-
-	while (area && area->page_count < page_count) {
-		struct page *page = alloc_page(flags);
-
-		if (!page) {
-			free_area(area);
-			return NULL;
-		}
-		area->pages[area->page_count++] = page;
-		cond_resched();
-	}
-	return area;
 }
 
 static void unmap_area(struct box *box, boxptr start)
 {
-	unsigned long address = box->base + start;
-
-	vm_area_unmap_pages(box->reservation, address, address + beebox_area_bytes(box, start));
-	free_area(mtree_erase(&box->areas, start));
+	shrink_area(box, start, 0);
+	kvfree(mtree_erase(&box->areas, start));
 }
 
 /* At the first free place from @lowest on, and before @end. */
-static boxptr map_area(struct box *box, u64 bytes, unsigned long lowest, unsigned long end)
+static boxptr reserve_area(struct box *box, u64 bytes, unsigned long lowest, unsigned long end)
 {
-	unsigned long start, address;
+	unsigned long start;
 	struct area *area;
 
 	bytes = PAGE_ALIGN(bytes);
-	if (bytes >= MAX_AREA_BYTES || bytes >> PAGE_SHIFT > totalram_pages())
+	if (bytes >= MAX_AREA_BYTES)
 		return 0;
-	area = alloc_area(bytes >> PAGE_SHIFT);
-	if (!area)
-		return 0;
-	if (mtree_alloc_range(&box->areas, &start, area, bytes, lowest, end - 1, GFP_KERNEL)) {
-		free_area(area);
-		return 0;
-	}
+	area = kvmalloc(struct_size(area, pages, bytes >> PAGE_SHIFT), AREA_GFP);
+	if (area && !mtree_alloc_range(&box->areas, &start, area, bytes, lowest, end - 1, GFP_KERNEL))
+		return start;
+	kvfree(area);
+	return 0;
+}
 
-	address = box->base + start;
-	if (vm_area_map_pages(box->reservation, address, address + bytes, area->pages)) {
-		unmap_area(box, start);
-		return 0;
+/* With the pages of @shared, or else with new ones. */
+static bool grow_area(struct box *box, boxptr start, u64 bytes, const void *shared)
+{
+	struct area *area = mtree_load(&box->areas, start);
+	unsigned long had = area->page_count, wanted = PFN_UP(bytes);
+	unsigned long from = box->base + start + had * PAGE_SIZE;
+	unsigned long to = box->base + start + wanted * PAGE_SIZE;
+
+	if (wanted <= had)
+		return true;
+	if (!shared && wanted > totalram_pages())
+		return false;
+	while (area->page_count < wanted) {
+		struct page *page = shared ? vmalloc_to_page(shared + area->page_count * PAGE_SIZE) :
+					     alloc_page(AREA_GFP);
+
+		if (!page)
+			break;
+		if (shared)
+			get_page(page);
+		area->pages[area->page_count++] = page;
+		cond_resched();
 	}
-	flush_cache_vmap(address, address + bytes);
-	return start;
+	if (area->page_count < wanted ||
+	    vm_area_map_pages(box->reservation, from, to, area->pages + had)) {
+		shrink_area(box, start, had);
+		return false;
+	}
+	flush_cache_vmap(from, to);
+	return true;
+}
+
+static boxptr fill_area(struct box *box, boxptr start, u64 bytes, const void *shared)
+{
+	if (!start || grow_area(box, start, bytes, shared))
+		return start;
+	unmap_area(box, start);
+	return 0;
+}
+
+static boxptr map_area(struct box *box, u64 bytes, unsigned long lowest, unsigned long end)
+{
+	return fill_area(box, reserve_area(box, bytes, lowest, end), bytes, NULL);
+}
+
+boxptr beebox_reserve(struct box *box, u64 bytes)
+{
+	return reserve_area(box, bytes, MARGIN_BYTES, BOX_PERCPU_START);
+}
+
+bool beebox_populate(struct box *box, boxptr start, u64 bytes)
+{
+	return grow_area(box, start, bytes, NULL);
+}
+
+boxptr beebox_share(struct box *box, const void *memory, u64 bytes)
+{
+	return fill_area(box, beebox_reserve(box, bytes), bytes, memory);
 }
 
 boxptr beebox_alloc(struct box *box, u64 bytes)
 {
-	return map_area(box, bytes, MARGIN_BYTES, BOX_PERCPU_START);
+	return fill_area(box, beebox_reserve(box, bytes), bytes, NULL);
 }
 
 /* The first CPU's copy goes last, since it keeps the others' places. */
@@ -175,6 +213,20 @@ struct box *beebox_get(void)
 	return open_box(current_uid());
 }
 
+bool beebox_add_deep_stacks(struct box *box)
+{
+	guard(mutex)(&boxes_lock);
+	if (!box->deep_stacks)
+		box->deep_stacks = beebox_alloc(box, (u64)nr_cpu_ids * BOX_DEEP_STACK_BYTES);
+	return box->deep_stacks;
+}
+
+void beebox_hold(struct box *box)
+{
+	guard(mutex)(&boxes_lock);
+	box->references++;
+}
+
 void beebox_put(struct box *box)
 {
 	unsigned long first = 0;
@@ -183,6 +235,9 @@ void beebox_put(struct box *box)
 	if (--box->references)
 		return;
 	beebox_free(box, box->stacks);
+	if (box->deep_stacks)
+		beebox_free(box, box->deep_stacks);
+	box->deep_stacks = 0;
 	WARN_ON_ONCE(mt_find(&box->areas, &first, U32_MAX));
 	mtree_destroy(&box->areas);
 	list_move(&box->list, &empty_boxes);

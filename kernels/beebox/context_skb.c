@@ -8,22 +8,12 @@
 #include <linux/seccomp.h>
 #include <net/sch_generic.h>
 
-#include "beebox.h"
-#include "su.h"
-
-/* What lies further on is loaded from the real packet. */
-#define MAX_COPIED_BYTES SZ_64K
-
-struct boxed_skb {
-	struct sk_buff skb;
-	struct net_device device;
-	struct skb_shared_info shared;
-};
+#include "contexts.h"
+#include "linux_helpers.h"
 
 static_assert(sizeof(struct boxed_skb) + MAX_COPIED_BYTES <= BEEBOX_MAX_CONTEXT_BYTES);
 
 #define MEMBER(name)	{ offsetof(struct sk_buff, name), sizeof_field(struct sk_buff, name) }
-#define VISIBLE(name)	offsetof(struct __sk_buff, name)
 
 /* The plain fields of struct __sk_buff, and where they come from. */
 static const struct {
@@ -103,7 +93,8 @@ static __always_inline void copy_field(void *to, const void *from, struct beebox
 		*(u8 *)to = *(const u8 *)from;
 }
 
-static void copy_fields(const struct beebox_prog *boxed, boxptr context, const struct sk_buff *skb)
+static __always_inline void copy_fields(const struct beebox_prog *boxed, boxptr context,
+					const struct sk_buff *skb)
 {
 	struct boxed_skb *copy = unbox(boxed->base, context);
 	int i;
@@ -137,6 +128,12 @@ static void copy_fields(const struct beebox_prog *boxed, boxptr context, const s
 		memcpy(bpf_skb_cb(&copy->skb), bpf_skb_cb(skb), BPF_SKB_CB_LEN);
 }
 
+void beebox_copy_skb_fields(const struct beebox_prog *boxed, boxptr context,
+			    const struct sk_buff *skb)
+{
+	copy_fields(boxed, context, skb);
+}
+
 static u32 copied_bytes(const struct beebox_prog *boxed, const struct sk_buff *skb)
 {
 	if (!(boxed->needs & BEEBOX_PACKET))
@@ -163,9 +160,12 @@ static void copy_packet(const struct beebox_prog *boxed, boxptr context, const s
 int beebox_copy_packet_bytes(int offset, void *to, int bytes)
 {
 	u64 skb = (unsigned long)this_cpu_read(beebox_context);
+	struct beebox_run *run = this_cpu_read(beebox_run);
 	__be32 in_order;
 	long value;
 
+	if (run && (unsigned long)run->real == skb)
+		beebox_flush_skb(run);
 	if (bytes == 1)
 		value = bpf_skb_load_helper_8_no_cache(skb, offset, 0, 0, 0);
 	else if (bytes == 2)
@@ -192,7 +192,8 @@ static u32 run_on_copy(const struct bpf_prog *prog, const struct sk_buff *skb)
 		copy_packet(boxed, context, skb, bytes);
 	*real = skb;
 	result = prog->bpf_func(as_field(context), NULL);
-	if (prog->cb_access)
+	/* Linux sets that for a tail call too. */
+	if (prog->cb_access && boxed->needs & BEEBOX_CB)
 		memcpy(bpf_skb_cb(skb), bpf_skb_cb(unbox(boxed->base, context)), BPF_SKB_CB_LEN);
 	*real = interrupted;
 	barrier();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Building an XDP program's context in the box, and getting its frame there. */
-#include "beebox.h"
-#include "su.h"
+#include "contexts.h"
+#include "linux_helpers.h"
 #include "xdp_frame.h"
 
 bool beebox_need_xdp_field(struct beebox_prog *boxed, u32 offset)
@@ -18,12 +18,10 @@ static bool in_box(const struct beebox_prog *boxed, const void *address)
 }
 
 /* @shift leads from the frame's native addresses to box pointers. */
-static __always_inline u32 run(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr context,
-			       long shift, const void *copied_from)
+static __always_inline void describe(const struct beebox_prog *boxed, const struct xdp_buff *xdp,
+				     boxptr context, long shift, const void *copied_from)
 {
-	const struct beebox_prog *boxed = beebox_prog(prog);
 	struct boxed_xdp *copy = unbox(boxed->base, context);
-	u32 action;
 
 	copy->xdp.data = xdp->data + shift;
 	copy->xdp.data_end = xdp->data_end + shift;
@@ -36,9 +34,38 @@ static __always_inline u32 run(const struct bpf_prog *prog, struct xdp_buff *xdp
 		copy->queue.queue_index = xdp->rxq->queue_index;
 		copy->device.ifindex = xdp->rxq->dev ? xdp->rxq->dev->ifindex : 0;
 	}
+}
+
+/* Whatever the box holds, this gives an address in the frame, up to @last. */
+static __always_inline void *in_frame(const struct xdp_buff *xdp, const void *boxed_pointer,
+				      long shift, const void *last)
+{
+	u32 offset = boxed_pointer - shift - xdp->data_hard_start;
+
+	return xdp->data_hard_start + min_t(u32, offset, last - xdp->data_hard_start);
+}
+
+static __always_inline void take_start(const struct beebox_prog *boxed, struct xdp_buff *xdp,
+				       boxptr context, long shift)
+{
+	const struct boxed_xdp *copy = unbox(boxed->base, context);
+
+	if (!(boxed->needs & BEEBOX_MOVES_START))
+		return;
+	xdp->data = in_frame(xdp, copy->xdp.data, shift, xdp->data_end);
+	/* Without support for metadata, this lies just past the data. */
+	xdp->data_meta = in_frame(xdp, copy->xdp.data_meta, shift, xdp->data + 1);
+}
+
+static __always_inline u32 run(const struct bpf_prog *prog, struct xdp_buff *xdp, boxptr context,
+			       long shift, const void *copied_from)
+{
+	const struct beebox_prog *boxed = beebox_prog(prog);
+	u32 action;
+
+	describe(boxed, xdp, context, shift, copied_from);
 	action = prog->bpf_func(as_field(context), NULL);
-	xdp->data = copy->xdp.data - shift;
-	xdp->data_meta = copy->xdp.data_meta - shift;
+	take_start(boxed, xdp, context, shift);
 	return action;
 }
 
@@ -75,14 +102,17 @@ long beebox_adjust_past_copy(unsigned long base, boxptr context, int offset)
 	struct boxed_xdp *copy = unbox(base, context);
 	boxptr start = (unsigned long)copy->xdp.data_hard_start;
 	struct xdp_buff native = {
-		.data = copy->xdp.data + base,
-		.data_end = copy->xdp.data_end + base,
-		.data_meta = copy->xdp.data_meta + base,
+		.data = unbox(base, (unsigned long)copy->xdp.data),
+		.data_end = unbox(base, (unsigned long)copy->xdp.data_end),
+		.data_meta = unbox(base, (unsigned long)copy->xdp.data_meta),
 		.data_hard_start = unbox(base, start),
 	};
 	long err;
 
-	memcpy(native.data_hard_start, real->data_hard_start, copy->copied_from - start);
+	if (!real)
+		return -EINVAL;
+	memcpy(native.data_hard_start, real->data_hard_start,
+	       min_t(u32, copy->copied_from - start, real->data - real->data_hard_start));
 	copy->copied_from = start;
 	err = bpf_xdp_adjust_head((unsigned long)&native, offset, 0, 0, 0);
 	copy->xdp.data = native.data - base;
@@ -106,6 +136,66 @@ u32 beebox_enter_xdp(const struct bpf_prog *prog, const void *context)
 	barrier();
 	WRITE_ONCE(*top, old_top);
 	return action;
+}
+
+void beebox_refresh_xdp(struct beebox_run *run)
+{
+	const struct beebox_prog *boxed = run->boxed;
+	struct boxed_xdp *copy = unbox(boxed->base, run->context);
+	const struct xdp_buff *xdp = run->real;
+	void *start = lab_frame_start(xdp);
+	void *end = xdp->data + lab_frame_bytes(xdp, boxed->packet_bytes);
+
+	run->shift = -boxed->base;
+	if (!in_box(boxed, xdp->data)) {
+		/* All the headroom that a helper can expose. */
+		if (boxed->needs & BEEBOX_MOVES_START)
+			start = min(start, xdp->data_hard_start + sizeof(struct xdp_frame));
+		run->start = start;
+		run->end = end;
+		run->shift = run->context + sizeof(*copy) - (unsigned long)xdp->data_hard_start;
+		beebox_copy_in(run, start, end);
+	}
+	describe(boxed, xdp, run->context, run->shift, xdp->data_hard_start);
+	copy->xdp.frame_sz = xdp->frame_sz;
+}
+
+static void *last_end(const struct xdp_buff *xdp)
+{
+	return max(xdp_data_hard_end(xdp), xdp->data_end);
+}
+
+void beebox_flush_xdp(struct beebox_run *run)
+{
+	const struct beebox_prog *boxed = run->boxed;
+	const struct boxed_xdp *copy = unbox(boxed->base, run->context);
+	struct xdp_buff *xdp = run->real;
+	void *end = run->end;
+
+	if (boxed->needs & BEEBOX_ANY_BYTE) {
+		end = in_frame(xdp, copy->xdp.data_end, run->shift, last_end(xdp));
+		xdp->data_end = end;
+	}
+	take_start(boxed, xdp, run->context, run->shift);
+	xdp->data_end = max(xdp->data_end, xdp->data);
+	if (run->start)
+		beebox_copy_out(run, end);
+}
+
+u32 beebox_enter_xdp_in_step(const struct bpf_prog *prog, const void *context)
+{
+	const struct beebox_prog *boxed = beebox_prog(prog);
+	const struct xdp_buff *xdp = context;
+	size_t bytes = sizeof(struct boxed_xdp);
+
+	if (!in_box(boxed, xdp->data))
+		bytes += (boxed->needs & (BEEBOX_ANY_BYTE | BEEBOX_NESTS) ? last_end(xdp) :
+			  xdp->data + lab_frame_bytes(xdp, boxed->packet_bytes)) -
+			 xdp->data_hard_start;
+	if (bytes > BEEBOX_MAX_CONTEXT_BYTES ||
+	    (boxed->needs & BEEBOX_LINEAR && xdp_buff_has_frags(xdp)))
+		return XDP_ABORTED;
+	return beebox_run_in_step(prog, xdp, bytes, beebox_refresh_xdp, beebox_flush_xdp);
 }
 
 /* The program keeps the last frames that it had, as a device keeps its ring. */

@@ -5,7 +5,7 @@
  * The verifier follows only the paths that can run. This follows every edge,
  * since any branch may be mispredicted.
  */
-#include "beebox.h"
+#include "helpers.h"
 
 #define ARGUMENTS	GENMASK(BPF_REG_5, BPF_REG_1)
 #define CALLEE_SAVED	GENMASK(BPF_REG_9, BPF_REG_6)
@@ -126,23 +126,29 @@ static void follow_access(struct flow *flow, u32 idx, struct state *state)
 static void follow_call(struct flow *flow, u32 idx, struct state *state)
 {
 	const struct bpf_insn *insn = &flow->env->prog->insnsi[idx];
-	bool takes_context;
-	u32 count;
+	const struct helper *helper = beebox_helper(insn->imm);
+	u16 kept = 0;
 
 	if (calls_subprogram(insn)) {
 		/* The callee saves these in the box. */
 		use_as_data(flow, state, CALLEE_SAVED);
 		reach(flow, idx + 1 + insn->imm, *state);
-	} else if (insn->imm == BPF_FUNC_get_smp_processor_id) {
-		/* The verifier may count on its other registers. */
+	} else if (!helper->own) {
+		/* It is inline, and the verifier may count on its other registers. */
 		overwrite(state, BIT(BPF_REG_0));
 		return;
-	} else if (beebox_helper_signature(insn->imm, &count, &takes_context)) {
-		if (takes_context)
+	} else {
+		u16 arguments = (BIT(helper->arguments + 1) - 1) & ARGUMENTS;
+
+		if (helper->context)
 			use_as_context(flow, state, BPF_REG_1);
-		use_as_data(flow, state, (BIT(count + 1) - 1) & ~(BIT(takes_context + 1) - 1));
+		use_as_data(flow, state, helper->context ? arguments & ~BIT(BPF_REG_1) : arguments);
+		/* Where a lookup is inline, nothing clears the other registers. */
+		if (insn->imm == BPF_FUNC_map_lookup_elem)
+			kept = state->may_be_context & ARGUMENTS;
 	}
 	return_from_call(state);
+	state->may_be_context |= kept;
 }
 
 static void follow(struct flow *flow, u32 idx)

@@ -23,6 +23,23 @@ static_assert(IS_ENABLED(CONFIG_BPF_JIT_ALWAYS_ON));
 /* Or two tasks' frames would not nest. */
 static_assert(!IS_ENABLED(CONFIG_PREEMPTION));
 
+/* What a nested run may need of the kernel's stack, helpers included. */
+#define KERNEL_STACK_MARGIN	(3 * SZ_1K)
+
+boxptr beebox_descend(struct box *box)
+{
+	boxptr floor = box->deep_stacks + smp_processor_id() * BOX_DEEP_STACK_BYTES;
+	boxptr *top = this_cpu_ptr(box->top), old_top = *top;
+
+	if (current_stack_pointer % THREAD_SIZE < KERNEL_STACK_MARGIN)
+		return 0;
+	if (!in_range(old_top, floor, BOX_DEEP_STACK_BYTES))
+		WRITE_ONCE(*top, floor + BOX_DEEP_STACK_BYTES - SU_LOCALS_BYTES);
+	else if (old_top - floor < BOX_STACK_BYTES)
+		return 0;
+	return old_top;
+}
+
 static bool may_need_locals(const struct bpf_prog *prog)
 {
 	const struct bpf_insn *insn;

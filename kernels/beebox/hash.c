@@ -1,178 +1,143 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Hash maps and LRU hash maps, as the bpf() call sees them. They are Linux's, but
- * full of box pointers, so it too runs the hardened code, on copies of its arguments.
- *
- * A map's per-CPU area holds what Linux allocates for each CPU, then the locals of
- * that code, and then the copies.
- */
+/* Hash maps of every kind, as the bpf() call sees them. */
 #include <linux/random.h>
 
-#include "beebox.h"
-#include "hash_plan.h"
+#include "maps.h"
 #include "su.h"
 
-#define ARGUMENTS_AT	(HASH_PERCPU_BYTES + SU_LOCALS_BYTES)
-
-static u64 call_on(struct bpf_map *map, int cpu, const void *function, u64 first, u64 second,
-		   u64 third, u64 fourth)
+/* 0 unless each CPU has its own. */
+static u32 percpu_value_bytes(enum bpf_map_type type, u32 value_size)
 {
-	const struct beebox_map *own = beebox_map(map);
-	struct beebox_registers registers = {
-		.base = own->box->base,
-		.frame = own->percpu_area + box_cpu_offset(cpu) + HASH_PERCPU_BYTES,
-	};
+	bool per_cpu = type == BPF_MAP_TYPE_PERCPU_HASH || type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
 
-	return beebox_call(first, second, third, fourth, &registers, function);
+	return per_cpu ? ALIGN(value_size, 8) : 0;
 }
 
-static int build(struct bpf_map *map, const union bpf_attr *attr)
+/* As the bpf() call passes a value. */
+static u32 whole_value_bytes(enum bpf_map_type type, u32 value_size)
 {
-	u64 bytes = call_on(map, 0, beebox_sys_hash_bytes, attr->max_entries, attr->key_size,
-			    attr->value_size, 0);
-	struct beebox_map *own = beebox_map(map);
-	boxptr plan_at = own->percpu_area + ARGUMENTS_AT;
-	struct hash_plan *plan = unbox_in(map, plan_at);
-	long built;
+	return percpu_value_bytes(type, value_size) * num_possible_cpus() ?: value_size;
+}
 
-	/* Linux asks whether the map has certain operations. It finds none. */
-	bytes += sizeof(struct bpf_map_ops);
-	own->area = beebox_alloc(own->box, bytes);
-	if (!own->area)
+/* At least as many as Linux will make room for. */
+static u64 element_count(const union bpf_attr *attr)
+{
+	return roundup((u64)attr->max_entries, num_possible_cpus()) + num_possible_cpus();
+}
+
+/* The per-CPU area ends at @end, and any values in it start at @values_at. */
+static int build(struct bpf_map *map, const union bpf_attr *attr, u32 values_at, u32 end)
+{
+	u32 percpu_bytes = percpu_value_bytes(attr->map_type, attr->value_size);
+	u32 element_bytes = beebox_compute(map, beebox_sys_hash_element_bytes, attr->key_size,
+					   percpu_bytes ? sizeof(void *) : attr->value_size);
+	bool pooled = attr->map_flags & BPF_F_NO_PREALLOC;
+	struct map_plan *plan;
+	int err = 0;
+
+	plan = beebox_plan(map, attr, (pooled ? 0 : element_count(attr) * element_bytes) +
+			   beebox_compute(map, beebox_sys_hash_table_bytes, attr->max_entries, 0));
+	if (!plan)
 		return -ENOMEM;
-	plan->map.ops = as_field(own->area);
-	plan->shared.next = own->area + sizeof(struct bpf_map_ops);
-	plan->shared.end = own->area + bytes;
-	plan->percpu.next = own->percpu_area;
-	plan->percpu.end = own->percpu_area + HASH_PERCPU_BYTES;
 	plan->seed = attr->map_flags & BPF_F_ZERO_SEED ? 0 : get_random_u32();
-	plan->attr = *attr;
-	/*
-	 * Linux's allocator of single elements cannot give out box memory.
-	 * Only the bpf() call uses such a map: the verifier refuses it to programs.
-	 */
-	plan->attr.map_flags &= ~BPF_F_NO_PREALLOC;
-	bpf_map_init_from_attr(&plan->map, &plan->attr);
-
-	built = call_on(map, 0, beebox_sys_htab_map_alloc,
-			plan_at + offsetof(struct hash_plan, attr), 0, 0, 0);
-	if (built < 0)
-		return built;
-	own->boxed = built;
-	map->max_entries = ((struct bpf_map *)unbox_in(map, own->boxed))->max_entries;
-	return 0;
+	if (percpu_bytes) {
+		plan->percpu.next = beebox_map(map)->percpu_area + values_at;
+		plan->percpu.end = beebox_map(map)->percpu_area + end;
+	}
+	if (pooled)
+		err = beebox_make_pools(map, plan, element_count(attr), element_bytes, 0,
+					percpu_bytes);
+	return err ?: beebox_build(map, beebox_sys_hash_alloc);
 }
 
-static struct bpf_map *alloc_hash(union bpf_attr *attr)
+struct bpf_map *beebox_hash_alloc(union bpf_attr *attr)
 {
-	size_t copies = ALIGN(attr->key_size, 8) + max(attr->key_size, attr->value_size);
-	struct bpf_map *map;
-	int err;
+	u64 values = element_count(attr) * percpu_value_bytes(attr->map_type, attr->value_size);
+	u32 third = max(attr->key_size, whole_value_bytes(attr->map_type, attr->value_size));
+	size_t copies = ALIGN(attr->key_size, 8) + ALIGN(third, 8);
+	u64 values_at = ARGUMENTS_AT + max(copies, sizeof(struct map_plan));
+	u64 end = values_at + (values ? values + MAP_PERCPU_BYTES : 0);
+	struct bpf_map *map = beebox_map_alloc(attr, 0, end);
+	int err = IS_ERR(map) ? 0 : build(map, attr, values_at, end);
 
-	map = beebox_map_alloc(attr, 0, ARGUMENTS_AT + max(copies, sizeof(struct hash_plan)));
-	err = IS_ERR(map) ? 0 : build(map, attr);
 	if (!err)
 		return map;
 	beebox_map_free(map);
 	return ERR_PTR(err);
 }
 
-/* Runs an operation. Its third argument is a copy of @in, or is copied to @out if it succeeds. */
-static long operate(struct bpf_map *map, const void *function, const void *key, const void *in,
-		    void *out, u32 bytes, u64 flags)
-{
-	int cpu = get_cpu();
-	boxptr key_at = beebox_map(map)->percpu_area + box_cpu_offset(cpu) + ARGUMENTS_AT;
-	boxptr third = key_at + ALIGN(map->key_size, 8);
-	long result;
-
-	if (key)
-		memcpy(unbox_in(map, key_at), key, map->key_size);
-	if (in)
-		memcpy(unbox_in(map, third), in, bytes);
-	result = call_on(map, cpu, function, beebox_map(map)->boxed, key ? key_at : 0, third, flags);
-	/* The two that give something back return an int. */
-	if (out && !(int)result)
-		memcpy(out, unbox_in(map, third), bytes);
-	put_cpu();
-	return result;
-}
-
 /* As in Linux, this does not keep an LRU map's entry alive. */
-static void *lookup(struct bpf_map *map, void *key)
+void *beebox_hash_lookup(struct bpf_map *map, void *key)
 {
-	boxptr value = operate(map, beebox_su_htab_map_lookup_elem, key, NULL, NULL, 0, 0);
-
-	return value ? unbox_in(map, value) : NULL;
+	return beebox_find(map, beebox_su_htab_map_lookup_elem, key);
 }
 
-static long update_hash(struct bpf_map *map, void *key, void *value, u64 flags)
+static int copy_each_cpu(struct bpf_map *map, void *key, void *values)
 {
-	return operate(map, beebox_su_htab_map_update_elem, key, value, NULL, map->value_size,
-		       flags);
+	return beebox_operate(map, beebox_sys_bpf_percpu_hash_copy, key, NULL, values,
+			      whole_value_bytes(map->map_type, map->value_size), 0);
 }
 
-static long update_lru(struct bpf_map *map, void *key, void *value, u64 flags)
+static int update_each_cpu(struct bpf_map *map, void *key, void *values, u64 flags)
 {
-	return operate(map, beebox_su_htab_lru_map_update_elem, key, value, NULL, map->value_size,
-		       flags);
-}
-
-static long delete_hash(struct bpf_map *map, void *key)
-{
-	return operate(map, beebox_su_htab_map_delete_elem, key, NULL, NULL, 0, 0);
-}
-
-static long delete_lru(struct bpf_map *map, void *key)
-{
-	return operate(map, beebox_su_htab_lru_map_delete_elem, key, NULL, NULL, 0, 0);
+	return beebox_grow_pool(map) ?:
+	       beebox_operate(map, beebox_sys_bpf_percpu_hash_update, key, values, NULL,
+			      whole_value_bytes(map->map_type, map->value_size), flags);
 }
 
 static int take_out(struct bpf_map *map, void *key, void *value, u64 flags)
 {
-	const void *function = map->map_type == BPF_MAP_TYPE_LRU_HASH ?
-			       beebox_sys_htab_lru_map_lookup_and_delete_elem :
-			       beebox_sys_htab_map_lookup_and_delete_elem;
-
-	return flags ? -EINVAL : operate(map, function, key, NULL, value, map->value_size, 0);
+	if (flags)
+		return -EINVAL;
+	return beebox_operate(map, beebox_sys_hash_take_out, key, NULL, value,
+			      whole_value_bytes(map->map_type, map->value_size), 0);
 }
 
-static int next_key(struct bpf_map *map, void *key, void *next)
+int beebox_hash_next_key(struct bpf_map *map, void *key, void *next)
 {
-	return operate(map, beebox_sys_htab_map_get_next_key, key, NULL, next, map->key_size, 0);
+	return beebox_operate(map, beebox_sys_htab_map_get_next_key, key, NULL, next,
+			      map->key_size, 0);
 }
 
 /* Linux's own inline lookup, which starts with a call. */
-static int gen_lookup(struct bpf_map *map, struct bpf_insn *insns)
+int beebox_hash_gen_lookup(struct bpf_map *map, struct bpf_insn *insns)
 {
-	bool is_lru = map->map_type == BPF_MAP_TYPE_LRU_HASH;
-	int count = (is_lru ? &htab_lru_map_ops : &htab_map_ops)->map_gen_lookup(map, insns);
+	int count = -EOPNOTSUPP;
 
+	if (map->map_type == BPF_MAP_TYPE_HASH)
+		count = htab_map_ops.map_gen_lookup(map, insns);
+	else if (map->map_type == BPF_MAP_TYPE_LRU_HASH)
+		count = htab_lru_map_ops.map_gen_lookup(map, insns);
+	else if (map->map_type == BPF_MAP_TYPE_HASH_OF_MAPS)
+		count = htab_of_maps_map_ops.map_gen_lookup(map, insns);
+	else if (map->map_type == BPF_MAP_TYPE_PERCPU_HASH)
+		count = beebox_box_cpu_offset(insns, htab_percpu_map_ops.map_gen_lookup(map, insns));
 	insns[0] = BPF_EMIT_CALL(beebox_su___htab_map_lookup_elem);
 	return count;
 }
 
 #define HASH_OPS							\
-	.map_alloc			= alloc_hash,			\
+	.map_alloc			= beebox_hash_alloc,		\
 	.map_free			= beebox_map_free,		\
 	.map_mem_usage			= beebox_map_bytes,		\
 	.map_meta_equal			= bpf_map_meta_equal,		\
-	.map_get_next_key		= next_key,			\
-	.map_lookup_elem		= lookup,			\
+	.map_get_next_key		= beebox_hash_next_key,		\
+	.map_lookup_elem		= beebox_hash_lookup,		\
+	.map_update_elem		= beebox_update,		\
+	.map_delete_elem		= beebox_delete,		\
 	.map_lookup_and_delete_elem	= take_out,			\
-	.map_gen_lookup			= gen_lookup,			\
+	.map_gen_lookup			= beebox_hash_gen_lookup,	\
 	.map_lookup_batch		= generic_map_lookup_batch,	\
 	.map_update_batch		= generic_map_update_batch,	\
 	.map_delete_batch		= generic_map_delete_batch
 
 const struct bpf_map_ops beebox_hash_ops = {
 	HASH_OPS,
-	.map_update_elem	= update_hash,
-	.map_delete_elem	= delete_hash,
+	.map_update_value	= beebox_grow_and_update,
 };
 
-const struct bpf_map_ops beebox_lru_ops = {
+const struct bpf_map_ops beebox_percpu_hash_ops = {
 	HASH_OPS,
-	.map_update_elem	= update_lru,
-	.map_delete_elem	= delete_lru,
+	.map_copy_value		= copy_each_cpu,
+	.map_update_value	= update_each_cpu,
 };

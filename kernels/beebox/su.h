@@ -9,8 +9,7 @@
 #include <linux/filter.h>
 
 #include "layout.h"
-
-#define DECLARE_HELPER(name)	u64 name(u64, u64, u64, u64, u64)
+#include "linux_helpers.h"
 
 /*
  * Linux's functions, hardened, with a prefix to their names. harden/ reads this
@@ -20,6 +19,7 @@
 DECLARE_HELPER(beebox_su_map_lookup_elem);
 DECLARE_HELPER(beebox_su_map_update_elem);
 DECLARE_HELPER(beebox_su_map_delete_elem);
+DECLARE_HELPER(beebox_su_map_lookup_percpu_elem);
 DECLARE_HELPER(beebox_su_array_map_update_elem);
 DECLARE_HELPER(beebox_su_array_map_delete_elem);
 DECLARE_HELPER(beebox_su___htab_map_lookup_elem);
@@ -28,7 +28,18 @@ DECLARE_HELPER(beebox_su_htab_map_update_elem);
 DECLARE_HELPER(beebox_su_htab_map_delete_elem);
 DECLARE_HELPER(beebox_su_htab_lru_map_update_elem);
 DECLARE_HELPER(beebox_su_htab_lru_map_delete_elem);
+DECLARE_HELPER(beebox_su_htab_percpu_map_update_elem);
+DECLARE_HELPER(beebox_su_htab_lru_percpu_map_lookup_elem);
+DECLARE_HELPER(beebox_su_htab_lru_percpu_map_update_elem);
+DECLARE_HELPER(beebox_su_trie_lookup_elem);
+DECLARE_HELPER(beebox_su_trie_update_elem);
+DECLARE_HELPER(beebox_su_trie_delete_elem);
 DECLARE_HELPER(beebox_su_xdp_adjust_head);
+DECLARE_HELPER(beebox_su_bpf_xdp_adjust_meta);
+DECLARE_HELPER(beebox_su_bpf_xdp_adjust_tail);
+DECLARE_HELPER(beebox_su_bpf_xdp_get_buff_len);
+DECLARE_HELPER(beebox_su_bpf_xdp_load_bytes);
+DECLARE_HELPER(beebox_su_bpf_xdp_store_bytes);
 
 /* From a copy of the packet, or from the packet itself. */
 DECLARE_HELPER(beebox_su_bpf_skb_load_helper_8);
@@ -51,11 +62,17 @@ DECLARE_HELPER(wrongpath_is_knocked_out_bpf_skb_load_helper_16_no_cache);
 DECLARE_HELPER(wrongpath_is_knocked_out_bpf_skb_load_helper_32_no_cache);
 
 /* Only the bpf() call uses these. */
-DECLARE_HELPER(beebox_sys_hash_bytes);
-DECLARE_HELPER(beebox_sys_htab_map_alloc);
+DECLARE_HELPER(beebox_sys_hash_element_bytes);
+DECLARE_HELPER(beebox_sys_hash_table_bytes);
+DECLARE_HELPER(beebox_sys_hash_alloc);
+DECLARE_HELPER(beebox_sys_hash_take_out);
 DECLARE_HELPER(beebox_sys_htab_map_get_next_key);
-DECLARE_HELPER(beebox_sys_htab_map_lookup_and_delete_elem);
-DECLARE_HELPER(beebox_sys_htab_lru_map_lookup_and_delete_elem);
+DECLARE_HELPER(beebox_sys_bpf_percpu_hash_copy);
+DECLARE_HELPER(beebox_sys_bpf_percpu_hash_update);
+DECLARE_HELPER(beebox_sys_trie_root_bytes);
+DECLARE_HELPER(beebox_sys_trie_node_bytes);
+DECLARE_HELPER(beebox_sys_trie_alloc_with_pool);
+DECLARE_HELPER(beebox_sys_trie_get_next_key);
 
 /* su_others.c */
 
@@ -65,11 +82,5 @@ int beebox_su_copy_real_bits(const struct sk_buff *boxed_skb, int offset, void *
 long beebox_su_adjust_slowly(boxptr context, int offset);
 u64 beebox_su_planted(u64 byte, u64 stale, u64 choice, u64 slow);
 u64 wrongpath_is_knocked_out_planted(u64 byte, u64 stale, u64 choice, u64 slow);
-
-/* Linux's own helpers, which it declares nowhere. */
-DECLARE_HELPER(bpf_xdp_adjust_head);
-DECLARE_HELPER(bpf_skb_load_helper_8_no_cache);
-DECLARE_HELPER(bpf_skb_load_helper_16_no_cache);
-DECLARE_HELPER(bpf_skb_load_helper_32_no_cache);
 
 #endif /* _BEEBOX_SU_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How the hardened helpers leave the box, between two barriers; and the lab's planted helper. */
-#include "beebox.h"
+#include "contexts.h"
 #include "planted.h"
 #include "registers.h"
 #include "su.h"

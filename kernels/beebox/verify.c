@@ -1,89 +1,75 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What BeeBox learns from the verifier, and the programs that it refuses. */
-#include "beebox.h"
+/* The programs that BeeBox refuses, and what it makes of the others before Linux rewrites them. */
+#include "contexts.h"
+#include "helpers.h"
+#include "maps.h"
 #include "refuse.h"
 
-static const struct bpf_reg_state *scalar(struct bpf_verifier_env *env, u32 reg)
+static bool is_tc(const struct bpf_prog *prog)
 {
-	const struct bpf_verifier_state *state = env->cur_state;
-	const struct bpf_reg_state *regs = state->frame[state->curframe]->regs;
-
-	return reg < MAX_BPF_REG && regs[reg].type == SCALAR_VALUE ? &regs[reg] : NULL;
+	return prog->type == BPF_PROG_TYPE_SCHED_CLS || prog->type == BPF_PROG_TYPE_SCHED_ACT;
 }
 
-/* A hint only: what is not copied is loaded from the real packet, between barriers. */
-static void observe_packet_load(struct bpf_verifier_env *env, const struct bpf_insn *insn)
+static int add_proxy(struct bpf_verifier_env *env, struct bpf_map *map)
 {
-	const struct bpf_reg_state *index = scalar(env, insn->src_reg);
 	struct beebox_prog *boxed = beebox_prog(env->prog);
-	s64 end = (s64)insn->imm + bpf_size_to_bytes(BPF_SIZE(insn->code));
+	struct beebox_proxy *proxy;
 
-	if (BPF_MODE(insn->code) == BPF_IND && index)
-		end += index->u32_max_value;
-	boxed->packet_bytes = clamp_t(s64, end, boxed->packet_bytes, U32_MAX);
-	boxed->needs |= BEEBOX_PACKET;
-}
-
-/* Once the packet's start has moved on, the verifier's offsets no longer bound what is read. */
-static int observe_adjust_head(struct bpf_verifier_env *env)
-{
-	const struct bpf_reg_state *offset = scalar(env, BPF_REG_2);
-	struct beebox_prog *boxed = beebox_prog(env->prog);
-
-	if (!offset)
-		return 0;
-	/* A hint only: the helper fetches what more it needs. */
-	boxed->headroom_bytes = clamp_t(s64, -(s64)offset->s32_min_value, boxed->headroom_bytes,
-					U16_MAX);
-	if (offset->s32_max_value > 0)
-		boxed->packet_bytes = U32_MAX;
-	/* Or a path with another offset might be pruned. */
-	return boxed->packet_bytes == U32_MAX ? 0 : mark_chain_precision(env, BPF_REG_2);
-}
-
-static bool is_helper_call(const struct bpf_insn *insn, enum bpf_func_id id)
-{
-	return insn->code == (BPF_JMP | BPF_CALL) && !insn->src_reg && insn->imm == id;
-}
-
-int beebox_observe(struct bpf_verifier_env *env)
-{
-	const struct bpf_insn *insn = &env->prog->insnsi[env->insn_idx];
-
-	if (!beebox_adopt(env->prog))
-		return -ENOMEM;
-	if (is_helper_call(insn, BPF_FUNC_xdp_adjust_head))
-		return observe_adjust_head(env);
-	if (BPF_CLASS(insn->code) == BPF_LD && BPF_MODE(insn->code) != BPF_IMM)
-		observe_packet_load(env, insn);
+	if (!boxed->proxies)
+		boxed->proxies = kcalloc(env->used_map_cnt, sizeof(proxy), GFP_KERNEL_ACCOUNT);
+	proxy = boxed->proxies ? beebox_get_proxy(boxed->box, map) : NULL;
+	if (!proxy)
+		return refuse_map(env, map, "has no room in the box for this %s",
+				  wrongpath_map_type_name(map));
+	boxed->proxies[boxed->proxy_count++] = proxy;
 	return 0;
 }
 
-static int check_map(struct bpf_verifier_env *env, const struct bpf_map *map)
+static int check_map(struct bpf_verifier_env *env, struct bpf_map *map)
 {
 	const struct bpf_map *inner = map->inner_map_meta ?: map;
 
-	if (!beebox_has_ported(map) || !beebox_has_ported(inner))
-		return refuse_map(env, map, "has not ported %s",
-				  wrongpath_map_type_name(beebox_has_ported(map) ? inner : map));
+	if (!beebox_has_ported(inner) && !beebox_takes_by_proxy(inner))
+		return refuse_map(env, map, "has not ported %s", wrongpath_map_type_name(inner));
 	if (lab_has_special_fields(inner))
 		return refuse_map(env, map, "has not ported locks, timers or kernel pointers");
-	if (lab_allocates_late(inner))
-		return refuse_map(env, map, "has not ported hash maps with BPF_F_NO_PREALLOC");
+	if (!beebox_has_ported(map))
+		return add_proxy(env, map);
 	if (beebox_map(map)->box != beebox_prog(env->prog)->box)
 		return refuse(env, "keeps map '%s' in another user's box", map->name);
 	return 0;
 }
 
-static int check_call(struct bpf_verifier_env *env, const struct bpf_insn *insn)
+/* Whether the verifier must leave the call as it is, and not put the map's own code there. */
+static bool stays_generic(const struct bpf_insn *call, const struct bpf_insn_aux_data *aux)
 {
-	bool takes_context;
-	u32 arguments;
+	if (call->imm == BPF_FUNC_map_lookup_elem)
+		return beebox_takes_by_proxy(aux->map_ptr_state.map_ptr);
+	return call->imm == BPF_FUNC_tail_call || call->imm == BPF_FUNC_redirect_map ||
+	       call->imm == BPF_FUNC_map_lookup_percpu_elem;
+}
 
+static int check_call(struct bpf_verifier_env *env, u32 idx)
+{
+	struct bpf_insn_aux_data *aux = &env->insn_aux_data[idx];
+	const struct bpf_insn *insn = &env->prog->insnsi[idx];
+	const struct helper *helper = beebox_helper(insn->imm);
+	struct beebox_prog *boxed = beebox_prog(env->prog);
+
+	if (calls_subprogram(insn))
+		return 0;
 	if (insn->src_reg == BPF_PSEUDO_KFUNC_CALL)
 		return refuse(env, "has ported no kfunc");
-	if (!insn->src_reg && !beebox_helper_signature(insn->imm, &arguments, &takes_context))
+	if (!helper)
 		return refuse(env, "has not ported the helper %s", func_id_name(insn->imm));
+
+	boxed->needs |= helper->needs;
+	if (insn->imm == BPF_FUNC_tail_call && idx >= env->subprog_info[1].start)
+		boxed->needs |= BEEBOX_NESTS;
+	if (stays_generic(insn, aux)) {
+		aux->map_ptr_state.poison = true;
+		aux->map_ptr_state.unpriv = false;
+	}
 	return 0;
 }
 
@@ -91,11 +77,11 @@ static int check_context_access(struct bpf_verifier_env *env, const struct bpf_i
 {
 	struct beebox_prog *boxed = beebox_prog(env->prog);
 
-	if (env->prog->type == BPF_PROG_TYPE_XDP)
+	if (boxed->is_xdp)
 		return beebox_need_xdp_field(boxed, insn->off) ? 0 :
 		       refuse(env, "has not ported the field at offset %d of struct xdp_md",
 			      insn->off);
-	return beebox_need_skb_field(boxed, insn->off) ? 0 :
+	return beebox_need_tc_field(boxed, insn->off, BPF_CLASS(insn->code) != BPF_LDX) ? 0 :
 	       refuse(env, "has not ported the field at offset %d of struct __sk_buff", insn->off);
 }
 
@@ -113,7 +99,7 @@ static int check_instructions(struct bpf_verifier_env *env)
 			continue;
 		adjustments += is_helper_call(insn, BPF_FUNC_xdp_adjust_head);
 		if (insn->code == (BPF_JMP | BPF_CALL))
-			err = check_call(env, insn);
+			err = check_call(env, idx);
 		else if (wrongpath_is_access(insn) && aux->ptr_type == PTR_TO_CTX)
 			err = check_context_access(env, insn);
 		else if (wrongpath_is_access(insn) && base_type(aux->ptr_type) == PTR_TO_BTF_ID)
@@ -121,9 +107,11 @@ static int check_instructions(struct bpf_verifier_env *env)
 	}
 
 	boxed->headroom_bytes = min_t(u64, (u64)boxed->headroom_bytes * adjustments, U16_MAX);
-	if (adjustments || env->seen_direct_write)
+	if (env->seen_direct_write)
 		boxed->needs |= BEEBOX_WRITES_PACKET;
-	if (env->prog->type == BPF_PROG_TYPE_XDP)
+	if (boxed->needs & BEEBOX_ANY_BYTE)
+		boxed->packet_bytes = U32_MAX;
+	if (boxed->is_xdp || is_tc(env->prog))
 		boxed->packet_bytes = max(boxed->packet_bytes, env->prog->aux->max_pkt_offset + 1);
 	return err;
 }
@@ -132,8 +120,8 @@ static int check_instructions(struct bpf_verifier_env *env)
 static u32 convert_clean_access(enum bpf_access_type type, const struct bpf_insn *access,
 				struct bpf_insn *insns, struct bpf_prog *prog, u32 *target_size)
 {
-	u32 count = sk_filter_verifier_ops.convert_ctx_access(type, access, insns, prog,
-							      target_size);
+	u32 count = beebox_prog(prog)->linux_ops->convert_ctx_access(type, access, insns, prog,
+								     target_size);
 	struct bpf_insn *insn;
 
 	if (access->off == offsetof(struct __sk_buff, ifindex)) {
@@ -152,26 +140,61 @@ static u32 convert_clean_access(enum bpf_access_type type, const struct bpf_insn
 	return count;
 }
 
-static struct bpf_verifier_ops clean_ops __ro_after_init;
-
-static int __init set_up_clean_ops(void)
+/* Linux's would ask the copy whether the packet is a clone. The entry asks the real one. */
+static int no_prologue(struct bpf_insn *insns, bool direct_write, const struct bpf_prog *prog)
 {
-	clean_ops = sk_filter_verifier_ops;
-	clean_ops.convert_ctx_access = convert_clean_access;
 	return 0;
 }
-core_initcall(set_up_clean_ops);
+
+static u32 enter_directly(const struct bpf_prog *prog, const void *context)
+{
+	return prog->bpf_func(context, NULL);
+}
+
+static program_entry *choose_entry(struct beebox_prog *boxed, const struct bpf_prog *prog)
+{
+	bool in_step = is_tc(prog) || boxed->needs & (boxed->is_xdp ? BEEBOX_IN_STEP : BEEBOX_NESTS);
+
+	boxed->needs &= ~BEEBOX_IN_STEP;
+	if (!beebox_copies(boxed))
+		return enter_directly;
+	if (!in_step)
+		return boxed->is_xdp ? beebox_enter_xdp : beebox_enter_skb;
+	boxed->needs |= BEEBOX_IN_STEP;
+	return boxed->is_xdp ? beebox_enter_xdp_in_step : beebox_enter_skb_in_step;
+}
+
+static void set_up_context(struct bpf_verifier_env *env)
+{
+	struct beebox_prog *boxed = beebox_prog(env->prog);
+	struct bpf_prog *prog = env->prog;
+
+	if (boxed->variant == BEEBOX_BASIC && is_tc(prog))
+		boxed->needs |= BEEBOX_METADATA | BEEBOX_QDISC | BEEBOX_TIMES;
+	boxed->enter = choose_entry(boxed, prog);
+	if (boxed->needs & BEEBOX_TAIL_CALLS)
+		prog->enter = beebox_enter_chain;
+	else if (beebox_copies(boxed))
+		prog->enter = boxed->enter;
+
+	boxed->linux_ops = env->ops;
+	boxed->ops = *env->ops;
+	boxed->ops.gen_prologue = no_prologue;
+	if (!beebox_copies(boxed))
+		boxed->ops.convert_ctx_access = convert_clean_access;
+	env->ops = &boxed->ops;
+}
 
 int beebox_verified(struct bpf_verifier_env *env)
 {
 	struct beebox_prog *boxed = beebox_prog(env->prog);
 	struct bpf_prog *prog = env->prog;
-	bool is_xdp = prog->type == BPF_PROG_TYPE_XDP;
 	const char *refusal;
 	int err = 0;
 	u32 i;
 
-	if (!is_xdp && prog->type != BPF_PROG_TYPE_SOCKET_FILTER)
+	boxed->is_xdp = prog->type == BPF_PROG_TYPE_XDP;
+	if (!boxed->is_xdp && !is_tc(prog) && prog->type != BPF_PROG_TYPE_SOCKET_FILTER)
 		return refuse(env, "has not ported %s", wrongpath_prog_type_name(prog));
 	if (lab_has_fragments_or_device(prog))
 		return refuse(env, "has not ported XDP with fragments, or bound to a device");
@@ -184,13 +207,12 @@ int beebox_verified(struct bpf_verifier_env *env)
 	if (err)
 		return err;
 
-	refusal = beebox_choose(boxed, is_xdp);
+	refusal = beebox_choose(boxed);
 	if (refusal)
-		return refuse(env, "%s%s", refusal, boxed->unclean && !is_xdp &&
+		return refuse(env, "%s%s", refusal, boxed->unclean && !boxed->is_xdp &&
 			      boxed->variant == BEEBOX_CP ? boxed->unclean : "");
-	if (beebox_copies(boxed))
-		prog->enter = is_xdp ? beebox_enter_xdp : beebox_enter_skb;
-	else if (!is_xdp)
-		env->ops = &clean_ops;
+	if (boxed->needs & BEEBOX_NESTS && !beebox_add_deep_stacks(boxed->box))
+		return -ENOMEM;
+	set_up_context(env);
 	return 0;
 }

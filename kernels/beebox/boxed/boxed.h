@@ -38,6 +38,7 @@ static_assert(sizeof(struct cpumask) == sizeof(long));
 #undef raw_cpu_ptr
 #undef this_cpu_ptr
 #undef this_cpu_add
+#undef this_cpu_add_return
 #undef __this_cpu_add
 #undef __this_cpu_add_return
 #define per_cpu_offset(cpu)		box_cpu_offset(cpu)
@@ -47,6 +48,11 @@ static_assert(sizeof(struct cpumask) == sizeof(long));
 #define __this_cpu_add_return		__this_cpu_add
 #define this_cpu_add(counter, n) \
 	({ preempt_disable(); su_add_at_once(raw_cpu_ptr(&(counter)), n); preempt_enable(); })
+#define this_cpu_add_return(counter, n)	({ this_cpu_add(counter, n); *raw_cpu_ptr(&(counter)); })
+
+/* The kernel is not preemptible. */
+#define migrate_disable()		barrier()
+#define migrate_enable()		barrier()
 
 #endif /* CONFIG_SMP */
 
@@ -55,6 +61,7 @@ static_assert(sizeof(struct cpumask) == sizeof(long));
 
 #undef BUG
 #undef __WARN_FLAGS
+#undef RCU_LOCKDEP_WARN
 #undef local_irq_save
 #undef local_irq_restore
 #undef lockdep_set_class
@@ -68,12 +75,15 @@ static_assert(sizeof(struct cpumask) == sizeof(long));
 #undef raw_spin_unlock_irqrestore
 #define BUG()				__builtin_trap()
 #define __WARN_FLAGS(...)		__builtin_trap()
+#define RCU_LOCKDEP_WARN(...)		do { } while (0)
 #define local_irq_save(flags)		raw_local_irq_save(flags)
 #define local_irq_restore(flags)	raw_local_irq_restore(flags)
 #define lockdep_register_key(key)	((void)(key))
 #define lockdep_set_class(...)		barrier()
 #define preempt_disable()		barrier()
 #define preempt_enable()		barrier()
+#define rcu_read_lock()			barrier()
+#define rcu_read_unlock()		barrier()
 #define rcu_read_lock_held()		true
 #define raw_spin_lock_init(lock)	atomic_set(&(lock)->raw_lock.val, 0)
 #define raw_spin_lock(lock)		arch_spin_lock(&(lock)->raw_lock)

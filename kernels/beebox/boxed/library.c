@@ -5,25 +5,42 @@
 #include <linux/btf.h>
 #include <linux/unaligned.h>
 
-#include "hash_plan.h"
+#include "plan.h"
 #include "statics.h"
 
-/* Linux's three go through the map's operations, but the box must not say what code runs. */
+/* Linux's four go through the map's operations, but the box must not say what code runs. */
 
 void *map_lookup_elem(struct bpf_map *map, void *key)
 {
-	switch (map->map_type) {
-	case BPF_MAP_TYPE_HASH:
-		return htab_map_lookup_elem(map, key);
-	case BPF_MAP_TYPE_LRU_HASH:
+	if (map->map_type == BPF_MAP_TYPE_LRU_HASH)
 		return htab_lru_map_lookup_elem(map, key);
+	if (map->map_type == BPF_MAP_TYPE_HASH)
+		return htab_map_lookup_elem(map, key);
+	switch (map->map_type) {
 	case BPF_MAP_TYPE_PERCPU_ARRAY:
 		return percpu_array_map_lookup_elem(map, key);
+	case BPF_MAP_TYPE_PERCPU_HASH:
+		return htab_percpu_map_lookup_elem(map, key);
+	case BPF_MAP_TYPE_LRU_PERCPU_HASH:
+		return htab_lru_percpu_map_lookup_elem(map, key);
+	case BPF_MAP_TYPE_LPM_TRIE:
+		return trie_lookup_elem(map, key);
 	case BPF_MAP_TYPE_ARRAY_OF_MAPS:
 		return array_of_map_lookup_elem(map, key);
+	case BPF_MAP_TYPE_HASH_OF_MAPS:
+		return htab_of_map_lookup_elem(map, key);
 	default:
 		return array_map_lookup_elem(map, key);
 	}
+}
+
+void *map_lookup_percpu_elem(struct bpf_map *map, void *key, u32 cpu)
+{
+	if (map->map_type == BPF_MAP_TYPE_PERCPU_HASH)
+		return htab_percpu_map_lookup_percpu_elem(map, key, cpu);
+	if (map->map_type == BPF_MAP_TYPE_LRU_PERCPU_HASH)
+		return htab_lru_percpu_map_lookup_percpu_elem(map, key, cpu);
+	return percpu_array_map_lookup_percpu_elem(map, key, cpu);
 }
 
 long map_update_elem(struct bpf_map *map, void *key, void *value, u64 flags)
@@ -32,16 +49,37 @@ long map_update_elem(struct bpf_map *map, void *key, void *value, u64 flags)
 		return htab_map_update_elem(map, key, value, flags);
 	if (map->map_type == BPF_MAP_TYPE_LRU_HASH)
 		return htab_lru_map_update_elem(map, key, value, flags);
+	if (map->map_type == BPF_MAP_TYPE_PERCPU_HASH)
+		return htab_percpu_map_update_elem(map, key, value, flags);
+	if (map->map_type == BPF_MAP_TYPE_LRU_PERCPU_HASH)
+		return htab_lru_percpu_map_update_elem(map, key, value, flags);
+	if (map->map_type == BPF_MAP_TYPE_LPM_TRIE)
+		return trie_update_elem(map, key, value, flags);
 	return array_map_update_elem(map, key, value, flags);
 }
 
 long map_delete_elem(struct bpf_map *map, void *key)
 {
-	if (map->map_type == BPF_MAP_TYPE_HASH)
+	if (map->map_type == BPF_MAP_TYPE_HASH || map->map_type == BPF_MAP_TYPE_PERCPU_HASH)
 		return htab_map_delete_elem(map, key);
-	if (map->map_type == BPF_MAP_TYPE_LRU_HASH)
+	if (map->map_type == BPF_MAP_TYPE_LRU_HASH || map->map_type == BPF_MAP_TYPE_LRU_PERCPU_HASH)
 		return htab_lru_map_delete_elem(map, key);
+	if (map->map_type == BPF_MAP_TYPE_LPM_TRIE)
+		return trie_delete_elem(map, key);
 	return array_map_delete_elem(map, key);
+}
+
+/* Linux's zeroes whole cache lines on arm64, and is a REP STOSB on x86-64. Neither takes a base. */
+void *memset(void *to, int byte, size_t bytes)
+{
+	u64 word = (u8)byte * 0x0101010101010101ULL;
+	size_t i;
+
+	for (i = 0; i + sizeof(word) <= bytes; i += sizeof(word))
+		put_unaligned(word, (u64 *)(to + i));
+	for (; i < bytes; i++)
+		((u8 *)to)[i] = byte;
+	return to;
 }
 
 #include "free_fields.inc"
@@ -55,11 +93,13 @@ void *memcpy(void *to, const void *from, size_t bytes)
 	return memcpy_orig(to, from, bytes);
 }
 
-/* Linux's has one too. This moves only XDP's metadata. */
+/* Linux's has one too. What overlaps is mostly XDP's metadata, which are short. */
 void *memmove(void *to, const void *from, size_t bytes)
 {
 	size_t i;
 
+	if (to + bytes <= from || from + bytes <= to)
+		return memcpy_orig(to, from, bytes);
 	for (i = 0; i < bytes; i++) {
 		size_t at = to < from ? i : bytes - 1 - i;
 
@@ -91,12 +131,7 @@ bool __list_del_entry_valid_or_report(struct list_head *entry)
 }
 #endif
 
-/* The rest serves htab_map_alloc(). */
-
-static struct hash_plan *plan(void)
-{
-	return as_field(su_frame() + SU_LOCALS_BYTES);
-}
+/* The rest serves htab_map_alloc() and trie_alloc(). */
 
 static void *take(struct boxed_room *room, u64 bytes, size_t alignment)
 {

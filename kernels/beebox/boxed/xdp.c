@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Linux's bpf_xdp_adjust_head(). */
+/* Linux's helpers that work on an XDP frame alone. */
 #include "boxed.h"
-#include "beebox.h"
+#include "contexts.h"
 #include "su.h"
 
-#include "adjust_head.inc"
+/* No frame with fragments gets here. */
+#define xdp_buff_has_frags(xdp)			false
+#define xdp_get_buff_len(xdp)			((u32)((xdp)->data_end - (xdp)->data))
+#define bpf_xdp_frags_shrink_tail(...)		0
+#define bpf_xdp_frags_increase_tail(...)	0
+
+#include "xdp_helpers.inc"
 
 long xdp_adjust_head(struct boxed_xdp *copy, int offset)
 {
