@@ -35,6 +35,11 @@ def frame_bytes(function: Function) -> int:
     return sum(max(map(int, re.findall(step, text)), default=0) for step in steps)
 
 
+def has_stack_arguments(_function: Function) -> bool:
+    """Eight registers are enough for Linux's functions. A ninth argument would become a trap."""
+    return False
+
+
 def confine(group: Group, frame: Frame, only_locals: bool) -> Group:
     accesses = []
     for statement in filter(lambda each: each.is_instruction, group):

@@ -20,16 +20,25 @@ class Frame(NamedTuple):
 
 
 def lay_out(
-    callees: Mapping[Function, list[Function]], size_of: Callable[[Function], int]
+    callees: Mapping[Function, list[Function]],
+    size_of: Callable[[Function], int],
+    has_stack_arguments: Callable[[Function], bool],
 ) -> dict[Function, Frame]:
     callers = {callee: [each for each in callees if callee in callees[each]] for callee in callees}
-    frames: dict[Function, Frame] = {}
-    for function in TopologicalSorter(callers).static_order():
-        above = [frames[caller] for caller in callers[function]]
-        starts = {frame.start for frame in above}
-        frames[function] = Frame(
-            max((frame.start + frame.size for frame in above), default=0),
-            size_of(function),
-            starts.pop() if len(starts) == 1 else None,
-        )
-    return frames
+    order = list(TopologicalSorter(callers).static_order())
+    sizes = {function: size_of(function) for function in order}
+    # A function finds its arguments at one place only if its callers' frames start alike.
+    alike = [callers[function] for function in order if has_stack_arguments(function)]
+    starts = dict.fromkeys(order, 0)
+    for _ in range(len(alike) + 1):
+        for group in filter(None, alike):
+            starts |= dict.fromkeys(group, max(starts[caller] for caller in group))
+        for function in order:
+            ends = (starts[caller] + sizes[caller] for caller in callers[function])
+            starts[function] = max([starts[function], *ends])
+
+    def frame(function: Function) -> Frame:
+        above = {starts[caller] for caller in callers[function]}
+        return Frame(starts[function], sizes[function], above.pop() if len(above) == 1 else None)
+
+    return {function: frame(function) for function in order}

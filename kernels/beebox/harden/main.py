@@ -54,7 +54,7 @@ class Hardener:
             self.include(callee, prefix)
 
     def lines(self) -> Iterator[str]:
-        frames = lay_out(self.callees, self.isa.frame_bytes)
+        frames = lay_out(self.callees, self.isa.frame_bytes, self.isa.has_stack_arguments)
         deepest = max(frame.start + frame.size for frame in frames.values())
         yield "#include <linux/linkage.h>\n#include <linux/objtool.h>"
         yield f'.if {deepest} > SU_LOCALS_BYTES\n.error "the locals do not fit"\n.endif\n.text'

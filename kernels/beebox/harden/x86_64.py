@@ -30,6 +30,11 @@ def frame_bytes(function: Function) -> int:
     return max((int(step[1]) for step in steps if step), default=0)
 
 
+def has_stack_arguments(function: Function) -> bool:
+    offsets = re.findall(r"(\d+)\(%rsp", "\n".join(map(str, function.statements())))
+    return max(map(int, offsets), default=0) > frame_bytes(function)
+
+
 def confine(group: Group, frame: Frame, only_locals: bool) -> Group:
     before: Group = []
     result = []
