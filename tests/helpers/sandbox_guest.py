@@ -31,6 +31,8 @@ UNCOVERED_MAPS = {
     r"(access|operations|read_only|either_map)/lazy_hash(/[0-3])?": "with BPF_F_NO_PREALLOC",
     r"operations/.*/4|inner_maps/.*": "BPF_MAP_TYPE_ARRAY_OF_MAPS",
 }
+# What BeeBox takes beyond its paper.
+BEYOND_BEEBOX = "code tc tail_calls inner_maps tries buffers redirects helpers printing"
 BLINDED = "code harden instructions map_rules filters xdp classic"
 ATOMICS_AND_BARRIERS = "code instructions classic"
 OLD_CORE = tuple((f"features.{name}", False) for name in ("sb", "ssbs", "mte", "pac", "e0pd"))
@@ -120,6 +122,14 @@ def run_variant(isa, mitigation):
     """The variants differ only in how a program gets its context, so three get fewer cases."""
     whole = mitigation in ("beebox-basic", "beebox")
     return run(isa, mitigation, USUAL if whole else "code map_rules filters xdp classic refusals")
+
+
+def run_beyond_beebox(isa, mitigation):
+    """Likewise. Cases of tracing programs, which it refuses, are left out."""
+    words = BEYOND_BEEBOX if mitigation == "beebox" else "code tc tail_calls buffers helpers"
+    tracing = {"kprobe", "tracepoint", "raw_tracepoint"}
+    cases = run(isa, mitigation, words)
+    return {name: case for name, case in cases.items() if tracing.isdisjoint(name.split("/"))}
 
 
 def boot(isa, mitigation, job, out, *, cpus=1, variant="lab", knock_out=False, more_args=""):

@@ -10,6 +10,7 @@ import pytest
 
 from sandbox_guest import (
     ATOMICS_AND_BARRIERS,
+    BEYOND_BEEBOX,
     BLINDED,
     OLD_CORE,
     USUAL,
@@ -18,6 +19,7 @@ from sandbox_guest import (
     both_isas,
     compile_program,
     run,
+    run_beyond_beebox,
     run_variant,
 )
 from wrongpath.commands.execute.job import exec_job
@@ -26,6 +28,11 @@ from wrongpath.kernel.build import build_kernel
 pytestmark = pytest.mark.guest
 
 ENOTSUPP = 524
+TC_VARIANTS = {
+    "tc/context/len": "beebox-cp",
+    "tc/context/mark": "beebox-rc",
+    "tc/long_packet": "beebox-rc",
+}
 every_variant = pytest.mark.parametrize("mitigation", VARIANTS)
 
 
@@ -50,9 +57,7 @@ def differences(isa, mitigation, cases):
         assert plain[name].one("notes")["changes"] > 0, name
         refused = False
         for program in case["program"]:
-            if "/lazy_hash" in name:
-                allowed = [None]
-            elif program["context"] == "unused":
+            if program["context"] == "unused":
                 allowed = VARIANTS if mitigation == "beebox" else [mitigation, "beebox-cp"]
             else:
                 allowed = [expected_variant(mitigation, program)]
@@ -91,6 +96,37 @@ def test_results_are_the_same_on_a_core_without_lse_atomics_or_sb():
     assert list(differences("arm64", "beebox", cases)) == []
 
 
+def other_results(isa, cases):
+    plain = run(isa, "none", BEYOND_BEEBOX)
+    assert len(cases) > 100
+    return {
+        name: case["log"]
+        for name, case in cases.items()
+        if case["notes"] != plain[name]["notes"] or any(each["errno"] for each in case["program"])
+    }
+
+
+@both_isas
+@pytest.mark.parametrize("mitigation", ["beebox-basic", "beebox-rc", "beebox"])
+def test_so_are_those_of_what_the_paper_lacks(isa, mitigation):
+    assert other_results(isa, run_beyond_beebox(isa, mitigation)) == {}
+
+
+@both_isas
+def test_a_tc_program_gets_a_copy_only_if_it_needs_one(isa):
+    cases = run_beyond_beebox(isa, "beebox")
+    variants = {name: cases[name]["program"][0]["sandbox"] for name in TC_VARIANTS}
+    assert variants == TC_VARIANTS
+
+
+def test_clean_pointers_are_refused_to_it_with_the_reason():
+    cases = run("arm64", "beebox-cp", "tc")
+    refused = {name for name in TC_VARIANTS if cases[name]["program"][0]["errno"]}
+    assert refused == {name for name, variant in TC_VARIANTS.items() if variant != "beebox-cp"}
+    assert "it writes to it" in cases["tc/context/mark"].one("log")
+    assert "it accesses the packet directly" in cases["tc/long_packet"].one("log")
+
+
 @both_isas
 def test_the_cases_reach_what_they_aim_at(isa):
     plain = run(isa, "none", USUAL)
@@ -114,8 +150,7 @@ def test_a_batch_cannot_look_up_and_delete(isa):
 @every_variant
 def test_what_is_not_ported_is_refused_by_name(isa, mitigation):
     cases, plain = run_variant(isa, mitigation), run(isa, "none", USUAL)
-    words = {"tail_call": "tail.call|prog_array", "kfunc": "kernel function|kfunc"}
-    words["socket_pointer"] = "offset 168 of struct __sk_buff"
+    words = {"kfunc": "kernel function|kfunc", "socket_pointer": "offset 168 of struct __sk_buff"}
     unnamed = {}
     for name, case in cases.items():
         if not name.startswith("refusal/"):

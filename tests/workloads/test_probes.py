@@ -106,8 +106,7 @@ def test_a_bare_kprobe_object_runs_where_a_call_reaches_it(tmp_path):
 
 def test_beebox_refuses_by_name_what_it_has_not_ported():
     ring, probe = bench(["sockfilter", "dddos"], "beebox")
-    assert ring["status"] == probe["status"] == "rejected"
-    assert "BPF_MAP_TYPE_RINGBUF" in ring["reason"]
+    assert (ring["status"], probe["status"]) == ("ok", "rejected")
     assert "BPF_PROG_TYPE_KPROBE" in probe["reason"]
 
 

@@ -108,9 +108,9 @@ def test_objects_as_libbpf_takes_them(machine, fenced):
     assert all(rows[program, fenced]["accepted"] for program in types)
     assert rows["caller", fenced]["masks"] == 1
     assert rows["lookup", fenced]["barriers_v4"] == 1
-    assert rows["callee", "beebox"]["sandbox"].startswith("beebox")
-    assert rows["caller", "beebox"]["cause"] == "sandbox"
-    assert "BeeBox has not ported BPF_MAP_TYPE_PROG_ARRAY" in rows["caller", "beebox"]["reason"]
+    assert rows["caller", "beebox"]["sandbox"] == "beebox-rb"
+    assert rows["lookup", "beebox"]["cause"] == "sandbox"
+    assert "BeeBox has not ported BPF_PROG_TYPE_TRACEPOINT" in rows["lookup", "beebox"]["reason"]
 
 
 def test_a_workload_gets_what_bench_gives_it():

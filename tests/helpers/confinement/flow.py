@@ -10,7 +10,7 @@ from confinement.code import Kernel, decode
 from confinement.rules import Fence, Phase, State
 from confinement.values import ANYTHING, CONTEXT, LEFT_OVER, STACK, Trust, Value
 
-HARDENED_PREFIX = "beebox_"
+HARDENED_PREFIX = "beebox_su_"
 MAX_CALL_DEPTH = 16
 JOINS_BEFORE_WIDENING = 4
 
