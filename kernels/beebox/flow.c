@@ -123,32 +123,36 @@ static void follow_access(struct flow *flow, u32 idx, struct state *state)
 		spoil(flow, "it writes to it");
 }
 
+static void follow_helper(struct flow *flow, const struct helper *helper, struct state *state)
+{
+	u16 arguments = (BIT(helper->arguments + 1) - 1) & ARGUMENTS;
+	/* Where a lookup is inline, nothing clears the other registers. */
+	u16 kept = helper->id == BPF_FUNC_map_lookup_elem ? state->may_be_context & ARGUMENTS : 0;
+
+	/* It is inline, and the verifier may count on its other registers. */
+	if (!helper->own) {
+		overwrite(state, BIT(BPF_REG_0));
+		return;
+	}
+	if (helper->context)
+		use_as_context(flow, state, BPF_REG_1);
+	use_as_data(flow, state, helper->context ? arguments & ~BIT(BPF_REG_1) : arguments);
+	return_from_call(state);
+	state->may_be_context |= kept;
+}
+
 static void follow_call(struct flow *flow, u32 idx, struct state *state)
 {
 	const struct bpf_insn *insn = &flow->env->prog->insnsi[idx];
-	const struct helper *helper = beebox_helper(insn->imm);
-	u16 kept = 0;
 
-	if (calls_subprogram(insn)) {
-		/* The callee saves these in the box. */
-		use_as_data(flow, state, CALLEE_SAVED);
-		reach(flow, idx + 1 + insn->imm, *state);
-	} else if (!helper->own) {
-		/* It is inline, and the verifier may count on its other registers. */
-		overwrite(state, BIT(BPF_REG_0));
+	if (!calls_subprogram(insn)) {
+		follow_helper(flow, beebox_helper(insn->imm), state);
 		return;
-	} else {
-		u16 arguments = (BIT(helper->arguments + 1) - 1) & ARGUMENTS;
-
-		if (helper->context)
-			use_as_context(flow, state, BPF_REG_1);
-		use_as_data(flow, state, helper->context ? arguments & ~BIT(BPF_REG_1) : arguments);
-		/* Where a lookup is inline, nothing clears the other registers. */
-		if (insn->imm == BPF_FUNC_map_lookup_elem)
-			kept = state->may_be_context & ARGUMENTS;
 	}
+	/* The callee saves these in the box. */
+	use_as_data(flow, state, CALLEE_SAVED);
+	reach(flow, idx + 1 + insn->imm, *state);
 	return_from_call(state);
-	state->may_be_context |= kept;
 }
 
 static void follow(struct flow *flow, u32 idx)

@@ -5,7 +5,7 @@
 
 DEFINE_PER_CPU(struct beebox_run *, beebox_run);
 
-static struct beebox_run *flushed_run(void)
+static __always_inline struct beebox_run *flushed_run(void)
 {
 	struct beebox_run *run = this_cpu_read(beebox_run);
 
@@ -21,10 +21,11 @@ u64 beebox_st_read(helper_function *helper, u64 second, u64 third, u64 fourth, u
 	return helper((unsigned long)flushed_run()->real, second, third, fourth, fifth);
 }
 
+/* Tail calls from subprograms nest this, so it keeps to one frame of the kernel's stack. */
 u64 beebox_st_change(helper_function *helper, u64 second, u64 third, u64 fourth, u64 fifth)
 {
-	u64 result = beebox_st_read(helper, second, third, fourth, fifth);
-	struct beebox_run *run = this_cpu_read(beebox_run);
+	struct beebox_run *run = flushed_run();
+	u64 result = helper((unsigned long)run->real, second, third, fourth, fifth);
 
 	if (run->boxed->is_xdp)
 		beebox_refresh_xdp(run);

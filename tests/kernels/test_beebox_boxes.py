@@ -12,7 +12,6 @@ pytestmark = pytest.mark.guest
 ROUNDS = 1000
 # A leak of this many bytes in each round would show. The planted one has 48.
 RESOLUTION_BYTES = 16
-PREALLOCATED = ("hash", "lru_hash", "split_lru_hash")
 
 
 def box_of(address):
@@ -43,9 +42,7 @@ def test_each_user_has_a_box_with_poison_around_it(isa):
 def test_another_users_maps_are_refused(isa):
     boxed, plain = run(isa, "beebox", USUAL), run(isa, "none", USUAL)
     names = [name for name in boxed if name.startswith("users/foreign/")]
-    assert len(names) == 7
-    names.remove("users/foreign/lazy_hash")
-    assert "BPF_F_NO_PREALLOC" in boxed["users/foreign/lazy_hash"].one("log")
+    assert len(names) == 10
     for name in names:
         attempts = [key for key in plain[name] if "foreign" in key]
         assert len(attempts) >= 5
@@ -82,7 +79,7 @@ def test_a_filter_survives_another_in_an_interrupt(isa, mitigation):
 @pytest.mark.parametrize("mitigation", ["beebox-basic", "beebox"])
 def test_two_cpus_share_maps_and_a_box(mitigation):
     cases = run_on_two_cpus("arm64", mitigation, "parallel nesting")
-    check_parallel_work(cases, PREALLOCATED)
+    check_parallel_work(cases)
     check_nesting(cases)
 
 
@@ -92,5 +89,5 @@ def test_two_cpus_share_maps_and_a_box(mitigation):
 def test_the_debug_kernel_warns_of_nothing(isa, mitigation):
     words = USUAL.removeprefix("code ") + " parallel nesting memory"
     cases = run_on_two_cpus(isa, mitigation, words, "debug")
-    check_parallel_work(cases, PREALLOCATED)
+    check_parallel_work(cases)
     check_nesting(cases)

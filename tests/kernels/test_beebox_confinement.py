@@ -6,9 +6,10 @@ import re
 
 import pytest
 
-from confinement import Kernel, check
+from confinement import Kernel, check, check_helper
 from sandbox_guest import (
     ATOMICS_AND_BARRIERS,
+    BEYOND_BEEBOX,
     BLINDED,
     OLD_CORE,
     USUAL,
@@ -16,6 +17,7 @@ from sandbox_guest import (
     boot,
     both_isas,
     run,
+    run_beyond_beebox,
     run_variant,
 )
 from wrongpath.catalogue.pocs import load_poc
@@ -57,6 +59,11 @@ def usual_reports(isa, mitigation):
     return check_cases(isa, run_variant(isa, mitigation))
 
 
+@functools.cache
+def further_reports(isa):
+    return check_cases(isa, run_beyond_beebox(isa, "beebox"))
+
+
 def findings(reports):
     """Each kind once, with a program that has it."""
     kinds = {}
@@ -76,6 +83,16 @@ def test_no_access_leaves_the_box(isa, mitigation):
 
 
 @both_isas
+def test_nor_in_what_the_paper_lacks(isa):
+    """Each program of a chain of tail calls is entered afresh, and so is checked by itself."""
+    reports = further_reports(isa)
+    assert findings(reports) == {}
+    trusted = {name for report in reports.values() for name in report.trusted}
+    own = ("tail_call", "change", "read", "lookup", "ringbuf_submit", "trace_printk")
+    assert {f"beebox_st_{name}" for name in own} | {"bpf_csum_diff"} <= trusted
+
+
+@both_isas
 def test_nor_with_blinded_constants(isa):
     assert findings(check_cases(isa, run(isa, "beebox", BLINDED))) == {}
 
@@ -92,6 +109,11 @@ def test_every_su_helper_is_checked(isa):
         for name in ("beebox-basic", "beebox")
         for report in usual_reports(isa, name).values()
     ]
+    reports += further_reports(isa).values()
+    # No case calls this one.
+    addresses = {name: address for address, name in kernel_of(isa).functions.items()}
+    reports.append(check_helper(kernel_of(isa), addresses["beebox_su_map_lookup_percpu_elem"]))
+    assert reports[-1].findings == set()
     helpers = {name for name in kernel_of(isa).functions.values() if name.startswith("beebox_su_")}
     assert len(helpers) > 15
     assert helpers - {name for report in reports for name in report.followed} == set()
@@ -114,8 +136,25 @@ def test_unprotected_programs_are_flagged(isa, knock_out):
         r"access/.*(array|hash)|ld_ind/.|xdp/far_write|planted_helper|classic/random/."
     )
     reports = check_cases(isa, {name: cases[name] for name in filter(wanted.fullmatch, cases)})
-    assert len(reports) == (17 if knock_out else 18)  # BeeBox refuses the lazy hash map.
+    assert len(reports) == 21
     assert [key for key, report in reports.items() if not report.findings] == []
+
+
+@both_isas
+@pytest.mark.parametrize("knock_out", [False, True], ids=["none", "knock-out"])
+def test_so_are_those_that_the_paper_lacks(isa, knock_out):
+    words = "code tc tail_calls tries inner_maps redirects"
+    cases = (
+        run(isa, "beebox", words, knock_out=True) if knock_out else run(isa, "none", BEYOND_BEEBOX)
+    )
+    complaints = {
+        "tc/long_packet": "outside the box",
+        "trie/ipv4": "outside the box",
+        "redirect/devmap/read_entry": "outside the box",
+        "tail_call/xdp/variable_index": "no barrier" if knock_out else "jumps indirectly",
+    }
+    for name, complaint in complaints.items():
+        assert complaint in " ".join(findings(check_cases(isa, {name: cases[name]}))), name
 
 
 @both_isas

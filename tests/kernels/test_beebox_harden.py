@@ -44,12 +44,16 @@ TRAPPED = [
 ]
 
 
-def harden(folder, isa, text):
-    listing = f".type probe, %function\nprobe:\n{FRAMES[isa]}\n{text}\n.size probe, .-probe\n"
+def run_harden(folder, isa, listing):
     (folder / "code.s").write_text(listing)
     (folder / "su.h").write_text("DECLARE_HELPER(su_probe);")
     command = [sys.executable, "-B", data_dir("kernels") / "beebox/harden/main.py", "--isa", isa]
-    output = tools.run([*command, "--prefix", "su_", "--header", "su.h", "code.s"], cwd=folder)
+    return tools.run([*command, "--prefix", "su_", "--header", "su.h", "code.s"], cwd=folder)
+
+
+def harden(folder, isa, text):
+    listing = f".type probe, %function\nprobe:\n{FRAMES[isa]}\n{text}\n.size probe, .-probe\n"
+    output = run_harden(folder, isa, listing)
     body = output.partition(FRAMES[isa])[2].partition("SYM_FUNC_END")[0]
     return "; ".join(map(str.strip, body.strip().splitlines()))
 
@@ -57,6 +61,22 @@ def harden(folder, isa, text):
 @pytest.mark.parametrize(("isa", "text", "confined"), REWRITTEN)
 def test_an_access_is_confined(tmp_path, isa, text, confined):
     assert harden(tmp_path, isa, text) == confined
+
+
+def test_callers_at_different_depths_pass_stack_arguments_in_one_place(tmp_path):
+    def function(name, body):
+        return f".type {name}, %function\n{name}:\n{body}\n.size {name}, .-{name}\n"
+
+    caller = "subq $16, %rsp\nmovq %rax, (%rsp)\ncall callee"
+    listing = [
+        function("probe", "subq $32, %rsp\ncall near\ncall between"),
+        function("between", "subq $64, %rsp\ncall far"),
+        *(function(name, caller) for name in ("near", "far")),
+        function("callee", "movq 8(%rsp), %rax"),
+    ]
+    output = run_harden(tmp_path, "x86_64", "".join(listing))
+    assert output.count("movq %rax, 96(%r12,%rbp)") == 2
+    assert "movq 96(%r12,%rbp), %rax" in output
 
 
 @pytest.mark.parametrize(("isa", "text"), TRAPPED)

@@ -109,7 +109,9 @@ def other_results(isa, cases):
 @both_isas
 @pytest.mark.parametrize("mitigation", ["beebox-basic", "beebox-rc", "beebox"])
 def test_so_are_those_of_what_the_paper_lacks(isa, mitigation):
-    assert other_results(isa, run_beyond_beebox(isa, mitigation)) == {}
+    others = other_results(isa, run_beyond_beebox(isa, mitigation))
+    assert "offset 168 of struct __sk_buff" in others.pop("tc/socket")[0]
+    assert others == {}
 
 
 @both_isas

@@ -5,7 +5,7 @@
 #include "su.h"
 
 /* No frame with fragments gets here. */
-#define xdp_buff_has_frags(xdp)			false
+#define xdp_buff_has_frags(...)			false
 #define xdp_get_buff_len(xdp)			((u32)((xdp)->data_end - (xdp)->data))
 #define bpf_xdp_frags_shrink_tail(...)		0
 #define bpf_xdp_frags_increase_tail(...)	0

@@ -123,6 +123,15 @@ static void choose_keys(void)
 	}
 }
 
+/* A per-CPU value comes with its padding, which is whatever the element held before. */
+static void clear_padding(__u8 *value)
+{
+	int padding = -shape.value_bytes & 7;
+
+	for (int cpu = 0; is_percpu(kind) && cpu < possible_cpus(); cpu++)
+		memset(value + cpu * (shape.value_bytes + padding) + shape.value_bytes, 0, padding);
+}
+
 /* In a way that does not depend on their order. */
 static void note_contents(void)
 {
@@ -137,6 +146,7 @@ static void note_contents(void)
 		if (end)
 			break;
 		must(element(BPF_MAP_LOOKUP_ELEM, map, entry.key, entry.value, 0), "look a key up");
+		clear_padding(entry.value);
 		sum += hash_bytes(&entry, sizeof(entry));
 	}
 	note("entries", count);
@@ -173,6 +183,7 @@ static int step(const int programs[3])
 	}
 	note("choice and flags", choice * 100 + flags);
 	note("result", result);
+	clear_padding(value);
 	note_bytes("value", value, sizeof(value));
 	return result;
 }

@@ -5,6 +5,6 @@ mispredicted. `rules.py` says what is allowed.
 """
 
 from confinement.code import Kernel
-from confinement.flow import Report, check
+from confinement.flow import Report, check, check_helper
 
-__all__ = ["Kernel", "Report", "check"]
+__all__ = ["Kernel", "Report", "check", "check_helper"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from confinement import values
 from confinement.code import Kernel, decode
 from confinement.rules import Fence, Phase, State
-from confinement.values import ANYTHING, CONTEXT, LEFT_OVER, STACK, Trust, Value
+from confinement.values import ANYTHING, BOX, CONTEXT, LEFT_OVER, STACK, Trust, Value
 
 HARDENED_PREFIX = "beebox_su_"
 MAX_CALL_DEPTH = 16
@@ -46,6 +46,14 @@ def check(kernel, functions, *, clean_context):
     cells[isa.ARGUMENTS[0]] = values.pointer(CONTEXT) if clean_context else ANYTHING
     _Walk(kernel, decode(isa, functions)).run(functions[0]["address"], State(isa, cells, report))
     return report
+
+
+def check_helper(kernel, entry):
+    """An SU helper by itself, with any arguments."""
+    isa = kernel.isa
+    inputs = {isa.BASE: values.pointer(BOX), isa.FRAME: values.truncate(ANYTHING, 32)}
+    inputs |= dict.fromkeys(isa.ARGUMENTS, ANYTHING)
+    return _follow_helper(kernel, entry, tuple(inputs.items()))[0]
 
 
 class _Walk:
