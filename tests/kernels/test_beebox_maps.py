@@ -29,7 +29,7 @@ char LICENSE[] SEC("license") = "GPL";
 CHURN = """
 MAP(routes, LPM_TRIE, struct prefix, 16, BPF_F_NO_PREALLOC);
 MAP(array, PERCPU_ARRAY, __u32, 4, 0);
-MAP(hash, PERCPU_HASH, __u32, 4, BPF_F_NO_PREALLOC);
+MAP(hash, PERCPU_HASH, __u32, 4, 0);
 MAP(lru, LRU_PERCPU_HASH, __u32, 400, 0);
 
 __u32 steps, sum, failures;

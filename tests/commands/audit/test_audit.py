@@ -39,6 +39,13 @@ def test_it_finds_a_gadget_just_where_the_attacker_does(poc, machine):
     assert bool(found["access"]["helper"]) == poc.endswith("helper")
 
 
+def test_it_follows_a_tail_call_that_a_sandbox_makes_by_returning():
+    names = [f"{SENDERS.with_name('tail_gadget.c')}:caller"]
+    (boxed,), (open_box,) = (audit(names, "beebox", knock_out=out) for out in (False, True))
+    assert (boxed["error"], chosen(boxed)) == (None, [])
+    assert {each["start"]["program"] for each in chosen(open_box)} == {"callee"}
+
+
 def test_it_honours_barriers_ssbs_and_the_core():
     def finds(poc, mitigation, **options):
         return bool(chosen(*audit([poc], mitigation, **options)))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from wrongpath.commands.audit.record import Coverage, Finding
+from wrongpath.formats.code.bpf import MAX_TAIL_CALLS
 from wrongpath.formats.code.listing import Listing
 from wrongpath.jobs.inspection import Runs
 from wrongpath.model.run_result import AuditCoverage, AuditResult, Route
@@ -19,7 +20,9 @@ def fields(result: AuditResult | None, runs: Runs | None, listing: Listing) -> d
     if result is None or runs is None:
         raise RunFailed("the run holds no audit")
     asked = runs.given + runs.generated + runs.aimed
-    if result.coverage.runs != asked:
+    # A sandbox may return from the caller and then enter the callee, which looks like another run.
+    most = asked * (1 + MAX_TAIL_CALLS * listing.makes_tail_calls)
+    if not asked <= result.coverage.runs <= most:
         raise RunFailed(f"the engine saw {result.coverage.runs} runs of the program, not {asked}")
     routes = group(
         result.findings, lambda r: (r.start.trigger, r.reach, r.channel, r.access, r.transmit)

@@ -13,6 +13,9 @@ _ABSOLUTE, _INDIRECT, _MEMORY, _SIGNED, _ATOMIC = 1, 2, 3, 4, 6
 WIDE, CALL = 0x18, 0x85
 PSEUDO_CALL, PSEUDO_FUNCTION = 1, 4
 """The source registers that mark a call of a subprogram, and a load of its address."""
+TAIL_CALL = 12
+"""The helper's id."""
+MAX_TAIL_CALLS = 33
 
 
 class Instruction(NamedTuple):

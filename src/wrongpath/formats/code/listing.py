@@ -53,6 +53,11 @@ class Listing:
             key=lambda each: each.native_address,
         )
 
+    @property
+    def makes_tail_calls(self) -> bool:
+        tail_call = bpf.Instruction(bpf.CALL, 0, 0, 0, bpf.TAIL_CALL)
+        return any(tail_call in code for code in self._code)
+
     def instruction(self, pc: int) -> Instruction | None:
         """None in a prologue or an epilogue, and outside the program."""
         at = bisect.bisect_right(self._emitted, pc, key=lambda each: each.native_address) - 1
