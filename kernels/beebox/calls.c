@@ -63,8 +63,8 @@ static int call_trusted(const struct beebox_prog *boxed, const struct helper *he
 		*next++ = BPF_ZEXT_REG(reg);
 		*next++ = BPF_ALU64_REG(BPF_ADD, reg, BPF_REG_0);
 	}
-	if (helper->takes_box)
-		next = load_constant(next, BPF_REG_4, (unsigned long)boxed->box);
+	if (helper->takes_program)
+		next = load_constant(next, BPF_REG_4, (unsigned long)boxed);
 	*next++ = BPF_EMIT_CALL((step ?: function));
 	*next++ = LAB_V1_BARRIER();
 	return next - insns;
@@ -79,7 +79,7 @@ int beebox_harden_call(const struct beebox_prog *boxed, struct bpf_insn call,
 	if (call.imm == BPF_CALL_IMM(bpf_map_lookup_elem) && beebox_takes_by_proxy(map))
 		call = BPF_EMIT_CALL(beebox_st_lookup);
 	helper = beebox_helper_called(&call);
-	su = helper ? su_for(boxed, helper) : beebox_su_for_map(&call, map);
+	su = helper ? su_for(boxed, helper) : beebox_map_helper(&call, map);
 	if (!su)
 		return helper ? call_trusted(boxed, helper, insns) : 0;
 	insns[0] = BPF_EMIT_CALL(su);

@@ -64,8 +64,8 @@ static const struct helper helpers[] = {
 	WRAPPED(ringbuf_query, 2, .pointers = R(1)),
 	{ BPF_FUNC_tail_call, beebox_st_tail_call, 3, TAKES_CONTEXT,
 	  BEEBOX_TAIL_CALLS | BEEBOX_IN_STEP, .pointers = R(2) },
-	{ .own = beebox_st_nested_tail_call, .context = CHANGES_CONTEXT, .pointers = R(2),
-	  .takes_box = true },
+	{ .own = beebox_st_nested_tail_call, .context = TAKES_CONTEXT, .pointers = R(2),
+	  .takes_program = true },
 	{ .own = beebox_st_lookup, .pointers = R(1) | R(2) },
 
 	/* ST, for XDP */
@@ -115,7 +115,7 @@ static const struct helper helpers[] = {
 	HELPER(get_hash_recalc, 1, CHANGES_CONTEXT),
 	HELPER(set_hash, 2, CHANGES_CONTEXT),
 	HELPER(set_hash_invalid, 1, CHANGES_CONTEXT),
-	WRAPPED(clone_redirect, 3, CHANGES_CONTEXT, BEEBOX_NESTS, .takes_box = true),
+	WRAPPED(clone_redirect, 3, CHANGES_CONTEXT, BEEBOX_NESTS, .takes_program = true),
 
 	/* ST, the extensions of classic filters */
 	{ .own = bpf_skb_get_pay_offset, .context = TAKES_CONTEXT },

@@ -25,7 +25,7 @@ struct helper {
 	/* An ST helper stays, unless it has an @st. */
 	const void *st;
 	u8 pointers;		/* the registers that it gets as native addresses in the box */
-	bool takes_box;		/* as its fourth argument */
+	bool takes_program;	/* its struct beebox_prog, as the fourth argument */
 };
 
 /* helpers.c. These return NULL for a helper that is not ported. */

@@ -41,7 +41,7 @@ bool beebox_has_ported(const struct bpf_map *map)
 }
 
 /* Where the verifier knows the map, it has put the operation of the bpf() call. */
-const void *beebox_su_for_map(const struct bpf_insn *call, const struct bpf_map *map)
+const void *beebox_map_helper(const struct bpf_insn *call, const struct bpf_map *map)
 {
 	const struct beebox_kind *kind;
 

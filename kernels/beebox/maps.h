@@ -40,7 +40,7 @@ static inline void *unbox_in(const struct bpf_map *map, boxptr pointer)
 bool beebox_has_ported(const struct bpf_map *map);
 const struct beebox_kind *beebox_kind(const struct bpf_map *map);
 /* The SU helper for a call of one of the operations of @map, or NULL for any other call. */
-const void *beebox_su_for_map(const struct bpf_insn *call, const struct bpf_map *map);
+const void *beebox_map_helper(const struct bpf_insn *call, const struct bpf_map *map);
 const struct bpf_map_ops *beebox_map_ops(const union bpf_attr *attr);
 struct bpf_map *beebox_map_alloc(union bpf_attr *attr, u64 bytes, u64 percpu_bytes);
 void beebox_map_free(struct bpf_map *map);

@@ -10,7 +10,13 @@
 
 typedef u64 helper_function(u64, u64, u64, u64, u64);
 
-/* run.c. These call a helper on the real context, which it reads, or changes too. */
+/* run.c */
+
+/* For the running program, which must be in step. */
+void beebox_flush_run(void);
+void beebox_refresh_run(void);
+
+/* These call a helper on the real context, which it reads, or changes too. */
 
 u64 beebox_st_read(helper_function *helper, u64 second, u64 third, u64 fourth, u64 fifth);
 u64 beebox_st_change(helper_function *helper, u64 second, u64 third, u64 fourth, u64 fifth);
@@ -36,7 +42,8 @@ u64 beebox_st_snprintf(u64 text, u32 text_bytes, const char *format, const u64 *
 /* st_programs.c. A tail call gives 0 if it fails, and else a value for its function to return. */
 
 u64 beebox_st_tail_call(const void *context, const void *map, u32 index);
-u64 beebox_st_nested_tail_call(const void *context, const void *map, u32 index, struct box *box);
-u64 beebox_st_clone_redirect(u64 skb, u64 ifindex, u64 flags, struct box *box);
+u64 beebox_st_nested_tail_call(const void *context, const void *map, u32 index,
+			       const struct beebox_prog *boxed);
+u64 beebox_st_clone_redirect(u64 skb, u64 ifindex, u64 flags, const struct beebox_prog *boxed);
 
 #endif /* _BEEBOX_ST_H */

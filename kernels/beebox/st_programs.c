@@ -74,30 +74,35 @@ u64 beebox_st_tail_call(const void *context, const void *map, u32 index)
 	return chain->next ? TAKEN : 0;
 }
 
-u64 beebox_st_nested_tail_call(const void *context, const void *map, u32 index, struct box *box)
+/* It keeps the context in step by itself, since the kernel's stack must hold 33 of these calls. */
+u64 beebox_st_nested_tail_call(const void *context, const void *map, u32 index,
+			       const struct beebox_prog *boxed)
 {
 	struct chain *chain = this_cpu_read(running_chain);
-	boxptr old_top = beebox_descend(box);
-	const struct bpf_prog *callee;
-	u64 result;
+	const struct bpf_prog *callee = find_callee(chain, map, index);
+	boxptr old_top = callee ? beebox_descend(boxed->box) : 0;
+	u32 result;
 
 	if (!old_top)
 		return 0;
-	callee = find_callee(chain, map, index);
-	result = callee ? TAKEN | follow(chain, callee, context) : 0;
-	this_cpu_write(*box->top, old_top);
-	return result;
+	if (boxed->needs & BEEBOX_IN_STEP)
+		beebox_flush_run();
+	result = follow(chain, callee, context);
+	if (boxed->needs & BEEBOX_IN_STEP)
+		beebox_refresh_run();
+	this_cpu_write(*boxed->top, old_top);
+	return TAKEN | result;
 }
 
 /* The clone may meet a device's programs, or a packet socket's, before this returns. */
-u64 beebox_st_clone_redirect(u64 skb, u64 ifindex, u64 flags, struct box *box)
+u64 beebox_st_clone_redirect(u64 skb, u64 ifindex, u64 flags, const struct beebox_prog *boxed)
 {
-	boxptr old_top = beebox_descend(box);
+	boxptr old_top = beebox_descend(boxed->box);
 	u64 result;
 
 	if (!old_top)
 		return -ENOMEM;
 	result = bpf_clone_redirect(skb, ifindex, flags, 0, 0);
-	this_cpu_write(*box->top, old_top);
+	this_cpu_write(*boxed->top, old_top);
 	return result;
 }

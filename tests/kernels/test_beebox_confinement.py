@@ -88,7 +88,7 @@ def test_nor_in_what_the_paper_lacks(isa):
     reports = further_reports(isa)
     assert findings(reports) == {}
     trusted = {name for report in reports.values() for name in report.trusted}
-    own = ("tail_call", "change", "read", "lookup", "ringbuf_submit", "trace_printk")
+    own = ("tail_call", "nested_tail_call", "change", "read", "lookup", "ringbuf_submit")
     assert {f"beebox_st_{name}" for name in own} | {"bpf_csum_diff"} <= trusted
 
 

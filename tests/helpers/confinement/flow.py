@@ -122,7 +122,7 @@ class _Walk:
         hardened = target is not None and (not state.in_program or name.startswith(HARDENED_PREFIX))
         if target in self.program:
             self.enter(state, target, after)
-        elif state.fence == Fence.NONE and hardened:
+        elif hardened and (state.in_program or state.fence == Fence.NONE):
             (self.call_helper if state.in_program else self.enter)(state, target, after)
         else:
             if state.fence == Fence.NONE:
