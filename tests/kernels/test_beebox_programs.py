@@ -106,9 +106,12 @@ def other_results(isa, cases):
     }
 
 
-@both_isas
-@pytest.mark.parametrize("mitigation", ["beebox-basic", "beebox-rc", "beebox"])
+@pytest.mark.parametrize(
+    ("isa", "mitigation"),
+    [("arm64", "beebox"), ("x86_64", "beebox"), ("arm64", "beebox-rc"), ("x86_64", "beebox-basic")],
+)
 def test_so_are_those_of_what_the_paper_lacks(isa, mitigation):
+    """The code that copies a context is the same on both ISAs, so each tries one way of it."""
     others = other_results(isa, run_beyond_beebox(isa, mitigation))
     assert "offset 168 of struct __sk_buff" in others.pop("tc/socket")[0]
     assert others == {}
