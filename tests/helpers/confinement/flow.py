@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from confinement import values
 from confinement.code import Kernel, decode
 from confinement.rules import Fence, Phase, State
-from confinement.values import ANYTHING, CONTEXT, LEFT_OVER, STACK, Trust, Value
+from confinement.values import ANYTHING, BOX, CONTEXT, LEFT_OVER, STACK, Trust, Value
 
-HARDENED_PREFIX = "beebox_"
+HARDENED_PREFIX = "beebox_su_"
 MAX_CALL_DEPTH = 16
 JOINS_BEFORE_WIDENING = 4
 
@@ -46,6 +46,14 @@ def check(kernel, functions, *, clean_context):
     cells[isa.ARGUMENTS[0]] = values.pointer(CONTEXT) if clean_context else ANYTHING
     _Walk(kernel, decode(isa, functions)).run(functions[0]["address"], State(isa, cells, report))
     return report
+
+
+def check_helper(kernel, entry):
+    """An SU helper by itself, with any arguments."""
+    isa = kernel.isa
+    inputs = {isa.BASE: values.pointer(BOX), isa.FRAME: values.truncate(ANYTHING, 32)}
+    inputs |= dict.fromkeys(isa.ARGUMENTS, ANYTHING)
+    return _follow_helper(kernel, entry, tuple(inputs.items()))[0]
 
 
 class _Walk:
@@ -114,7 +122,7 @@ class _Walk:
         hardened = target is not None and (not state.in_program or name.startswith(HARDENED_PREFIX))
         if target in self.program:
             self.enter(state, target, after)
-        elif state.fence == Fence.NONE and hardened:
+        elif hardened and (state.in_program or state.fence == Fence.NONE):
             (self.call_helper if state.in_program else self.enter)(state, target, after)
         else:
             if state.fence == Fence.NONE:
