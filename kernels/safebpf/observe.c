@@ -109,6 +109,8 @@ static void observe_call(struct bpf_verifier_env *env, struct safebpf_site *site
 		const struct bpf_reg_state *argument = state_of(env, reg);
 
 		*arguments_like(site, argument) |= BIT(reg - BPF_REG_1);
+		if (base_type(argument->type) == PTR_TO_BTF_ID)
+			site->into_kernel |= BIT(reg - BPF_REG_1);
 		/* A global function would take it for memory of the sandbox. */
 		if (!safebpf_calls_helper(call) && base_type(argument->type) == PTR_TO_MAP_VALUE &&
 		    !safebpf_holds(argument->map_ptr))

@@ -151,6 +151,7 @@ struct safebpf_site {
 	u8 outside;		/* the number of a map that it reaches, and that has no component */
 	/* A bit for each argument that on some path points into one of these. */
 	u8 into_context, into_packet, into_socket, elsewhere;
+	u8 into_kernel;		/* likewise for a typed kernel object, which is elsewhere too */
 	u8 rebased_arguments;	/* plain ones, which are to point into the real context */
 	u8 results;		/* of a lookup, a bit for each */
 	bool is_call;		/* of a helper, even if that is inlined later */

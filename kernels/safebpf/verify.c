@@ -125,6 +125,10 @@ static int check_helper(struct bpf_verifier_env *env, u32 id, struct safebpf_sit
 		if (helper->arg_type[i] == ARG_ANYTHING && !can_pass_plainly(env->prog, site, BIT(i)))
 			return refuse(env, "cannot give %s the address of a copied context",
 				      func_id_name(id));
+		/* The value of a map of sockets is the socket, and the program has only its copy. */
+		if (base_type(helper->arg_type[i]) == ARG_PTR_TO_MAP_VALUE &&
+		    site->into_socket & BIT(i))
+			return refuse(env, "does not cover putting a socket into a map");
 	}
 	return covered ? 0 : refuse(env, "does not cover the helper %s", func_id_name(id));
 }
@@ -184,6 +188,9 @@ static int check_function_call(struct bpf_verifier_env *env, u32 idx, struct saf
 			continue;
 		if (site->into_context & BIT(i))
 			return refuse(env, "cannot give a function the context as memory (instruction %u)",
+				      idx);
+		if (site->into_kernel & BIT(i))
+			return refuse(env, "cannot give a function a kernel object as memory (instruction %u)",
 				      idx);
 		if (site->into_packet & BIT(i))
 			safebpf_prog(env->prog)->context.writes_frame = true;
