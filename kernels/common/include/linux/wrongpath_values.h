@@ -19,13 +19,17 @@ static inline bool wrongpath_is_template(const struct bpf_map *map)
 void *wrongpath_alloc_percpu_elements(const struct bpf_map *map, u32 count, u32 element_bytes);
 void wrongpath_free_percpu_elements(const struct bpf_map *map, void *elements);
 
+/* A program may still hold a value that is replaced or deleted, so this many keep their slots. */
+#define WRONGPATH_RETIRED_SLOTS	31
+
 /*
  * Room in the sandbox for every value of a map that allocates its nodes one by one. In place
  * of its value, a node has a ticket: the offset of its slot, which need not be aligned.
  */
 struct wrongpath_slots {
 	void *values;
-	u32 stride, count, next;
+	u32 stride, count, next, oldest;
+	u32 retired[WRONGPATH_RETIRED_SLOTS];	/* a slot's number plus 1, or 0 */
 	unsigned long taken[];
 };
 

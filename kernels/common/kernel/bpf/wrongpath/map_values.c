@@ -2,11 +2,8 @@
 /* The values of per-CPU hash maps and of tries, each map's in one piece of a sandbox. */
 #include <linux/wrongpath_values.h>
 
-/*
- * Slots are taken in turn, so a value that is replaced or deleted stays as it is until
- * the turn has gone past all other free slots. Even a full map has this many.
- */
-#define SPARE_SLOTS	32
+/* An update takes its slot before it gives one back. */
+#define SPARE_SLOTS	(WRONGPATH_RETIRED_SLOTS + 1)
 
 static unsigned long offset_of_cpu(int cpu)
 {
@@ -99,5 +96,10 @@ void wrongpath_take_slot(struct wrongpath_slots *slots, void *ticket)
 
 void wrongpath_return_slot(struct wrongpath_slots *slots, const void *ticket)
 {
-	__clear_bit(get_unaligned((const u32 *)ticket) / slots->stride, slots->taken);
+	u32 *retired = &slots->retired[slots->oldest];
+
+	if (*retired)
+		__clear_bit(*retired - 1, slots->taken);
+	*retired = get_unaligned((const u32 *)ticket) / slots->stride + 1;
+	slots->oldest = (slots->oldest + 1) % WRONGPATH_RETIRED_SLOTS;
 }
