@@ -156,7 +156,7 @@ class _Step:
             self.write(operands[0], _BINARY[name](*inputs[-2:]))
         elif name in _UNARY or (name in _BINARY and name != "imul"):
             self.write(operands[0], values.mixture(*inputs))
-        elif name in (*_FLAG_READERS, "bsf", "tzcnt"):
+        elif name in (*_FLAG_READERS, "bsf", "bsr", "tzcnt"):
             self.write(operands[0], ANYTHING)
         elif name in ("xchg", "xadd"):
             self.write(operands[0], inputs[1] if name == "xchg" else values.add(*inputs))
