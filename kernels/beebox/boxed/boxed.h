@@ -104,5 +104,6 @@ static_assert(sizeof(struct cpumask) == sizeof(long));
 /* The whole map is in the box already. */
 #define wrongpath_is_sandboxed()	false
 #define wrongpath_provides_memory(...)	false
+#define wrongpath_take_kptr(field)	((void *)xchg((unsigned long *)(field), 0))
 
 #endif /* _BEEBOX_BOXED_H */
