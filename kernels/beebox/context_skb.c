@@ -164,7 +164,8 @@ int beebox_copy_packet_bytes(int offset, void *to, int bytes)
 	__be32 in_order;
 	long value;
 
-	if (run && (unsigned long)run->real == skb)
+	/* A socket filter's run may be that of a caller, whose copy is stale by now. */
+	if (run && (unsigned long)run->real == skb && run->boxed->needs & BEEBOX_WRITES_PACKET)
 		beebox_flush_skb(run);
 	if (bytes == 1)
 		value = bpf_skb_load_helper_8_no_cache(skb, offset, 0, 0, 0);
