@@ -4,7 +4,7 @@
 
 /*
  * Slots are taken in turn, so a value that is replaced or deleted stays as it is until
- * the turn has gone past all other free slots. Even a full map has this many.
+ * the turn comes to its slot. Even a full map has this many others to take.
  */
 #define SPARE_SLOTS	32
 
