@@ -127,8 +127,4 @@ static inline u64 boxed_entry_count(const struct bpf_map *map)
 							   map->max_entries;
 }
 
-/* In Linux's ringbuf.c. */
-void *bpf_ringbuf_data(struct bpf_map *map);
-void bpf_ringbuf_commit_to(struct bpf_map *map, void *sample, u64 flags, bool discard);
-
 #endif /* _BEEBOX_MAPS_H */

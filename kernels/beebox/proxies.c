@@ -5,6 +5,8 @@
  * A program's pointer to such a map leads to an area of its box, the proxy. A helper asks
  * the kernel's table which map lies behind that address, so nothing in the box can name one.
  */
+#include <linux/wrongpath_ring.h>
+
 #include "maps.h"
 
 /* By the native addresses of their areas. */

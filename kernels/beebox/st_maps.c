@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ST helpers for maps that have a proxy. Any address that is not such a map's fails. */
+#include <linux/wrongpath_ring.h>
 #include <net/xdp_sock.h>
 
 #include "linux_helpers.h"
