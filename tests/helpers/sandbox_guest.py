@@ -27,10 +27,6 @@ VARIANTS = ("beebox-basic", "beebox-rc", "beebox-cp", "beebox-rb", "beebox")
 # One boot serves most tests of a mitigation.
 USUAL = "code users instructions maps map_rules filters xdp classic refusals"
 # The cases that SafeBPF and HIVE refuse, and words of the refusal.
-UNCOVERED_MAPS = {
-    r"(access|operations|read_only|either_map)/lazy_hash(/[0-3])?": "with BPF_F_NO_PREALLOC",
-    r"operations/.*/4|inner_maps/.*": "BPF_MAP_TYPE_ARRAY_OF_MAPS",
-}
 # What BeeBox takes beyond its paper.
 BEYOND_BEEBOX = "code tc tail_calls inner_maps tries buffers redirects helpers printing"
 BLINDED = "code harden instructions map_rules filters xdp classic"
