@@ -17,8 +17,6 @@
 #include "util.h"
 
 #define CGROUPS "/sys/fs/cgroup"
-/* Only a kernel with the function tracer has this. */
-#define TRACEABLE_FUNCTIONS "/sys/kernel/tracing/available_filter_functions"
 
 /* BPF_TCX_INGRESS and BPF_TCX_EGRESS, which are newer than the toolchain's headers. */
 #define TC_INGRESS ((enum bpf_attach_type)46)
@@ -146,22 +144,11 @@ static bool attach_program(const struct attachment *attachment, struct bpf_progr
 	}
 }
 
-static bool needs_function_tracer(const struct bpf_program *program)
-{
-	enum bpf_attach_type type = bpf_program__expected_attach_type(program);
-
-	return type == BPF_TRACE_FENTRY || type == BPF_TRACE_FEXIT || type == BPF_MODIFY_RETURN;
-}
-
 void attach(const struct attachment *attachment, int device)
 {
 	struct bpf_program *program;
 
 	for_each_attached(program, attachment) {
-		if (needs_function_tracer(program) && access(TRACEABLE_FUNCTIONS, F_OK))
-			refuse(attachment, program, EOPNOTSUPP,
-			       "that needs CONFIG_FUNCTION_TRACER, which the lab's kernel is built without; "
-			       "a kprobe or kretprobe reaches the same function");
 		if (!is_for_cgroup(program) && !attach_program(attachment, program, device))
 			refuse(attachment, program, errno,
 			       errno == EOPNOTSUPP ? "that section names no hook that the lab has" :

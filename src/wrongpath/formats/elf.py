@@ -28,6 +28,7 @@ _KINDS: dict[Kind, str] = {
     "tracepoint": r"(raw_)?(tracepoint|tp)(/.+)?",
 }
 RUNNABLE = "socket filters and programs for XDP, TC, kprobes and tracepoints"
+_TRAMPOLINES = re.compile(r"\??(fentry|fexit|fmod_ret)(\.s)?(/.*)?")
 _HEADER_BYTES = 64
 _BPF_HEADER = re.compile(rb"\x7fELF\x02\x01\x01.{9}\x01\x00\xf7\x00.{44}", re.S)
 _BIG_ENDIAN = 2
@@ -58,6 +59,10 @@ class BpfObject:
         """None for a program that the lab driver cannot run."""
         section = self.sections[name].removeprefix("?")
         return next((kind for kind, form in _KINDS.items() if re.fullmatch(form, section)), None)
+
+    def needs_trampoline(self, name: str) -> bool:
+        """Whether it is called from the function tracer's hook at the start of a function."""
+        return bool(_TRAMPOLINES.fullmatch(self.sections[name]))
 
     def program(self, name: str | None) -> tuple[str, Kind]:
         """The name and the kind of the named program, or else of the only one that is no callee."""

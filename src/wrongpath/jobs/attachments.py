@@ -26,6 +26,7 @@ from wrongpath.jobs.cases import workload_case
 from wrongpath.jobs.inputs import Inputs
 from wrongpath.jobs.loading import NO_LOOKUPS, Lookups, loadable
 from wrongpath.jobs.programs import workload_object
+from wrongpath.kernel.build import TRACER, USUAL
 from wrongpath.support.errors import BadInput, unknown
 from wrongpath.support.paths import data_dir
 from wrongpath.toolchain import debian, origins
@@ -55,6 +56,7 @@ class Part:
     """Where the client is to connect, if the programs forward from there."""
     inputs: str | None = None
     lookups: Lookups = NO_LOOKUPS
+    needs_tracer: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class Attachment:
     def address(self) -> str | None:
         return next((part.address for part in self.parts if part.address), None)
 
+    @property
+    def kernel_variant(self) -> str:
+        return TRACER if any(part.needs_tracer for part in self.parts) else USUAL
+
 
 @dataclass(frozen=True)
 class Finder:
@@ -74,6 +80,8 @@ class Finder:
     isa: str
     kernel_source: str | Path | None = None
     inputs: Inputs = Inputs()  # noqa: RUF009 (frozen)
+    kernel_variant: str = USUAL
+    """The build whose configuration the objects' externs read."""
 
     def find(self, words: str | Path) -> Attachment:
         """`A+B` is both, and `A:N` puts a socket filter on N sockets."""
@@ -84,6 +92,9 @@ class Finder:
         found = [self._repeated(name) for name in names]
         parts = tuple(part for each in found for part in each.parts)
         attachment = Attachment("+".join(each.name for each in found), parts)
+        reads_config = any(part.lookups.config for part in parts)
+        if reads_config and attachment.kernel_variant != self.kernel_variant:
+            return replace(self, kernel_variant=attachment.kernel_variant).find(words)
         if len(parts) > MAX_PARTS:
             raise BadInput(f"{attachment.name} has {len(parts)} parts; the limit is {MAX_PARTS}")
         if sum(not part.attached for part in parts) > 1:
@@ -184,9 +195,13 @@ class Finder:
             raise BadInput(
                 f"every program of {name} is in a program array; name one with --program"
             )
-        loaded = (*attached, *filled.callees)
         content, callees, lookups = loadable(
-            parsed, loaded, self.isa, self.kernel_source, inner_maps=filled.inner_maps
+            parsed,
+            (*attached, *filled.callees),
+            self.isa,
+            self.kernel_source,
+            inner_maps=filled.inner_maps,
+            kernel_variant=self.kernel_variant,
         )
         samples = any(parsed.sections[p].partition("/")[0] == "perf_event" for p in attached)
         return Part(
@@ -198,6 +213,7 @@ class Finder:
             has_socket_filter=any(parsed.kind(program) == "socket" for program in attached),
             sample_hz=DEFAULT_SAMPLE_HZ if samples else None,
             lookups=lookups,
+            needs_tracer=any(map(parsed.needs_trampoline, attached)),
         )
 
 

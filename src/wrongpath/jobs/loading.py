@@ -9,7 +9,7 @@ from wrongpath.catalogue.workloads import Capability
 from wrongpath.formats.cpio import Member
 from wrongpath.formats.elf import BpfObject
 from wrongpath.formats.objects.inner_maps import InnerMap, with_inner_maps
-from wrongpath.kernel.build import build_kernel
+from wrongpath.kernel.build import USUAL, build_kernel
 from wrongpath.toolchain import origins
 
 
@@ -49,6 +49,7 @@ def loadable(
     *,
     with_callees: bool = True,
     inner_maps: Sequence[InnerMap] = (),
+    kernel_variant: str = USUAL,
 ) -> Loadable:
     """This builds the kernel, if the object reads its configuration."""
     excerpt = parsed.excerpt(programs, with_callees=with_callees)
@@ -57,6 +58,6 @@ def loadable(
         origins.note(content, origins.of([parsed.content]))
     release, config = "", b""
     if excerpt.reads_config:
-        kernel = build_kernel(isa, source=kernel_source)
+        kernel = build_kernel(isa, source=kernel_source, variant=kernel_variant)
         release, config = kernel.base_version, kernel.config.read_bytes()
     return Loadable(content, excerpt.callees, Lookups(release, config, excerpt.reads_addresses))

@@ -21,7 +21,8 @@ from wrongpath.support.tape import taped
 from wrongpath.toolchain.build import build_init
 from wrongpath.toolchain.origins import Origin
 
-VARIANTS = ("lab", "unpatched", "debug")
+USUAL, TRACER = "lab", "tracer"
+VARIANTS = (USUAL, TRACER, "unpatched", "debug")
 
 _FORMAT = 1
 
@@ -45,7 +46,7 @@ def build_kernel(
     isa: str,
     *,
     source: str | Path | None = None,
-    variant: str = "lab",
+    variant: str = USUAL,
     patches: Mapping[str, bytes] | None = None,
     dry: bool = False,
 ) -> Kernel:
@@ -113,7 +114,7 @@ def work_tree(isa: str, variant: str, base: Base) -> Iterator[WorkTree]:
 
 def with_debug_data(isa: str, source: str | Path | None, kernel: Kernel) -> Path | None:
     """The work tree's vmlinux, which has types and lines, if its latest build was this kernel."""
-    root = cache.entry_path("kernel-trees", _tree_key(isa, "lab", find_base(source)))
+    root = cache.entry_path("kernel-trees", _tree_key(isa, USUAL, find_base(source)))
     objects = WorkTree(root).objects
     image = objects / ISAS[isa].IMAGE
     return objects / "vmlinux" if image.is_file() and cache.digest(image) == kernel.digest else None

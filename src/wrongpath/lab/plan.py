@@ -10,6 +10,7 @@ from wrongpath.catalogue.mitigations import Mitigation, list_mitigations, load_m
 from wrongpath.engines.base import Engine, Limits
 from wrongpath.engines.choice import DEFAULT_TIMEOUT_SECONDS, open_engine
 from wrongpath.kernel.base import check_source
+from wrongpath.kernel.build import USUAL
 from wrongpath.kernel.command_line import BARRIERS, boot_args, required_features
 from wrongpath.kernel.patches import read_patches
 from wrongpath.lab.job_store import JobStore
@@ -43,6 +44,8 @@ class Point:
     """Those of `--gem5-param`, which its control has too."""
     added_boot_args: str = ""
     """The same for `--boot-args`."""
+    kernel_variant: str = USUAL
+    """The build that its job needs, which its control has too."""
 
     @functools.cached_property
     def machine(self) -> Machine:
@@ -94,6 +97,7 @@ class Point:
             self.seed,
             given_gem5_params=self.given_gem5_params,
             added_boot_args=self.added_boot_args,
+            kernel_variant=self.kernel_variant,
         )
 
 

@@ -97,6 +97,7 @@ class Recorder:
             gem5_params=list(runner.plan.experiment.gem5_params),
             mitigation_settings=point.mitigation.set,
             mitigation_gem5_params=list(point.mitigation.gem5_assignments),
+            kernel_variant=point.kernel_variant,
             kernel_patches=list(runner.plan.patches),
             sampling=runner.sampling,
             resolved_machine=point.machine.model_dump(),

@@ -79,20 +79,21 @@ class Runner:
         self.engine_digest = plan.engine.digest()
         self.sampling: dict[str, int | str | None] | None = None
         """How its cycles are estimated, if they are."""
-        self._kernels: dict[bool, Kernel] = {}
+        self._kernels: dict[tuple[str, bool], Kernel] = {}
         self._boots: dict[str, Run] = {}
         self._runs: dict[str, Run] = {}
 
     def kernel(self, point: Point) -> Kernel:
         """A control's lacks the user's patches."""
-        if point.is_patched not in self._kernels:
-            self._kernels[point.is_patched] = build_kernel(
+        if (key := (point.kernel_variant, point.is_patched)) not in self._kernels:
+            self._kernels[key] = build_kernel(
                 self.plan.isa,
                 source=self.plan.experiment.kernel_source,
+                variant=point.kernel_variant,
                 patches=self.plan.patches if point.is_patched else {},
                 dry=self.plan.experiment.is_dry,
             )
-        return self._kernels[point.is_patched]
+        return self._kernels[key]
 
     @property
     def runs(self) -> list[Run]:

@@ -50,6 +50,8 @@ class Context(Fields):
     """the `[set]` of the mitigation's manifest, which its control and baseline lack"""
     mitigation_gem5_params: list[str] = []
     """the same for its `[gem5_params]`"""
+    kernel_variant: str = "lab"
+    """the [kernel's build](../internals/kernel.md#variants), which the baseline has too"""
     kernel_patches: list[str] = []
     """the files of `--kernel-patch`, each with a hash; the control and baseline lack them too"""
     sampling: dict[str, int | str | None] | None = None

@@ -54,7 +54,6 @@ def test_an_attachment_gets_the_kernels_options_and_addresses():
 @pytest.mark.parametrize(
     ("program", "cause"),
     [
-        ("enters", "needs CONFIG_FUNCTION_TRACER"),
         ("undirected", "names no direction"),
         ("out,message", "names no hook that the lab has; --program can leave it out"),
     ],

@@ -10,7 +10,6 @@ PROGRAM("cgroup/connect4", conn, 1)
 PROGRAM("cgroup/bind4", no_bind, 0)
 PROGRAM("cgroup/skb", undirected, 1)
 PROGRAM("kprobe/sys_connect", call, 0)
-PROGRAM("fentry/tcp_sendmsg", enters, 0)
 PROGRAM("sk_msg", message, 1)
 
 /* Only a frame that is arriving has a device that it came from. */

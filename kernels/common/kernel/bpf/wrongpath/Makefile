@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 subdir-ccflags-y += -I$(src) -I$(src)/$(ARCH)
+# The function tracer gets no hook here or below: it would lead out of a sandbox's helpers.
+KBUILD_CFLAGS := $(filter-out $(CC_FLAGS_FTRACE),$(KBUILD_CFLAGS))
 
 obj-y += barrier.o cold.o deliver.o driver.o host.o memory.o time_split.o
 obj-y += hook_filters.o hook_kprobe.o hook_skb.o hook_xdp.o packets.o

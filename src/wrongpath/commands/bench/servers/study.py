@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wrongpath.catalogue import servers
@@ -16,6 +16,7 @@ from wrongpath.commands.bench.servers.analysis import measure
 from wrongpath.commands.bench.servers.job import serve_job
 from wrongpath.commands.bench.servers.traffic import Load
 from wrongpath.jobs.attachments import NOTHING, Attachment, Finder
+from wrongpath.kernel.build import TRACER
 from wrongpath.lab.plan import Plan, Point, check_distinct, make_plan
 from wrongpath.lab.runner import Request, Runner
 from wrongpath.model.experiment import Experiment
@@ -64,7 +65,7 @@ class ServeStudy:
         return [
             Subject(
                 _subject(load, attachment),
-                point,
+                replace(point, kernel_variant=attachment.kernel_variant),
                 functools.partial(trial, number),
                 _notes(plan, load, attachment),
             )
@@ -114,6 +115,12 @@ def _notes(plan: Plan, load: Load, attachment: Attachment) -> list[str]:
         found.append(
             "bpf_cycles_per_run: from Linux's statistics over further requests; each run of a "
             "program includes a reading of the clock, and not the probe or hook that leads to it"
+        )
+    if attachment.kernel_variant == TRACER:
+        found.append(
+            f"kernel: {attachment.name} needs the function tracer, so all its runs, the baseline "
+            f"and the one without BPF too, use the {TRACER} variant; its cycles are not comparable "
+            "with those of the usual kernel"
         )
     sampled = any(part.sample_hz for part in attachment.parts)
     if sampled and (plan.engine.name, plan.isa) == ("gem5", "x86_64"):
