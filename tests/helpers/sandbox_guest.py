@@ -26,7 +26,6 @@ MACHINES = {"arm64": "armv85", "x86_64": "skylake"}
 VARIANTS = ("beebox-basic", "beebox-rc", "beebox-cp", "beebox-rb", "beebox")
 # One boot serves most tests of a mitigation.
 USUAL = "code users instructions maps map_rules filters xdp classic refusals"
-# The cases that SafeBPF and HIVE refuse, and words of the refusal.
 # What BeeBox takes beyond its paper.
 BEYOND_BEEBOX = "code tc tail_calls inner_maps tries buffers redirects helpers printing"
 BLINDED = "code harden instructions map_rules filters xdp classic"

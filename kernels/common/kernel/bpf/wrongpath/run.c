@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Running a program in measured regions. */
+#include <linux/wrongpath_refill.h>
 #include <linux/wrongpath_sandbox.h>
 
 #include "hook.h"
+
+DEFINE_PER_CPU(bool, wrongpath_refills_at_once);
 
 /* The warm-up goes through here too, so that it trains this very loop. */
 static noinline void run_region(struct bench *bench, u32 runs, u32 region)
@@ -87,6 +90,7 @@ static void measure(struct bench *bench)
 	guard(rcu)();
 	guard(irqsave)();
 
+	this_cpu_write(wrongpath_refills_at_once, true);
 	if (run->flags & WRONGPATH_RUN_SWITCH_CORE)
 		lab_signal(LAB_M5_SWITCH_CPU, 0, 0, 0);
 	warm_up(bench);
@@ -101,6 +105,7 @@ static void measure(struct bench *bench)
 	run_measured(bench);
 	if (bench->leave)
 		bench->leave(true);
+	this_cpu_write(wrongpath_refills_at_once, false);
 
 	if (run->flags & WRONGPATH_RUN_SWITCH_CORE)
 		lab_signal(LAB_M5_SWITCH_CPU, 0, 0, 0);
