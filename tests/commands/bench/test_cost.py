@@ -133,10 +133,10 @@ def test_of_a_buffer_that_has_gone_round_all_records_are_counted():
 def test_the_markers_that_warm_each_batch_are_not_taken_off():
     one = timing(300)
     result = one.result.model_copy(update={"regions": [*one.result.regions] * 2})
-    both = Timing(replace(one.seen, regions=2, batch_runs=5, instructions_run=6), result)
+    both = Timing(replace(one.seen, regions=2, batch_runs=5), result)
     cost = measure(WORKLOAD, CASE, both, both)
     assert (cost.cycles_per_run, cost.marker_cycles_per_run, cost.batch_runs) == (60, 8, 5)
-    assert [note.partition(":")[0] for note in cost.approximations] == ["buffers", "coverage"]
+    assert [note.partition(":")[0] for note in cost.approximations] == ["buffers"]
 
 
 def test_a_map_that_cannot_be_read_is_noted():

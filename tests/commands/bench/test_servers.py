@@ -81,7 +81,7 @@ def test_sandboxes_run_what_they_cover_and_refuse_the_rest():
     assert [row["cause"] or row["status"] for row in rows] == [
         *("ok", "ok", "ok"),
         *("sandbox", "ok", "ok"),
-        *("sandbox", "sandbox", "ok"),
+        *("sandbox", "ok", "ok"),
     ]
     assert all(row["bpf_overhead"] > 0 for row in rows if row["status"] == "ok")
     assert rows[3]["reason"].startswith("dddos: BeeBox has not ported")

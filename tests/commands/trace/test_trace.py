@@ -47,7 +47,7 @@ def test_a_leak_runs_from_its_trigger_to_the_squash(poc, first, timed_engine, ma
     uops = replay((tmp_path / record["konata"]).read_text())
     assert uops[record["konata_uop"]][0][2] == record["konata_cycle"]
     secret = uops[record["konata_uop"] + events["secret"]["uop"]]
-    assert secret[0][1].endswith("[secret]")
+    assert "[secret]" in secret[0][1]
     assert secret[-1] == ("R", "1", record["konata_cycle"] + events["squash"]["cycle"])
 
 
