@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from cells import RESULTS, code, distinct, find, having, table
+from cells import code, distinct, find, having, table
 
 from wrongpath.model.record import Record
 
@@ -16,12 +16,6 @@ TRACING = (
 )
 """libbpf's names for the types of program that watch the kernel."""
 MAIN_REASONS = 6
-
-_NOT_RUN = f"The part `{PART}` has no records.\n"
-
-
-def _has_run() -> bool:
-    return any(RESULTS.glob(f"*/*/{PART}/records.json*"))
 
 
 def _under(sandbox: str, programs: Iterable[Record]) -> list[Record]:
@@ -35,8 +29,6 @@ def _share(sandbox: str, programs: list[Record]) -> str:
 
 
 def taken() -> str:
-    if not _has_run():
-        return _NOT_RUN
     loaded = find(PART, mitigation="none", accepted=True)
     groups = {f"`{suite}`": having(loaded, suite=suite) for suite in distinct(loaded, "suite")}
     groups["all"] = loaded
@@ -60,8 +52,6 @@ def _reason(record: Record) -> str:
 
 
 def reasons() -> str:
-    if not _has_run():
-        return _NOT_RUN
     loaded, rows = find(PART, mitigation="none", accepted=True), []
     for sandbox in SANDBOXES:
         refused = [each for each in _under(sandbox, loaded) if not each["accepted"]]
