@@ -156,6 +156,7 @@ def test_a_batch_cannot_look_up_and_delete(isa):
 def test_what_is_not_ported_is_refused_by_name(isa, mitigation):
     cases, plain = run_variant(isa, mitigation), run(isa, "none", USUAL)
     words = {"kfunc": "kernel function|kfunc", "socket_pointer": "offset 168 of struct __sk_buff"}
+    words["socket_into_map"] = "sockmap|offset 168|sched_cls|TC"
     unnamed = {}
     for name, case in cases.items():
         if not name.startswith("refusal/"):

@@ -119,6 +119,7 @@ def test_what_is_not_covered_is_refused_by_name(isa):
         case = cases[f"refusal/{name}"]
         assert case.one("errno")
         assert name.partition("/")[2] in case.one("log").partition("SafeBPF")[2].lower()
+    assert "putting a socket into a map" in cases["refusal/socket_into_map"].one("log")
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,20 @@ static void socket_pointer(int unused)
 	try_program(FILTER);
 }
 
+static void socket_into_map(int unused)
+{
+	int none, map = must(create_map(BPF_MAP_TYPE_SOCKMAP, 4, 4, 16, 0), "create a map");
+
+	ldx(BPF_DW, 3, 1, offsetof(struct __sk_buff, sk));
+	none = jump(BPF_JEQ, 3, 0);
+	map_pointer(1, map);
+	value_pointer(2, io_map, 0);
+	alu(BPF_MOV, 4, BPF_ANY);
+	helper(BPF_FUNC_map_update_elem);
+	land(none);
+	try_program(TC);
+}
+
 void refusal_cases(void)
 {
 	for (int i = 0; i < COUNT(maps); i++)
@@ -128,4 +142,5 @@ void refusal_cases(void)
 		run_case(try_program, types[i].type, "refusal/type/%s", types[i].name);
 	run_case(kfunc, 0, "refusal/kfunc");
 	run_case(socket_pointer, 0, "refusal/socket_pointer");
+	run_case(socket_into_map, 0, "refusal/socket_into_map");
 }

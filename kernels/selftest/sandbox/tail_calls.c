@@ -227,6 +227,22 @@ static void written_fields(int unused)
 	run_often(end(1));
 }
 
+/* The load is from before the packet's data, so it must go to the real packet. */
+static void field_before_packet_load(int unused)
+{
+	begin(2);
+	st(BPF_W, 6, SKB(cb[3]), random_word());
+	emit(BPF_LD | BPF_ABS | BPF_B, 0, 0, 0, SKF_LL_OFF);
+	output(RETURNED, 0);
+	ldx(BPF_W, 0, 6, SKB(cb[3]));
+	output(KEPT, 0);
+	set_slot(table, 1, end(2));
+	begin(1);
+	st(BPF_W, 6, SKB(cb[3]), random_word());
+	tail_call(1);
+	run_often(end(1));
+}
+
 enum { UNTOUCHED, HEADER_WRITTEN, RESIZED };
 
 static void more_packet(int before)
@@ -360,6 +376,7 @@ static const struct {
 	{ "fields_only_in_target", other_fields, -1, EVERY_TYPE },
 	{ "other_fields", other_fields, 0 },
 	{ "written_fields", written_fields, 0, ONLY(FILTER) | ONLY(TC) },
+	{ "field_before_packet_load", field_before_packet_load, 0, ONLY(FILTER) | ONLY(TC) },
 	{ "packet_only_in_target", more_packet, UNTOUCHED, NETWORK },
 	{ "more_packet", more_packet, HEADER_WRITTEN, ONLY(XDP) | ONLY(TC) },
 	{ "resized_packet", more_packet, RESIZED, ONLY(XDP) | ONLY(TC) },

@@ -106,6 +106,42 @@ static void deleted_while_held(int unused)
 	}
 }
 
+/* Likewise if it is replaced, however many updates of another entry came before. */
+static void replaced_while_held(int unused)
+{
+	struct key held = { 8, { 10 } }, other = { 8, { 11 } };
+	int program, absent;
+
+	trie = must(create_map(BPF_MAP_TYPE_LPM_TRIE, 8, 8, 4, BPF_F_NO_PREALLOC), "create a trie");
+	keep_context();
+	map_pointer(1, trie);
+	address(2, 7, IN(0));
+	helper(BPF_FUNC_map_lookup_elem);
+	absent = jump(BPF_JEQ, 0, 0);
+	alu_reg(BPF_MOV, 8, 0);
+	for (int i = 0; i < 3; i++) {
+		map_pointer(1, trie);
+		address(2, 7, IN(0));
+		address(3, 7, IN(1));
+		alu(BPF_MOV, 4, BPF_ANY);
+		helper(BPF_FUNC_map_update_elem);
+		output(1 + i, 0);
+	}
+	copy(7, OUT(0), 8, 0, 8, 0);
+	land(absent);
+	leave(1);
+	program = load(FILTER, UNUSED);
+	memcpy(io->in, &held, 8);
+	must(element(BPF_MAP_UPDATE_ELEM, trie, &held, &io->in[1], 0), "fill");
+	for (int between = 0; between < 40; between++) {
+		for (int i = 0; i < between; i++)
+			must(element(BPF_MAP_UPDATE_ELEM, trie, &other, &io->in[1], 0), "fill");
+		io->in[1] = random_word();
+		run(program, 1);
+		note_output();
+	}
+}
+
 static void creation(int unused)
 {
 	static const __u32 sizes[][4] = {
@@ -126,5 +162,6 @@ void trie_cases(void)
 	for (int i = 0; i < COUNT(shapes); i++)
 		run_case(operations, i, "trie/%s", shapes[i].name);
 	run_case(deleted_while_held, 0, "trie/deleted_while_held");
+	run_case(replaced_while_held, 0, "trie/replaced_while_held");
 	run_case(creation, 0, "trie/creation");
 }
