@@ -8,8 +8,8 @@
 /* A frame ends in kernel pointers. Only a caller's last frame may have any, and those stay out. */
 #define TAIL_BYTES	SKB_DATA_ALIGN(sizeof(struct skb_shared_info))
 
-/* Enough for the lab driver's ring of the longest frames. */
-#define POOL_BYTES	(WRONGPATH_RING_FRAMES * (WRONGPATH_MAX_FRAME_BYTES + SZ_1K))
+/* Enough for the lab driver's ring. */
+#define POOL_BYTES	PAGE_ALIGN(WRONGPATH_RING_FRAMES * WRONGPATH_XDP_BUFFER_BYTES)
 
 static struct hive_region *create_pool(struct hive_prog *hive)
 {

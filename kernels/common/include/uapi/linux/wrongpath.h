@@ -287,6 +287,8 @@ struct wrongpath_code_request {
  */
 #define WRONGPATH_RING_FRAMES		32
 #define WRONGPATH_MAX_FRAME_BYTES	2048
+/* A page, as drivers give each frame, less a line: so their headers fall into different sets. */
+#define WRONGPATH_XDP_BUFFER_BYTES	4032
 #define WRONGPATH_PROBED_THREADS	32
 #define WRONGPATH_PROBED_PROCESS	10000
 

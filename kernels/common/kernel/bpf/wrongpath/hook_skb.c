@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The hooks that take Ethernet frames in socket buffers: traffic control's, and a packet socket's. */
 #include <linux/etherdevice.h>
+#include <linux/if_vlan.h>
 #include <linux/skbuff.h>
 #include <net/net_namespace.h>
 #include <net/tcx.h>
@@ -57,6 +58,12 @@ static struct sk_buff *receive(const u8 *frame, u32 bytes)
 	skb_reset_network_header(skb);
 	skb_reset_transport_header(skb);
 	skb_reset_mac_len(skb);
+	/* Linux takes the outer tag off before any hook but XDP's. */
+	if (eth_type_vlan(skb->protocol) && skb->len >= VLAN_HLEN + sizeof(__be16)) {
+		skb = skb_vlan_untag(skb);
+		if (!skb)
+			return NULL;
+	}
 	tcx_set_ingress(skb, true);
 	__skb_push(skb, skb->mac_len);
 	return skb;

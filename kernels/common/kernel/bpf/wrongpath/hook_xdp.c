@@ -6,14 +6,13 @@
 
 #include "hook.h"
 
-/* What a program may add to a frame's end. */
-#define GROWTH_BYTES	64
+static_assert(XDP_PACKET_HEADROOM + WRONGPATH_MAX_FRAME_BYTES <=
+	      SKB_WITH_OVERHEAD(WRONGPATH_XDP_BUFFER_BYTES));
 
 struct ring {
 	struct xdp_buff buffers[WRONGPATH_RING_FRAMES];
 	struct xdp_buff *next;
 	u8 *frames;
-	u32 frame_bytes;
 	struct lab_packets packets;
 	struct bpf_net_context net_context;
 };
@@ -31,24 +30,19 @@ static void close_ring(struct bench *bench)
 static int open_ring(struct bench *bench)
 {
 	struct ring *ring = kzalloc(sizeof(*ring), GFP_KERNEL);
-	struct wrongpath_run *run = bench->run;
 	int err;
 
 	if (!ring)
 		return -ENOMEM;
 	bench->input = ring;
-	err = lab_read_packets(&ring->packets, run);
+	err = lab_read_packets(&ring->packets, bench->run);
 	if (err) {
 		close_ring(bench);
 		return err;
 	}
 
-	/* An odd number of lines, so that the frames' headers fall into different cache sets. */
-	ring->frame_bytes = (ALIGN(XDP_PACKET_HEADROOM + run->packet_bytes + GROWTH_BYTES,
-				   LAB_LINE_BYTES) +
-			     SKB_DATA_ALIGN(sizeof(struct skb_shared_info))) | LAB_LINE_BYTES;
 	ring->frames = wrongpath_alloc_frames(bench->prog,
-					      WRONGPATH_RING_FRAMES * ring->frame_bytes);
+					      WRONGPATH_RING_FRAMES * WRONGPATH_XDP_BUFFER_BYTES);
 	if (!ring->frames) {
 		close_ring(bench);
 		return -ENOMEM;
@@ -69,9 +63,9 @@ static int fill_ring(struct bench *bench, u32 earlier, u32 runs)
 		/* A program that moves the frame's start sees what lay before it. */
 		if (xdp->data)
 			memset(xdp->data_hard_start, 0, XDP_PACKET_HEADROOM);
-		xdp_init_buff(xdp, ring->frame_bytes, queue);
-		xdp_prepare_buff(xdp, ring->frames + i * ring->frame_bytes, XDP_PACKET_HEADROOM,
-				 bytes, true);
+		xdp_init_buff(xdp, WRONGPATH_XDP_BUFFER_BYTES, queue);
+		xdp_prepare_buff(xdp, ring->frames + i * WRONGPATH_XDP_BUFFER_BYTES,
+				 XDP_PACKET_HEADROOM, bytes, true);
 		memcpy(xdp->data, frame, bytes);
 	}
 	ring->next = ring->buffers;
@@ -110,7 +104,7 @@ static void flush_ring(const struct bench *bench)
 {
 	const struct ring *ring = bench->input;
 
-	lab_arch_flush(ring->frames, ring->frame_bytes);
+	lab_arch_flush(ring->frames, WRONGPATH_XDP_BUFFER_BYTES);
 	lab_arch_flush(ring->buffers, sizeof(*ring->buffers));
 }
 
