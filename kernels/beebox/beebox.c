@@ -128,25 +128,37 @@ static void describe(const struct bpf_prog *prog, struct wrongpath_prog *info)
 }
 
 static struct wrongpath_sandbox beebox = {
-	.select			= select_variant,
-	.has_barriers		= true,
-	.map_ops		= beebox_map_ops,
-	.observe		= beebox_observe,
-	.verified		= beebox_verified,
-	.rewrite		= beebox_rewrite,
-	.rewrite_classic	= beebox_rewrite_classic,
-	.inlines_packet_loads	= inlines_packet_loads,
-	.release		= release,
-	.base			= base_of,
-	.saved_registers	= saved_registers,
-	.emit_entry		= beebox_emit_entry,
-	.emit_exit		= beebox_emit_exit,
-	.emit_access		= emit_access,
-	.alloc_frames		= beebox_alloc_frames,
-	.free_frames		= beebox_free_frames,
-	.describe		= describe,
-	.locate			= beebox_locate,
-	.packet_address		= beebox_packet_address,
+	.select				= select_variant,
+	.has_barriers			= true,
+	.maps = {
+		.map_ops		= beebox_map_ops,
+	},
+	.passes = {
+		.observe		= beebox_observe,
+		.verified		= beebox_verified,
+		.rewrite		= beebox_rewrite,
+		.rewrite_classic	= beebox_rewrite_classic,
+		.inlines_packet_loads	= inlines_packet_loads,
+	},
+	.cleanup = {
+		.release		= release,
+	},
+	.jit = {
+		.base			= base_of,
+		.saved_registers	= saved_registers,
+		.emit_entry		= beebox_emit_entry,
+		.emit_exit		= beebox_emit_exit,
+		.emit_access		= emit_access,
+	},
+	.frames = {
+		.alloc_frames		= beebox_alloc_frames,
+		.free_frames		= beebox_free_frames,
+	},
+	.driver = {
+		.describe		= describe,
+		.locate			= beebox_locate,
+		.packet_address		= beebox_packet_address,
+	},
 };
 
 static int __init register_beebox(void)

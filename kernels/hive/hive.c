@@ -150,30 +150,44 @@ static void describe(const struct bpf_prog *prog, struct wrongpath_prog *info)
 }
 
 static struct wrongpath_sandbox hooks = {
-	.select			= select_hive,
-	.has_own_entry		= true,
-	.map_ops		= hive_map_ops,
-	.alloc_elements		= hive_alloc_elements,
-	.alloc_values		= hive_alloc_values,
-	.free_memory		= hive_free_memory,
-	.admit			= hive_admit,
-	.private_field		= hive_private_field,
-	.take_kptr		= hive_take_kptr,
-	.call_back		= hive_call_back,
-	.takes_context		= takes_context,
-	.rewrite		= hive_rewrite,
-	.rewrite_classic	= rewrite_classic,
-	.inlines_packet_loads	= inlines_packet_loads,
-	.release		= release,
-	.leave			= hive_leave,
-	.emit_entry		= hive_emit_entry,
-	.emit_exit		= hive_emit_exit,
-	.emit_access		= hive_emit_access,
-	.alloc_frames		= hive_alloc_frames,
-	.free_frames		= hive_free_frames,
-	.describe		= describe,
-	.locate			= hive_locate,
-	.time			= hive_time,
+	.select				= select_hive,
+	.has_own_entry			= true,
+	.maps = {
+		.map_ops		= hive_map_ops,
+		.alloc_elements		= hive_alloc_elements,
+		.alloc_values		= hive_alloc_values,
+		.free_memory		= hive_free_memory,
+	},
+	.admission = {
+		.admit			= hive_admit,
+		.private_field		= hive_private_field,
+		.take_kptr		= hive_take_kptr,
+		.call_back		= hive_call_back,
+		.takes_context		= takes_context,
+	},
+	.passes = {
+		.rewrite		= hive_rewrite,
+		.rewrite_classic	= rewrite_classic,
+		.inlines_packet_loads	= inlines_packet_loads,
+	},
+	.cleanup = {
+		.release		= release,
+		.leave			= hive_leave,
+	},
+	.jit = {
+		.emit_entry		= hive_emit_entry,
+		.emit_exit		= hive_emit_exit,
+		.emit_access		= hive_emit_access,
+	},
+	.frames = {
+		.alloc_frames		= hive_alloc_frames,
+		.free_frames		= hive_free_frames,
+	},
+	.driver = {
+		.describe		= describe,
+		.locate			= hive_locate,
+		.time			= hive_time,
+	},
 };
 
 static int __init register_hive(void)

@@ -184,29 +184,41 @@ static void describe(const struct bpf_prog *prog, struct wrongpath_prog *info)
 }
 
 static struct wrongpath_sandbox hooks = {
-	.select			= select_variant,
-	.has_parts		= true,
-	.map_ops		= safebpf_map_ops,
-	.alloc_elements		= safebpf_alloc_elements,
-	.alloc_values		= safebpf_alloc_values,
-	.map_ring		= safebpf_map_ring,
-	.ring_of		= safebpf_ring_of,
-	.free_memory		= safebpf_free,
-	.observe		= safebpf_observe,
-	.verified		= safebpf_verified,
-	.rewrite		= safebpf_rewrite,
-	.rewrite_classic	= safebpf_rewrite_classic,
-	.inlines_packet_loads	= inlines_packet_loads,
-	.release		= release,
-	.base			= base_of,
-	.saved_registers	= saved_registers,
-	.emit_entry		= emit_entry,
-	.emit_exit		= emit_exit,
-	.emit_access		= emit_access,
-	.alloc_frames		= alloc_frames,
-	.free_frames		= free_frames,
-	.describe		= describe,
-	.locate			= safebpf_locate,
+	.select				= select_variant,
+	.has_parts			= true,
+	.maps = {
+		.map_ops		= safebpf_map_ops,
+		.alloc_elements		= safebpf_alloc_elements,
+		.alloc_values		= safebpf_alloc_values,
+		.map_ring		= safebpf_map_ring,
+		.ring_of		= safebpf_ring_of,
+		.free_memory		= safebpf_free,
+	},
+	.passes = {
+		.observe		= safebpf_observe,
+		.verified		= safebpf_verified,
+		.rewrite		= safebpf_rewrite,
+		.rewrite_classic	= safebpf_rewrite_classic,
+		.inlines_packet_loads	= inlines_packet_loads,
+	},
+	.cleanup = {
+		.release		= release,
+	},
+	.jit = {
+		.base			= base_of,
+		.saved_registers	= saved_registers,
+		.emit_entry		= emit_entry,
+		.emit_exit		= emit_exit,
+		.emit_access		= emit_access,
+	},
+	.frames = {
+		.alloc_frames		= alloc_frames,
+		.free_frames		= free_frames,
+	},
+	.driver = {
+		.describe		= describe,
+		.locate			= safebpf_locate,
+	},
 };
 
 static int __init register_safebpf(void)

@@ -55,8 +55,8 @@ static int deliver_to(const struct bpf_prog *prog, struct wrongpath_deliver *req
 			lab_arch_flush(&skb->len, sizeof(skb->len));
 		request->retval = bpf_prog_run_save_cb(prog, skb);
 	}
-	address = prog->aux->sandbox && wrongpath_sandbox->packet_address ?
-		  wrongpath_sandbox->packet_address(prog, skb) : skb->data;
+	address = prog->aux->sandbox && wrongpath_sandbox->driver.packet_address ?
+		  wrongpath_sandbox->driver.packet_address(prog, skb) : skb->data;
 	request->packet_address = (unsigned long)address;
 	return 0;
 }

@@ -89,9 +89,9 @@ static int dispatch(unsigned int cmd, union request *request)
 		request->bytes = lab_memory_in_use();
 		return 0;
 	case WRONGPATH_TIME:
-		if (!wrongpath_is_sandboxed() || !wrongpath_sandbox->time)
+		if (!wrongpath_is_sandboxed() || !wrongpath_sandbox->driver.time)
 			return -EOPNOTSUPP;
-		return wrongpath_sandbox->time(&request->timing);
+		return wrongpath_sandbox->driver.time(&request->timing);
 	case WRONGPATH_TIME_SPLIT:
 		return lab_take_time_split(&request->split);
 	default:

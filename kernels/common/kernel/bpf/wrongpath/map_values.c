@@ -36,7 +36,7 @@ void *wrongpath_alloc_percpu_elements(const struct bpf_map *map, u32 count, u32 
 	u64 chunk_bytes = highest - lowest + in_chunk * stride;
 	u64 bytes = DIV_ROUND_UP(count, in_chunk) * (highest - lowest) + count * stride;
 	void *elements = bpf_map_area_alloc((u64)count * element_bytes, map->numa_node);
-	void *values = elements ? wrongpath_sandbox->alloc_values(map, bytes) : NULL;
+	void *values = elements ? wrongpath_sandbox->maps.alloc_values(map, bytes) : NULL;
 	u64 i;
 
 	if (!values) {
@@ -54,7 +54,7 @@ void *wrongpath_alloc_percpu_elements(const struct bpf_map *map, u32 count, u32 
 
 void wrongpath_free_percpu_elements(const struct bpf_map *map, void *elements)
 {
-	wrongpath_sandbox->free_memory(map);
+	wrongpath_sandbox->maps.free_memory(map);
 	bpf_map_area_free(elements);
 }
 
@@ -70,7 +70,7 @@ struct wrongpath_slots *wrongpath_alloc_slots(const struct bpf_map *map)
 		return NULL;
 	slots->stride = stride;
 	slots->count = count;
-	slots->values = wrongpath_sandbox->alloc_values(map, count * stride);
+	slots->values = wrongpath_sandbox->maps.alloc_values(map, count * stride);
 	if (slots->values)
 		return slots;
 	bpf_map_area_free(slots);
@@ -79,7 +79,7 @@ struct wrongpath_slots *wrongpath_alloc_slots(const struct bpf_map *map)
 
 void wrongpath_free_slots(const struct bpf_map *map, struct wrongpath_slots *slots)
 {
-	wrongpath_sandbox->free_memory(map);
+	wrongpath_sandbox->maps.free_memory(map);
 	bpf_map_area_free(slots);
 }
 

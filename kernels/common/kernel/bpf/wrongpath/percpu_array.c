@@ -36,7 +36,7 @@ static struct bpf_map *percpu_alloc(union bpf_attr *attr)
 
 	array->values = alloc_percpu_gfp(void *, GFP_KERNEL_ACCOUNT);
 	if (array->values)
-		values = wrongpath_sandbox->alloc_values(&array->map, bytes * nr_cpu_ids);
+		values = wrongpath_sandbox->maps.alloc_values(&array->map, bytes * nr_cpu_ids);
 	if (!values) {
 		free_header(array);
 		return ERR_PTR(-ENOMEM);
@@ -48,7 +48,7 @@ static struct bpf_map *percpu_alloc(union bpf_attr *attr)
 
 static void percpu_free(struct bpf_map *map)
 {
-	wrongpath_sandbox->free_memory(map);
+	wrongpath_sandbox->maps.free_memory(map);
 	free_header(array_of(map));
 }
 

@@ -174,7 +174,7 @@ static int describe(struct wrongpath_prog *info, const struct bpf_prog *prog)
 	if (prog->stats)
 		add_statistics(info, prog);
 	if (prog->aux->sandbox)
-		wrongpath_sandbox->describe(prog, info);
+		wrongpath_sandbox->driver.describe(prog, info);
 
 	for (idx = 0; idx < function_count(prog) && !err; idx++)
 		err = describe_function(info, function(prog, idx), source_indices(prog));

@@ -42,7 +42,7 @@ int wrongpath_enforce(struct bpf_verifier_env *env)
 	if (!record)
 		return -ENOMEM;
 	if (wrongpath_is_sandboxed() && !wrongpath_skips_analysis())
-		err = wrongpath_sandbox->verified(env);
+		err = wrongpath_sandbox->passes.verified(env);
 	if (err)
 		return err;
 
@@ -107,7 +107,7 @@ int wrongpath_finish(struct bpf_verifier_env *env)
 	u32 idx;
 
 	if (!err && wrongpath_is_sandboxed())
-		err = wrongpath_sandbox->rewrite(env);
+		err = wrongpath_sandbox->passes.rewrite(env);
 	if (err)
 		return err;
 	record->source_index = kvcalloc(env->prog->len, sizeof(u32), GFP_KERNEL);
@@ -136,7 +136,8 @@ int wrongpath_begin_classic(struct bpf_prog *prog, bool *traced)
 
 int wrongpath_finish_classic(struct bpf_prog **prog, bool seccomp)
 {
-	int err = wrongpath_is_sandboxed() ? wrongpath_sandbox->rewrite_classic(prog, seccomp) : 0;
+	int err = wrongpath_is_sandboxed() ?
+		  wrongpath_sandbox->passes.rewrite_classic(prog, seccomp) : 0;
 
 	if (!err)
 		set_up_barriers(*prog);

@@ -174,7 +174,7 @@ static int run_program(const struct lab_program *program, struct wrongpath_run *
 		return -EINVAL;
 
 	if (wrongpath_is_sandboxed() && !(run->flags & WRONGPATH_RUN_BACK_TO_BACK))
-		bench.leave = wrongpath_sandbox->leave;
+		bench.leave = wrongpath_sandbox->cleanup.leave;
 	run->packets_digest = 0;
 	err = bench.hook->open(&bench);
 	if (err)

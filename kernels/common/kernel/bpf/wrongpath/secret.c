@@ -38,7 +38,7 @@ void lab_locate_array(const struct bpf_map *map, struct wrongpath_place *place)
 		.start = array->value,
 		.bytes = (size_t)map->max_entries * array->elem_size,
 	};
-	if (wrongpath_is_sandboxed() && wrongpath_sandbox->locate(map, place))
+	if (wrongpath_is_sandboxed() && wrongpath_sandbox->driver.locate(map, place))
 		return;
 	/* User space can map the rest of the last page. */
 	if (map->map_flags & BPF_F_MMAPABLE)
