@@ -45,6 +45,14 @@ def test_an_idle_pipe_gives_no_input_and_a_word(pipe, capsys):
     assert "--stdin -" in capsys.readouterr().err
 
 
+def test_a_slow_commands_output_is_waited_for(pipe, capsys):
+    with subprocess.Popen(["sh", "-c", "sleep 0.5; echo a; sleep 0.5; echo b"], stdout=pipe):
+        pipe.close()
+        with piped.passed_on(OPTIONS) as options:
+            assert options.stdin == b"a\nb\n"
+    assert "waiting for standard input" in capsys.readouterr().err
+
+
 def test_input_that_comes_late_is_refused(pipe):
     with pytest.raises(BadInput, match="came after"), piped.passed_on(OPTIONS):
         pipe.write(b"late")

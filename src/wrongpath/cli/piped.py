@@ -11,7 +11,7 @@ from wrongpath.support import progress, stdin
 from wrongpath.support.errors import BadInput
 
 START_SECONDS = 2.0
-"""A pipe that stays silent for this long counts as one that the caller has only left open."""
+"""A caller's own pipe that stays silent for this long counts as one that it has only left open."""
 PAUSE_SECONDS = 10.0
 
 _WAYS = "give --stdin - to wait for all of it, or </dev/null to run without it"
@@ -26,6 +26,10 @@ def passed_on(options: Any) -> Iterator[Any]:
         if options.stdin != Path("/dev/null"):
             refuse(f"--stdin names {options.stdin}")
         yield options
+    elif stdin.is_piped_from_command():
+        if not stdin.stirs(START_SECONDS):
+            progress.note("waiting for standard input; add </dev/null to run without it")
+        yield replace(options, stdin=stdin.read_stream(stdin.PATH, MAX_BYTES) or None)
     elif stdin.stirs(START_SECONDS):
         yield replace(options, stdin=_read() or None)
     else:

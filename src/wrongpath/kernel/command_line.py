@@ -14,6 +14,7 @@ BARRIERS = tuple(name for isa in ISAS.values() for name in isa.BARRIERS)
 _COMMON_ARGS = ("loglevel=5", "norandmaps", "initcall_blacklist=trace_eval_init")
 # The lab needs the console and its own init. After `--`, Linux would not read the engine's words.
 _THE_LABS = ("console", "rdinit", "--")
+_STORE_BYPASS = ("ssbd", "spec_store_bypass_disable")
 MAX_ADDED_BYTES = 1024
 
 
@@ -51,6 +52,11 @@ def checked_boot_args(given: Sequence[str]) -> str:
     for name in (word.strip('"').partition("=")[0] for word in words):
         if name in _THE_LABS:
             raise BadInput(f"--boot-args cannot have {name}: the lab could not run its job")
+        if name in _STORE_BYPASS:
+            raise BadInput(
+                f"--boot-args cannot have {name}: the mitigation decides whether loads bypass "
+                "stores; use --mitigation ssbd"
+            )
         if name.startswith("wrongpath."):
             raise BadInput(
                 f"--boot-args cannot have {name}: records would not show it; "

@@ -1,6 +1,7 @@
 """This process's standard input, which may be a pipe that nobody writes to or ever closes."""
 
 import array
+import contextlib
 import fcntl
 import os
 import select
@@ -23,6 +24,16 @@ def may_bring_data() -> bool:
     except OSError:
         return False
     return kind in (stat.S_IFIFO, stat.S_IFSOCK, stat.S_IFREG)
+
+
+def is_piped_from_command() -> bool:
+    """Whether it is the standard output of a command that still runs, as in a shell's pipeline."""
+    facts = os.fstat(_FD)
+    for process in Path("/proc").glob("[0-9]*") if stat.S_ISFIFO(facts.st_mode) else ():
+        with contextlib.suppress(OSError):
+            if os.path.samestat((process / "fd/1").stat(), facts):
+                return True
+    return False
 
 
 def has_data() -> bool:

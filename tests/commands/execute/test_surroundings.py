@@ -99,6 +99,13 @@ def test_a_folder_that_is_also_that_of_the_results_brings_only_the_users_files(r
     assert any(note.startswith("left out: pipe,") for note in second["approximations"])
 
 
+def test_the_users_files_in_the_folder_of_the_results_reach_the_guest(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/mine").write_text("mine\n")
+    first, second = (run("print", "out/mine", files={".": tmp_path}) for _ in range(2))
+    assert (second["stdout"], second["run"]) == ("mine\n", first["run"])
+
+
 def test_a_file_past_the_limit_is_named(run, monkeypatch):
     monkeypatch.setattr(job, "MAX_WRITTEN_BYTES", 1 << 20)
     row = run("fill", experiment={"set": {"memory.size_mib": 64}})
@@ -126,6 +133,7 @@ def test_the_control_has_the_boot_args_too(guest_program):
         ({"env": ["A=1", "A=2"]}, "A twice"),
         ({"boot_args": "wrongpath.v1=off"}, "--mitigation"),
         ({"boot_args": "quiet -- x"}, "cannot have --"),
+        ({"boot_args": "ssbd=force-on"}, "use --mitigation ssbd"),
         ({"boot_args": 'a="b'}, "quotes in pairs"),
         ({"stdin": "absent"}, "absent: No such file"),
         ({"files": [""]}, "empty path"),

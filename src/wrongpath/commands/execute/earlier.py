@@ -28,11 +28,11 @@ _NAMES = {
 
 
 def results_in(out: Path) -> list[Path]:
-    """The folder of --out, and for when that is itself an input, what the lab has put into it."""
+    """What the lab has put into the folder of --out, and that folder if it holds nothing else."""
     out = Path(os.path.realpath(out))
-    found = [out, out / RECORDS_FILE, *Ledger(out, LEDGER, tuple).paths]
+    found = [out / RECORDS_FILE, *Ledger(out, LEDGER, tuple).paths]
     for name, pattern in _NAMES.items():
         entries = list((out / name).glob("*")) if is_folder(out / name) else []
         own = [each for each in entries if re.fullmatch(pattern, each.name)]
         found += [out / name] if own and own == entries else own
-    return found
+    return [out, *found] if set(out.glob("*")) <= set(found) else found
