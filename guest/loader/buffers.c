@@ -94,14 +94,30 @@ void open_ring_buffer(const struct bpf_map *map)
 	opened = buffer;
 }
 
-void discard_records(void)
+static uint64_t head_of(const struct opened *buffer)
 {
+	return buffer->control ? buffer->control->data_head : *buffer->producer;
+}
+
+static bool is_crowded(const struct opened *buffer)
+{
+	return head_of(buffer) - buffer->tail > buffer->bytes / 2;
+}
+
+const struct bpf_map *discard_records(void)
+{
+	const struct bpf_map *crowded = NULL;
+
 	for (struct opened *buffer = opened; buffer; buffer = buffer->next) {
+		if (is_crowded(buffer))
+			crowded = buffer->map;
+		buffer->tail = head_of(buffer);
 		if (buffer->control)
-			buffer->control->data_tail = buffer->control->data_head;
+			buffer->control->data_tail = buffer->tail;
 		else
-			*buffer->consumer = *buffer->producer;
+			*buffer->consumer = buffer->tail;
 	}
+	return crowded;
 }
 
 static struct opened *find(const struct bpf_map *map)
@@ -154,15 +170,10 @@ void close_buffers(const struct bpf_object *object)
 	}
 }
 
-static uint64_t head_of(const struct opened *buffer)
-{
-	return buffer->control ? buffer->control->data_head : *buffer->producer;
-}
-
 bool buffers_are_crowded(const struct bpf_object *object)
 {
 	for_each_buffer(buffer, object)
-		if (head_of(buffer) - buffer->tail > buffer->bytes / 2)
+		if (is_crowded(buffer))
 			return true;
 	return false;
 }

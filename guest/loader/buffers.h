@@ -28,7 +28,7 @@ void report_wrapped_buffers(const struct bpf_object *object);
 
 /* From now on discard_records() empties this ring buffer too, as it does every perf buffer. */
 void open_ring_buffer(const struct bpf_map *map);
-/* What a reader does to the buffers, without the reading. */
-void discard_records(void);
+/* What a reader does to the buffers, without the reading. Returns one that was crowded, or NULL. */
+const struct bpf_map *discard_records(void);
 
 #endif

@@ -51,10 +51,11 @@ void add_tallies(struct attachment *attachment, int factor)
 	}
 }
 
-void report_attached(int program_fd, unsigned int instructions, unsigned int verified,
-		     struct tally tally)
+void report_attached(const char *name, int program_fd, unsigned int instructions,
+		     unsigned int verified, struct tally tally)
 {
 	report_object(NULL);
+	report_string("name", name);
 	report_number("runs", tally.runs > 0 ? tally.runs : 0);
 	report_number("run_ns", tally.runs > 0 && tally.run_ns > 0 ? tally.run_ns : 0);
 	report_number("verified_instructions", verified);
@@ -86,8 +87,9 @@ void report_attachment(const struct attachment *attachment)
 	report_string("unsized_maps", attachment->unsized_maps);
 	report_array("programs");
 	for_each_loaded(program, attachment)
-		report_attached(bpf_program__fd(program), bpf_program__insn_cnt(program),
-				verified_instructions(program), *tally++);
+		report_attached(bpf_program__name(program), bpf_program__fd(program),
+				bpf_program__insn_cnt(program), verified_instructions(program),
+				*tally++);
 	report_end();
 	report_close();
 }

@@ -26,8 +26,8 @@ const char *attachment_folder(const struct attachment *attachment);
 void open_attachment_report(const struct attachment *attachment);
 struct tally tally_of(int program_fd);
 /* Adds an element to the open array. */
-void report_attached(int program_fd, unsigned int instructions, unsigned int verified,
-		     struct tally tally);
+void report_attached(const char *name, int program_fd, unsigned int instructions,
+		     unsigned int verified, struct tally tally);
 
 /* A refusal is reported, and ends us. */
 void load_attachment(struct attachment *attachment);

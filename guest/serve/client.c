@@ -103,8 +103,10 @@ static void check_reply(int fd, const struct exchange *due)
 	expect(body, got, due->body);
 }
 
-void exchange(unsigned int count)
+const struct bpf_map *exchange(unsigned int count)
 {
+	const struct bpf_map *crowded = NULL;
+
 	for (unsigned int end = played + count; played < end; played += self.connections) {
 		for (unsigned int i = 0; i < self.connections; i++) {
 			if (self.transport == TCP_EACH_TIME)
@@ -116,6 +118,7 @@ void exchange(unsigned int count)
 			if (self.transport == TCP_EACH_TIME)
 				close(sockets[i]);
 		}
-		discard_records();
+		crowded = discard_records() ?: crowded;
 	}
+	return crowded;
 }

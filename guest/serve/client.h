@@ -5,6 +5,8 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
+struct bpf_map;
+
 enum transport { TCP, TCP_EACH_TIME, UDP };
 
 struct client {
@@ -15,7 +17,10 @@ struct client {
 };
 
 void start_client(const struct client *client);
-/* The next @count exchanges, in rounds: one request on each connection, and then their replies. */
-void exchange(unsigned int count);
+/*
+ * The next @count exchanges, in rounds: one request on each connection, and then their replies.
+ * Returns a ring or perf buffer that a round has crowded, or NULL.
+ */
+const struct bpf_map *exchange(unsigned int count);
 
 #endif

@@ -144,14 +144,21 @@ static bool attach_program(const struct attachment *attachment, struct bpf_progr
 	}
 }
 
+static const char *cause_of(int error, const struct bpf_program *program)
+{
+	if (error == EOPNOTSUPP)
+		return "that section names no hook that the lab has";
+	if (error == EBUSY && bpf_program__type(program) == BPF_PROG_TYPE_XDP)
+		return "the device has another XDP program, and takes only one";
+	return strerror(error);
+}
+
 void attach(const struct attachment *attachment, int device)
 {
 	struct bpf_program *program;
 
 	for_each_attached(program, attachment) {
 		if (!is_for_cgroup(program) && !attach_program(attachment, program, device))
-			refuse(attachment, program, errno,
-			       errno == EOPNOTSUPP ? "that section names no hook that the lab has" :
-						     strerror(errno));
+			refuse(attachment, program, errno, cause_of(errno, program));
 	}
 }

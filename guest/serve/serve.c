@@ -132,6 +132,7 @@ static void time_programs(const struct job *job)
 static struct wrongpath_time_split measure(const struct job *job)
 {
 	struct wrongpath_time_split split;
+	const struct bpf_map *crowded;
 
 	take_time_split();
 	wait_until_past_a_second(HALF_SECOND_NS);
@@ -139,9 +140,15 @@ static struct wrongpath_time_split measure(const struct job *job)
 	exchange(job->warmup);
 	take_time_split();
 	sim_region_begin(REGION);
-	exchange(job->runs);
+	crowded = exchange(job->runs);
 	sim_region_end(REGION);
 	split = take_time_split();
+	/* A record that finds no room costs less. */
+	if (crowded)
+		die("one round of requests filled over half of buffer %s, so it may have turned records away: use fewer --connections%s",
+		    bpf_map__name(crowded),
+		    bpf_map__type(crowded) == BPF_MAP_TYPE_RINGBUF ?
+		    ", or enlarge it under [sizes] in --maps" : "");
 
 	if (job->end > job->attachments)
 		time_programs(job);

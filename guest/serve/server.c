@@ -58,7 +58,8 @@ static void keep(char **command, const struct attachment *filter)
 		die("%s has ended", command[0]);
 	if (filter) {
 		report_array("programs");
-		report_attached(WRONGPATH_SECCOMP_FD, instructions, 0, tally_of(WRONGPATH_SECCOMP_FD));
+		report_attached("", WRONGPATH_SECCOMP_FD, instructions, 0,
+				tally_of(WRONGPATH_SECCOMP_FD));
 		report_end();
 		report_close();
 	}

@@ -55,6 +55,11 @@ class BpfObject:
         with _blaming_damage(self.path):
             return _references(self.path, self.content).excerpt(programs, with_callees=with_callees)
 
+    def reached(self, programs: Sequence[str]) -> set[str]:
+        """The functions and maps that these programs use."""
+        with _blaming_damage(self.path):
+            return _references(self.path, self.content).reached(programs)
+
     def kind(self, name: str) -> Kind | None:
         """None for a program that the lab driver cannot run."""
         section = self.sections[name].removeprefix("?")

@@ -47,6 +47,8 @@ class Part:
     attached: tuple[str, ...] = ()
     """Its programs. A seccomp filter has none."""
     contents: Contents = Contents()  # noqa: RUF009 (frozen)
+    callees: tuple[str, ...] = ()
+    """The programs that their tail calls may reach."""
     sockets: int = 1
     """On how many packet sockets each socket filter sits."""
     has_socket_filter: bool = False
@@ -57,6 +59,7 @@ class Part:
     inputs: str | None = None
     lookups: Lookups = NO_LOOKUPS
     needs_tracer: bool = False
+    tc_programs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,8 @@ class Finder:
     def _of_file(self, path: Path) -> Part:
         opened = bare.open_bare(path, self.inputs, self.isa, self.kernel_source)
         programs = self.inputs.program.split(",") if self.inputs.program else []
-        part = self._part(path.name, "", opened.object, programs, opened.contents)
+        name = f"{path.name}:{self.inputs.program}" if programs else path.name
+        part = self._part(name, "", opened.object, programs, opened.contents)
         return replace(part, inputs=opened.inputs or "")
 
     def _of_workload(self, name: str | Path) -> Part:
@@ -195,6 +199,7 @@ class Finder:
             raise BadInput(
                 f"every program of {name} is in a program array; name one with --program"
             )
+        filled = filled.used_by(parsed, attached)
         content, callees, lookups = loadable(
             parsed,
             (*attached, *filled.callees),
@@ -209,11 +214,13 @@ class Finder:
             origin,
             content,
             attached,
-            replace(filled, callees=(*callees, *filled.callees)),
+            filled,
+            (*callees, *filled.callees),
             has_socket_filter=any(parsed.kind(program) == "socket" for program in attached),
             sample_hz=DEFAULT_SAMPLE_HZ if samples else None,
             lookups=lookups,
             needs_tracer=any(map(parsed.needs_trampoline, attached)),
+            tc_programs=tuple(program for program in attached if parsed.kind(program) == "tc"),
         )
 
 

@@ -73,7 +73,7 @@ def build_program(
     kernel_source: str | Path | None,
 ) -> Built:
     """The first of these programs, of whatever type. The others are loaded beside it."""
-    wished = workload.bare.contents if workload.bare else Contents()
+    wished = workload.bare.contents.used_by(parsed, programs) if workload.bare else Contents()
     content, callees, lookups = loadable(
         parsed, [*programs, *wished.callees], isa, kernel_source, inner_maps=wished.inner_maps
     )

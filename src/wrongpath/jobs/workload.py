@@ -52,7 +52,9 @@ def workload_members(isa: str, workload: Workload, case: Case, built: Built) -> 
     if workload.kind in OF_DEVICES or (workload.bare and workload.bare.frames):
         lengths = struct.pack(f"<{len(case.packets)}H", *map(len, case.packets))
         members["job/lengths"] = Member(lengths)
-    contents = workload.bare.contents if workload.bare else Contents(case.maps)
+    contents = Contents(case.maps)
+    if bare := workload.bare:
+        contents = bare.contents.used_by(bare.object, [built.function, built.partner])
     members |= contents.members("job/workload", built.content) | built.lookups.members
     for name, offsets in workload.time_fields.items():
         members[f"job/workload/times/{name}"] = Member(struct.pack(f"<{len(offsets)}I", *offsets))

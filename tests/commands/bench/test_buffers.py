@@ -147,3 +147,11 @@ def test_an_audit_reaches_the_code_behind_a_late_record(tmp_path):
         for maps in (None, tmp_path / "large.toml")
     )
     assert small["coverage"][0]["unreached"] == large["coverage"][0]["unreached"]
+
+
+def test_a_server_whose_round_may_lose_records_gives_no_figure(tmp_path):
+    experiment = api.Experiment(mitigations=["none"])
+    files = [counter(tmp_path, ring, 2000, "tc") for ring in (4096, 65536)]
+    small, large = api.bench(experiment, ["tcp-rr"], attach=files, runs=16).to_dicts()
+    assert "over half of buffer ring" in small["error"]
+    assert (small["cycles_per_run"], large["error"]) == (None, None)

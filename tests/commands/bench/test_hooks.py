@@ -21,6 +21,7 @@ def test_a_cgroups_programs_see_each_packet_of_both_sides(machine):
     assert (row["error"], row["bpf_runs_per_run"]) == (None, 4)
     assert row["cycles_per_run"] > row["unattached_cycles_per_run"]
     assert row["bpf_cycles_per_run"] > 0
+    assert row["attachment"] == "hooks.c:out,in"
 
 
 @pytest.mark.parametrize("program", ["ops", "conn"])
@@ -62,3 +63,15 @@ def test_what_has_no_hook_is_refused_by_name(program, cause):
     row = attached("udp-rr", program)
     assert (row["status"], row["cycles_per_run"]) == ("not-loaded", None)
     assert cause in row["error"]
+
+
+def test_a_program_that_never_ran_is_named_with_the_cause(tmp_path):
+    (file := tmp_path / "two.c").write_text(
+        '#include "workload.h"\n'
+        'SEC("tc") int first(void *skb) { return 0; }\n'
+        'SEC("tc") int second(void *skb) { return 0; }\n'
+    )
+    (note,) = (n for n in attached("udp-rr", None, file=file)["approximations"] if "never" in n)
+    assert note.startswith("second of two.c never ran: of the TC programs of one direction")
+    notes = attached("udp-rr", "out,conn")["approximations"]
+    assert "conn of hooks.c:out,conn never ran: this load does not reach the hook" in notes

@@ -60,7 +60,8 @@ def test_each_slot_gets_its_map_and_each_map_is_compared(run, machine):
 def test_the_inner_definition_takes_a_size(run):
     with pytest.raises(api.BadInput, match=r"by_index\.inner has room for 2 entries, not 3"):
         run(THREE)
-    row = run(THREE + 'sizes."by_index.inner" = 4', runs=4)
+    row = run(THREE + "sizes.by_index.inner = 4", runs=4)
+    assert run(THREE + 'sizes."by_index.inner" = 4', runs=4)["run"] == row["run"]
     assert holds(row, "by_index.0", {0: RUNS, 1: 7, 2: 7, 3: 7})
 
 

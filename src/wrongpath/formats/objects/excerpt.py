@@ -87,6 +87,10 @@ class References:
                 waiting += [target for at, target in self._slots.items() if at in own]
         return reached
 
+    def reached(self, programs: Sequence[str]) -> set[str]:
+        """The names of all that they use, and of what the maps among that hold from the start."""
+        return {each.name for each in self._reached(programs, with_callees=True)}
+
     def _is_foreign(self, symbol: Symbol) -> bool:
         """libbpf would not even open an object whose code refers to it."""
         if not symbol.section:

@@ -5,7 +5,7 @@ from typing import Any
 
 from wrongpath.commands.bench import barriers
 from wrongpath.commands.bench.record import ServerCost
-from wrongpath.commands.bench.servers.job import Served, read_parts, read_served
+from wrongpath.commands.bench.servers.job import PartSeen, Served, read_parts, read_served
 from wrongpath.formats.observed import loaded
 from wrongpath.jobs.attachments import Attachment, Part
 from wrongpath.lab.analysis import common, refusals
@@ -113,12 +113,7 @@ def _program_fields(attachment: Attachment, seen: Served, runs: int) -> dict[str
     notes = []
     for part, found in zip(attachment.parts, seen.parts, strict=True):
         notes += common.unsized_notes(found.unsized_maps)
-        count = sum(each.runs for each in found.programs)
-        if count < _FEW_RUNS:
-            advice = (
-                "ask for more --runs" if part.sample_hz else "this load hardly reaches its hooks"
-            )
-            notes.append(f"{part.name} ran {count} times in {runs} requests: {advice}")
+        notes += _idle_notes(attachment, part, found, runs)
     variants = dict.fromkeys(each.program.sandbox for each in attached)
     return fields | {
         "sandbox": ", ".join(name for name in variants if name != "off") or None,
@@ -128,6 +123,24 @@ def _program_fields(attachment: Attachment, seen: Served, runs: int) -> dict[str
         "barrier_density": (whole.barriers_v1 + whole.barriers_v4) / whole.bpf_instructions,
         "approximations": notes,
     }
+
+
+def _idle_notes(attachment: Attachment, part: Part, found: PartSeen, runs: int) -> list[str]:
+    """Of the programs whose cost is hardly in the figures, or not at all."""
+    idle = [each.name for each in found.programs if each.name in part.attached and not each.runs]
+    is_chained = sum(len(each.tc_programs) for each in attachment.parts) > 1
+    if is_chained and (cut_off := [name for name in idle if name in part.tc_programs]):
+        return [
+            f"{', '.join(cut_off)} of {part.name} never ran: of the TC programs of one direction, "
+            "the next runs only if the one before returns TC_ACT_UNSPEC"
+        ]
+    count = sum(each.runs for each in found.programs)
+    if count < _FEW_RUNS:
+        advice = "ask for more --runs" if part.sample_hz else "this load hardly reaches its hooks"
+        return [f"{part.name} ran {count} times in {runs} requests: {advice}"]
+    if idle and part.inputs is not None:
+        return [f"{', '.join(idle)} of {part.name} never ran: this load does not reach the hook"]
+    return []
 
 
 def _timing(result: RunResult, attachment: Attachment, clock_ghz: float) -> _Timing:

@@ -33,6 +33,7 @@ class Attached:
     runs: int
     run_ns: int
     verified_instructions: int
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def serve_job(
             members |= part.contents.members(folder, part.content) | part.lookups.members
         else:
             members[f"{folder}/filter"] = Member(part.content)
-        loaded = dict.fromkeys((*part.attached, *part.contents.callees))
+        loaded = dict.fromkeys((*part.attached, *part.callees))
         words += [",".join(part.attached), ",".join(loaded)]
         words += [part.sockets, int(part.both_ways), part.sample_hz or 0]
     lookups = [name for part in attachment.parts for name in part.lookups.capabilities]
