@@ -35,6 +35,8 @@ def check_file(path: Path, what: str, max_bytes: int, *, max_kept_bytes: int | N
     """
     try:
         if not path.exists():
+            if str(path) == "-":
+                raise BadInput(f"{what} cannot come from standard input: save it as a file")
             raise BadInput(f"{what} {path} does not exist")
         if not path.is_file():
             raise BadInput(f"{what} {path} is not a regular file")

@@ -136,6 +136,7 @@ def test_the_checksum_is_sctps():
         (FEATURES.with_name("hooks.c"), {"program": "ops"}, "in section 'sockops'"),
         (FEATURES, {"mode": "syscall"}, "a device runs XDP"),
         (FEATURES, {"packets": "absent.pcap"}, "does not exist"),
+        (FEATURES, {"packets": "-"}, "cannot come from standard input"),
         (FEATURES, {"maps": RULES}, "unknown map 'rules'"),
         (FEATURES, {"size": [1]}, "--size is for servers"),
     ],
