@@ -8,6 +8,7 @@ from wrongpath.catalogue.maps import Contents
 from wrongpath.catalogue.workloads import Workload, read_object
 from wrongpath.formats import pcap
 from wrongpath.formats.elf import BpfObject
+from wrongpath.formats.objects.allocation import allocating_maps
 from wrongpath.guest.case import Case
 from wrongpath.jobs import seccomp
 from wrongpath.jobs.borrowed import borrow
@@ -63,6 +64,16 @@ def build_workload(
     probed = parsed.sections[function].partition("/")[2] if kind == "kprobe" else ""
     built = build_program(isa, workload, parsed, [function, partner], kernel_source)
     return replace(built, varies=parsed.varies, partner=partner, probed=probed)
+
+
+@taped
+def workload_allocates(
+    isa: str, workload: Workload, case: Case, kernel_source: str | Path | None
+) -> tuple[str, ...]:
+    """Its maps that allocate each entry as it is added."""
+    built = build_workload(isa, workload, case, kernel_source)
+    programs = (built.function, built.partner, *built.callees)
+    return allocating_maps(workload.name, built.content, programs) if built.function else ()
 
 
 def build_program(

@@ -1,5 +1,7 @@
 """What the record of a cost must say, where it is not measured exactly."""
 
+from collections.abc import Sequence
+
 from wrongpath.catalogue.workloads import Workload
 from wrongpath.lab.plan import Plan
 
@@ -34,6 +36,16 @@ def bench(plan: Plan, mode: str, kind: str = "socket") -> list[str]:
 def unused_frames(workload: Workload, runs: int) -> list[str]:
     frames = len(workload.bare.frames) if workload.bare else 0
     return [f"--packets: only {runs} of the {frames} frames are measured"] if runs < frames else []
+
+
+def allocation(maps: Sequence[str]) -> list[str]:
+    """For a sandboxed program, whose `maps` allocate their entries as they are added."""
+    if not maps:
+        return []
+    return [
+        f"allocation: the sandbox reserves room for the entries of {', '.join(maps)} in advance, "
+        "where Linux allocates each one; so an update or a deletion can cost less than under none"
+    ]
 
 
 def _cold(plan: Plan) -> list[str]:

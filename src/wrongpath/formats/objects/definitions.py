@@ -118,12 +118,18 @@ class Definitions:
         definition.slots[slot] = program
         definition.is_changed = True
 
-    def add_inner(self, outer: Definition, name: str) -> Definition:
-        """A new map with the inner definition of this map of maps."""
+    def inner(self, outer: Definition) -> Definition:
+        """That of the maps in this map of maps. It has no members if the object gives none."""
         table = self._table
+        if SLOTS not in outer.members:
+            return Definition(outer.symbol, {})
         ((pointer, _, _),) = table.plain(outer.members[SLOTS]).triples()
         members = table.plain(table.plain(pointer).size_or_type).triples()
-        types = {table.string(name_at): typed for name_at, typed, _ in members}
+        return Definition(outer.symbol, {table.string(at): typed for at, typed, _ in members})
+
+    def add_inner(self, outer: Definition, name: str) -> Definition:
+        """A new map with the inner definition of this map of maps."""
+        types = self.inner(outer).members
         self.maps.append(Definition(self._editor.add_variable(name), types, is_changed=True))
         return self.maps[-1]
 

@@ -26,7 +26,7 @@ from wrongpath.commands.bench.record import ProgramCost
 from wrongpath.guest.case import Case
 from wrongpath.jobs import bare
 from wrongpath.jobs.cases import workload_case
-from wrongpath.jobs.programs import build_workload
+from wrongpath.jobs.programs import build_workload, workload_allocates
 from wrongpath.lab.plan import Plan, Point, check_distinct, make_plan
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner
@@ -79,6 +79,11 @@ class BenchStudy:
                 return case, False
             return case, build_workload(plan.isa, workload, case, source).varies
 
+        @functools.cache
+        def allocation_notes(seed: int) -> list[str]:
+            case, _ = expected(seed)
+            return notes.allocation(workload_allocates(plan.isa, workload, case, source))
+
         def trial(point: Point, variant: Variant) -> Trial:
             sizes = point.seed, plan.padding_cycles(point), self._evict_bytes(point)
 
@@ -94,6 +99,8 @@ class BenchStudy:
                     undefended = _timing(runner.finished(baseline))
                 case, varies = expected(point.seed)
                 whole = measure(workload, case, timing, undefended, varies=varies)
+                if whole.sandbox and whole.overhead is not None:
+                    whole.approximations.extend(allocation_notes(point.seed))
                 return self._finished(whole, main, runner)
 
             return Trial(main, [baseline], found)

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from wrongpath.commands.bench import barriers
+from wrongpath.commands.bench.notes import allocation
 from wrongpath.commands.bench.record import ServerCost
 from wrongpath.commands.bench.servers.job import PartSeen, Served, read_parts, read_served
+from wrongpath.formats.objects.allocation import allocating_maps
 from wrongpath.formats.observed import loaded
 from wrongpath.jobs.attachments import Attachment, Part
 from wrongpath.lab.analysis import common, refusals
@@ -114,6 +116,9 @@ def _program_fields(attachment: Attachment, seen: Served, runs: int) -> dict[str
     for part, found in zip(attachment.parts, seen.parts, strict=True):
         notes += common.unsized_notes(found.unsized_maps)
         notes += _idle_notes(attachment, part, found, runs)
+        if part.attached and any(each.program.sandbox != "off" for each in found.programs):
+            used = (*part.attached, *part.callees)
+            notes += allocation(allocating_maps(part.name, part.content, used))
     variants = dict.fromkeys(each.program.sandbox for each in attached)
     return fields | {
         "sandbox": ", ".join(name for name in variants if name != "off") or None,
