@@ -13,6 +13,7 @@ from wrongpath.support.grouping import group
 KINDS = {
     "past an array": r"chosen $",
     "another bucket": r"chosen \w*htab_",
+    "past a key": r"chosen __pi_memcmp",
     "a record's header": r"chosen bpf_ringbuf_",
     "an old stack slot": r"stale (__pi_memcmp|htab_map_hash)?$",
     "an old LRU node": r"stale \w*lru_",
@@ -20,6 +21,7 @@ KINDS = {
     "a packet's fields": r"fixed \w*skb_",
     "a map's fields": r"fixed \w*(htab_|lru_|pcpu_|_fields|elem_count|__pi_mem)",
     "the clock's fields": r"fixed (ktime_|arch_counter_)",
+    "a buffer's bookkeeping": r"fixed (mtree_load|bpf_ringbuf_restore_from_rec)",
     "waking a reader": r"fixed \w*(ipi_|smp_cross_call|tick_nohz|perf_output)",
 }
 
