@@ -106,9 +106,10 @@ def test_a_sandbox_is_named_as_a_cause_of_such_a_lack_of_memory():
     assert ["has a limit of its own" in error for error in errors] == [False, True]
 
 
-def test_entries_for_such_a_map_are_not_dropped(tmp_path):
+def test_entries_for_such_a_map_fail_only_the_programs_that_use_it(tmp_path):
     entries = maps_file(tmp_path, "maps.huge = [{ key = 1, value = 1 }]")
-    assert "memory.size_mib" in bench(UNMADE, "reads_small", maps=entries)["error"]
+    assert "memory.size_mib" in bench(UNMADE, "reads_huge", maps=entries)["error"]
+    assert bench(UNMADE, "reads_small", maps=entries)["retval"] == 2
 
 
 def test_verify_takes_sizes_and_variables(tmp_path):
