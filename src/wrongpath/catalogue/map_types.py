@@ -1,14 +1,13 @@
 """What an object's BTF says of each of its maps."""
 
 from wrongpath.formats import btf
-from wrongpath.formats.objects.definitions import MAPS, SLOTS
+from wrongpath.formats.objects.definitions import ARRAY_OF_MAPS, HASH_OF_MAPS, MAPS, SLOTS
 from wrongpath.support.errors import BadInput, unknown
 
 # From enum bpf_map_type.
 PROGRAM_ARRAY = 3
 ARRAYS = (2, 6, 14, 16)
 TABLES = (1, 5, 9, 10, 11, 25)
-ARRAY_OF_MAPS, HASH_OF_MAPS = 12, 13
 
 INNER = ".inner"
 """After the name of a map of maps, this names its inner definition, as in libbpf."""

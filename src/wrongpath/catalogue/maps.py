@@ -9,17 +9,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from wrongpath.catalogue import manifests
-from wrongpath.catalogue.map_types import (
-    ARRAY_OF_MAPS,
-    ARRAYS,
-    HASH_OF_MAPS,
-    INNER,
-    PROGRAM_ARRAY,
-    TABLES,
-    MapTypes,
-)
+from wrongpath.catalogue.map_types import ARRAYS, INNER, PROGRAM_ARRAY, TABLES, MapTypes
 from wrongpath.formats import btf, elf
 from wrongpath.formats.cpio import Member
+from wrongpath.formats.objects.definitions import ARRAY_OF_MAPS, HASH_OF_MAPS
 from wrongpath.formats.objects.inner_maps import InnerMap
 from wrongpath.guest.case import Maps
 from wrongpath.support.errors import BadInput, unknown

@@ -3,15 +3,13 @@
 import functools
 from pathlib import Path
 
-from wrongpath.formats.objects.definitions import Definitions
+from wrongpath.formats.objects.definitions import ARRAY_OF_MAPS, HASH_OF_MAPS, Definitions
 from wrongpath.formats.objects.editor import Editor
 from wrongpath.formats.objects.excerpt import References
 from wrongpath.formats.objects.type_table import TypeTable
 
 _NO_PREALLOC = 1
 """BPF_F_NO_PREALLOC, which every trie has too."""
-_MAPS_OF_MAPS = (12, 13)
-"""From enum bpf_map_type."""
 
 
 @functools.lru_cache(maxsize=8)
@@ -23,7 +21,7 @@ def allocating_maps(name: str, content: bytes, programs: tuple[str, ...]) -> tup
     definitions = Definitions(path, editor, TypeTable(path, editor.data(types)))
     used, found = References(path, content).reached(programs), []
     for each in definitions.maps:
-        holds_maps = definitions.number(each, "type") in _MAPS_OF_MAPS
+        holds_maps = definitions.number(each, "type") in (ARRAY_OF_MAPS, HASH_OF_MAPS)
         flags = definitions.number(definitions.inner(each) if holds_maps else each, "map_flags")
         if flags & _NO_PREALLOC and each.symbol.name in used:
             found.append(each.symbol.name)

@@ -13,6 +13,8 @@ from wrongpath.support.errors import BadInput
 MAPS = ".maps"
 SLOTS = "values"
 """The last member, in a map that starts with programs or other maps in it."""
+ARRAY_OF_MAPS, HASH_OF_MAPS = 12, 13
+"""From enum bpf_map_type."""
 
 _LEGACY_MEMBERS = ("type", "key_size", "value_size", "max_entries", "map_flags")
 _LEAST_LEGACY_BYTES = 16
