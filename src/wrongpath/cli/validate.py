@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 from wrongpath.cli.app import DEFAULT_OUT, Json, app
@@ -13,6 +14,8 @@ from wrongpath.model.experiment import Experiment, Gem5, KernelSource
 from wrongpath.model.options import Argument, Flag, commas
 from wrongpath.model.values import File, Many, Name, Seconds, Switch, Word
 from wrongpath.studies.validate import hardware, overlap, study, suite
+from wrongpath.studies.validate.programs import study as programs
+from wrongpath.studies.validate.programs.suite import HELD_OUT, PROGRAMS, SEEN
 from wrongpath.support.errors import BadInput, unknown
 
 _ENGINES = ("builtin", "gem5")
@@ -46,6 +49,13 @@ class _Options:
     windows: Annotated[
         Switch, Flag("--windows", None, "Compare how far each runs ahead of a cache miss instead.")
     ] = False
+    programs: Annotated[
+        Switch, Flag("--programs", None, "Compare 24 of Debian's programs instead.")
+    ] = False
+    seen_only: Annotated[
+        Switch,
+        Flag("--seen-only", None, "Leave out the programs that are held out from work on a model."),
+    ] = False
     gem5: Gem5 = ()
     kernel_source: KernelSource = None
 
@@ -53,7 +63,8 @@ class _Options:
 @app.command("validate")
 @taking(_Options)
 def _validate(options: _Options, json: Json = False) -> None:
-    """Time small loops on this host and on the engines, calibrate, and give their errors."""
+    """Time the same code on this host and on the engines, and give their errors."""
+    _check_one_suite(options)
     experiments = [
         Experiment(
             machine=options.machine or hardware.machine(),
@@ -66,8 +77,19 @@ def _validate(options: _Options, json: Json = False) -> None:
     seconds, out = options.seconds, Path(options.out)
     if options.windows:
         _show_windows(study.compare_windows(experiments, seconds, out), json)
+    elif options.programs:
+        shown = SEEN if options.seen_only else PROGRAMS
+        _show_programs(programs.compare(experiments, seconds, out, shown), json)
     else:
         _show_loops(study.compare_loops(experiments, seconds, out), json)
+
+
+def _check_one_suite(options: _Options) -> None:
+    given = [f"--{name}" for name in ("windows", "programs") if getattr(options, name)]
+    if len(given) > 1:
+        raise BadInput(f"{' and '.join(given)} are comparisons of their own; give one at a time")
+    if options.seen_only and not options.programs:
+        raise BadInput("--seen-only has no effect without --programs")
 
 
 def _engines(options: _Options) -> list[str]:
@@ -101,6 +123,35 @@ def _facts(comparison: study.Comparison) -> dict[str, Any]:
     return vars(comparison) | {
         "as_given_error": comparison.held_out_error(comparison.as_given),
         "calibrated_error": comparison.held_out_error(comparison.calibrated),
+    }
+
+
+def _show_programs(comparisons: Iterable[programs.Comparison], json: bool) -> None:
+    if json:
+        rows = [_program(each, name) for each in comparisons for name in each.cycles]
+        sys.stdout.write(record_store.to_json(rows))
+        return
+    for each in comparisons:
+        print(f"{'Program':20}{'Host, cycles':>14}{'Spread':>8}{each.engine:>14}{'Error':>8}")
+        for held_out, half in ((False, "seen"), (True, "held-out")):
+            for name in (name for name in each.cycles if (name in HELD_OUT) == held_out):
+                host = f"{each.host[name].cycles:14,.0f}{each.host[name].spread:8.1%}"
+                print(f"{name:20}{host}{each.cycles[name]:14,}{each.error(name):+8.1%}")
+            if sizes := each.sizes_of_errors(held_out=held_out):
+                print(
+                    f"The {half} programs: {fmean(sizes):.1%} on average, {max(sizes):.1%} at worst"
+                )
+
+
+def _program(comparison: programs.Comparison, name: str) -> dict[str, Any]:
+    return {
+        "engine": comparison.engine,
+        "program": name,
+        "held_out": name in HELD_OUT,
+        "host": comparison.host[name].cycles,
+        "spread": comparison.host[name].spread,
+        "cycles": comparison.cycles[name],
+        "error": comparison.error(name),
     }
 
 

@@ -41,10 +41,10 @@ def unpacked(architecture: str, *packages: str) -> Path:
     return _fetched(architecture, _DOWNLOAD, packages)
 
 
-def installed(architecture: str, package: str) -> Path:
-    """The same with all that the package depends on. None of their scripts runs."""
+def installed(architecture: str, *packages: str) -> Path:
+    """The same with all that they depend on. None of their scripts runs."""
     action = ["install", "--download-only", "--no-install-recommends", "--yes"]
-    return _fetched(architecture, action, [package])
+    return _fetched(architecture, action, packages)
 
 
 def in_version(architecture: str, package: str, version: str) -> Path:

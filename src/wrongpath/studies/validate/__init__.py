@@ -1,1 +1,1 @@
-"""`validate`: small loops on the host's processor and on the engines. loops/ has their source."""
+"""`validate`: the same code on the host's processor and on the engines."""

@@ -20,7 +20,7 @@ _MACHINES = {
 
 def _identity() -> tuple[str, str, str]:
     if platform.machine() != "x86_64":
-        raise BadInput(f"the loops are for x86-64, and this host is {platform.machine()}")
+        raise BadInput(f"validate times x86-64 code, and this host is {platform.machine()}")
     lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
     facts = {name.strip(): value.strip() for name, _, value in lines}
     return facts["vendor_id"], facts["cpu family"], facts["model"]

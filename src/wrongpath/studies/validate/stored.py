@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter
 
@@ -12,19 +12,34 @@ from wrongpath.support.errors import BadInput
 
 FORMAT = 1
 
-_FIGURES = TypeAdapter(dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]])
+Figure = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
+_Each = TypeVar("_Each")
+_FIGURES = TypeAdapter(dict[str, Figure])
 _OWN_START = b'{\n "format": '
+
+
+def is_yet_to_be_timed(path: Path) -> bool:
+    if path.exists():
+        progress.note(f"the host is not timed again: its figures are in {path}")
+    return not path.exists()
 
 
 def read(path: Path, key: str, names: Iterable[str]) -> dict[str, float]:
     """What an earlier run's file has under `key`: a figure for each of these names."""
+    return read_as(_FIGURES, path, key, names)
+
+
+def read_as(
+    shape: TypeAdapter[dict[str, _Each]], path: Path, key: str, names: Iterable[str]
+) -> dict[str, _Each]:
     try:
         saved = json.loads(path.read_bytes())
-        if saved["format"] == FORMAT and _FIGURES.validate_python(saved[key]).keys() == set(names):
-            return dict(saved[key])
+        found = shape.validate_python(saved[key])
+        if saved["format"] == FORMAT and found.keys() == set(names):
+            return found
     except (ValueError, LookupError, TypeError, RecursionError):
         pass
-    raise BadInput(f"{path} does not hold the figures of these loops: remove it")
+    raise BadInput(f"{path} does not hold the figures that are needed: remove it")
 
 
 def write(path: Path, content: Mapping[str, Any]) -> None:

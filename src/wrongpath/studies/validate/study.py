@@ -1,7 +1,6 @@
 """Comparing the engines with the host: the loops' times, or how far each runs ahead of a miss."""
 
 import functools
-import math
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +8,11 @@ from pathlib import Path
 from statistics import fmean
 
 from wrongpath.catalogue.machines import load_machine
-from wrongpath.lab.plan import make_plan
-from wrongpath.model import x86_64
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.settings import Value
 from wrongpath.studies.validate import calibration, hardware, overlap, simulated, stored, suite
-from wrongpath.support import files, progress
-from wrongpath.support.errors import BadInput
+from wrongpath.studies.validate.checks import check
+from wrongpath.support import progress
 
 HOST = "host"
 _WINDOW_STEPS = 10 * len(overlap.FILLERS)
@@ -43,11 +40,11 @@ def compare_loops(
     experiments: Sequence[Experiment], seconds: float, out: Path
 ) -> Iterator[Comparison]:
     """Each as soon as it is done, since gem5 takes half an hour."""
-    _check(experiments, seconds, out)
+    check(experiments, seconds, out, "the loops")
     with tempfile.TemporaryDirectory() as folder:
         program = suite.build(Path(folder))
         path = out / "hardware.json"
-        if _is_yet_to_be_timed(path):
+        if stored.is_yet_to_be_timed(path):
             processor = hardware.name()
             with progress.step(f"Timing the loops on this host for {seconds:g} s"):
                 cycles = hardware.measure(program, seconds)
@@ -61,9 +58,9 @@ def compare_windows(
     experiments: Sequence[Experiment], seconds: float, out: Path
 ) -> dict[str, Mapping[str, float]]:
     """The most fillers of each kind across which two misses overlap, by host or engine."""
-    _check(experiments, seconds, out)
+    check(experiments, seconds, out, "the loops")
     path = out / "hardware-windows.json"
-    if _is_yet_to_be_timed(path):
+    if stored.is_yet_to_be_timed(path):
         processor = hardware.name()
         with progress.step(f"Timing the windows on this host for {seconds:g} s"):
             on_host = _windows(functools.partial(hardware.measure, seconds=seconds / _WINDOW_STEPS))
@@ -75,23 +72,6 @@ def compare_windows(
         stored.write(out / f"{each.engine}-windows.json", content)
         found[each.engine] = fillers
     return found
-
-
-def _check(experiments: Sequence[Experiment], seconds: float, out: Path) -> None:
-    """Before the host is timed."""
-    if math.isinf(seconds):
-        raise BadInput("--seconds must be finite")
-    files.check_writable(out)
-    for experiment in experiments:
-        if load_machine(experiment.machine).isa != x86_64.ARCH:
-            raise BadInput(f"the loops are for x86-64, and {experiment.machine} is not")
-        make_plan(experiment, every_mitigation=False, times="the loops")
-
-
-def _is_yet_to_be_timed(path: Path) -> bool:
-    if path.exists():
-        progress.note(f"the host is not timed again: its figures are in {path}")
-    return not path.exists()
 
 
 def _compare(experiment: Experiment, program: Path, host: suite.Cycles, out: Path) -> Comparison:
