@@ -21,5 +21,9 @@ pub const fn vector_temp(number: u32) -> Reg {
     Reg::vector(32 + number)
 }
 
+pub fn is_temporary(reg: Reg) -> bool {
+    TEMP.into_iter().chain((0..8).map(vector_temp)).any(|each| each == reg)
+}
+
 /// How many integer, flag and vector registers the names above take.
 pub const COUNTS: [u32; 3] = [40, 2, 40];

@@ -170,6 +170,10 @@ impl System for Arm64 {
     const HOST_RESULT: Reg = Reg::int(0);
     const STACK_POINTER: Reg = crate::regs::SP_EL1;
 
+    fn is_temporary(reg: Reg) -> bool {
+        crate::regs::is_temporary(reg)
+    }
+
     #[inline]
     fn context(&self) -> Context {
         let (read, write, fetch) = match (self.pstate.has(EL1), self.pstate.has(PAN)) {

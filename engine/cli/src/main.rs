@@ -1,5 +1,7 @@
 //! `wrongpath-engine`: boots a kernel to a checkpoint, or runs a job from one.
 
+mod attribution;
+mod calls;
 mod checkpoint;
 mod footprint;
 mod host;
@@ -17,7 +19,7 @@ use session::Session;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use wrongpath_sim::config::{Architecture, Machine};
+use wrongpath_sim::config::{Architecture, CHOICES, Machine};
 use wrongpath_sim::{Guest, System};
 
 /// The built-in engine of wrongpath.
@@ -26,6 +28,9 @@ struct Arguments {
     /// print the version
     #[argh(switch)]
     version: bool,
+    /// print the predictors and prefetchers of this build, as JSON
+    #[argh(switch)]
+    choices: bool,
     #[argh(subcommand)]
     command: Option<Command>,
 }
@@ -86,6 +91,9 @@ struct Run {
     /// write pipeline.json for the regions with this id
     #[argh(option)]
     trace: Option<u64>,
+    /// write attribution.json, which says where the cycles of each region go
+    #[argh(switch)]
+    attribute: bool,
     /// list this block of the accesses to caches and TLBs
     #[argh(option)]
     accesses: Option<u64>,
@@ -151,11 +159,12 @@ impl Command {
                 }
                 let host = Host::new(&options.out, read(&options.job)?)?;
                 let stay_fast = options.fast || stage.is_some();
-                if options.trace.is_some() && stay_fast {
-                    return Err("--trace cannot go with --fast or --stage".into());
+                if (options.trace.is_some() || options.attribute) && stay_fast {
+                    return Err("--trace and --attribute cannot go with --fast or --stage".into());
                 }
                 let mut session = Session::new(machine, guest, host, stay_fast);
                 session.probe.pipeline = options.trace.map(pipeline::Pipeline::new);
+                session.probe.attribution = options.attribute.then(Box::default);
                 session.probe.footprint.listed_block = options.accesses;
                 session.run(options.max_instructions, stage.zip(Some(&*options.checkpoint)))
             }
@@ -169,6 +178,7 @@ fn dispatch() -> Result<(), String> {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     match Arguments::from_args(&["wrongpath-engine"], &words) {
         Ok(Arguments { version: true, .. }) => println!("wrongpath-engine {}", env!("CARGO_PKG_VERSION")),
+        Ok(Arguments { choices: true, .. }) => println!("{}", serde_json::json!(CHOICES)),
         Ok(Arguments { command: Some(command), .. }) => command.perform()?,
         Ok(_) => return Err("name a command: boot or run".into()),
         Err(help) if help.status.is_ok() => println!("{}", help.output),

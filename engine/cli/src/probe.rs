@@ -1,11 +1,14 @@
 //! The observer behind result.json: loads of watched bytes, the footprint, barriers and windows.
 
+use crate::attribution::Attribution;
 use crate::footprint::Footprint;
 use crate::pipeline::Pipeline;
 use crate::report::{BarrierSite, LoadSite, Watch};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use wrongpath_sim::{BarrierCost, Observer, PAGE_BYTES, Passage, Span, Structure, System, Trigger, Window};
+use wrongpath_sim::{
+    BarrierCost, Observer, PAGE_BYTES, Passage, Retired, Slot, Span, Structure, System, Trigger, Window,
+};
 use wrongpath_uop::Barrier;
 
 #[derive(Default)]
@@ -20,6 +23,7 @@ pub struct Probe {
     /// Whether the open region is that of `pipeline`.
     pub traces: bool,
     pub footprint: Footprint,
+    pub attribution: Option<Box<Attribution>>,
     /// Counts by the load's address: squashed, then committed.
     loads: [BTreeMap<u64, u64>; 2],
     barriers: BTreeMap<(u64, Barrier), BarrierSite>,
@@ -94,6 +98,26 @@ impl Observer for Probe {
 
     fn window(&mut self, window: Window) {
         self.windows.push(window);
+    }
+
+    #[inline(always)]
+    fn profiles(&self) -> bool {
+        self.attribution.is_some()
+    }
+
+    #[cold]
+    fn slots(&mut self, slot: Slot, count: u64) {
+        self.attribution.iter_mut().for_each(|attribution| attribution.slots(slot, count));
+    }
+
+    #[cold]
+    fn retired(&mut self, retired: Retired) {
+        self.attribution.iter_mut().for_each(|attribution| attribution.retired(retired));
+    }
+
+    #[cold]
+    fn diverted(&mut self, expected: u64, target: u64) {
+        self.attribution.iter_mut().for_each(|attribution| attribution.calls.diverted(expected, target));
     }
 
     #[inline(always)]

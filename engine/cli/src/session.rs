@@ -1,5 +1,6 @@
 //! One run of a guest: which core it is on, the m5ops that it calls, and the regions that it marks.
 
+use crate::attribution;
 use crate::checkpoint;
 use crate::host::{CHECKPOINT, Host, RESULT, unreachable_buffer};
 use crate::pipeline;
@@ -121,6 +122,7 @@ impl<S: System + Serialize> Session<S> {
     /// The out-of-order core is cold after every switch to it.
     pub fn switch_cores(&mut self) {
         self.switches += 1;
+        self.probe.attribution.iter_mut().for_each(|attribution| attribution.calls.forget_callers());
         if !self.stay_fast && self.detailed_core.take().is_none() {
             self.detailed_core = Some(self.cold_core());
         }
@@ -151,6 +153,10 @@ impl<S: System + Serialize> Session<S> {
         if let Some(pipeline) = &self.probe.pipeline {
             self.host.save(pipeline::FILE, &serde_json::to_vec(pipeline).expect("it has a fixed shape"))?;
         }
+        if let Some(attribution) = &self.probe.attribution {
+            self.host
+                .save(attribution::FILE, &serde_json::to_vec(attribution).expect("it has a fixed shape"))?;
+        }
         let report = Report {
             format: report::FORMAT,
             ending,
@@ -160,7 +166,10 @@ impl<S: System + Serialize> Session<S> {
             host_seconds,
             host_detailed_seconds: self.detailed.host_time.as_secs_f64(),
             counters: self.detailed.counters,
-            approximations: self.detailed.split_vectors.then_some(SPLIT_VECTORS).into_iter().collect(),
+            approximations: (self.detailed.split_vectors && self.machine.units.vector_bits == 128)
+                .then_some(SPLIT_VECTORS)
+                .into_iter()
+                .collect(),
             regions: self.regions,
             watch: self.probe.watch(),
             audit: self.auditor.map(|auditor| auditor.report()),
@@ -300,6 +309,7 @@ impl<S: System + Serialize> Session<S> {
     pub fn begin_region(&mut self, id: u64) -> Result<(), String> {
         let Guest { instructions, now, .. } = self.guest;
         self.probe.in_region = true;
+        self.probe.attribution.iter_mut().for_each(|attribution| attribution.begin(id, now));
         self.probe.traces = self.probe.pipeline.as_ref().is_some_and(|pipeline| pipeline.region == id);
         self.auditor.iter_mut().for_each(|auditor| auditor.set_in_region(true));
         match self.open.replace(OpenRegion {
@@ -316,6 +326,7 @@ impl<S: System + Serialize> Session<S> {
     pub fn end_region(&mut self, id: u64) -> Result<(), String> {
         let open = self.open.take().filter(|open| open.id == id);
         let open = open.ok_or_else(|| format!("the guest ended region {id}, which was not open"))?;
+        self.probe.attribution.iter_mut().for_each(|attribution| attribution.end(&self.guest.ram));
         let (barriers, windows) = self.probe.close_region::<S>();
         self.auditor.iter_mut().for_each(|auditor| auditor.set_in_region(false));
         let timed = self.detailed_core.is_some();

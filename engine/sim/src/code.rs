@@ -4,7 +4,7 @@ use crate::config::LINE_BYTES;
 use crate::{PAGE_BYTES, Ram, System};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-use wrongpath_uop::{Unit, Uop};
+use wrongpath_uop::{Role, Unit, Uop};
 
 const MAX_BLOCK_INSTRUCTIONS: u32 = 64;
 const RECENT_BLOCKS: usize = 1 << 13;
@@ -147,8 +147,14 @@ impl CodeCache {
             };
             let Some(length) = decoded else { break };
             let last = self.uops.len() - 1;
+            let mut rank = 0u8;
             for (at, uop) in self.uops.iter_mut().enumerate().skip(first) {
-                *uop = Uop { offset: offset as u16, length, first: at == first, last: at == last, ..*uop };
+                let (offset, unit) = (offset as u16, uop.unit_by_registers());
+                *uop = Uop { offset, length, unit, rank, last: at == last, ..*uop };
+                rank = rank.saturating_add((uop.role != Role::StackStep).into());
+            }
+            if let [.., compare, branch] = &mut self.uops[block.start as usize..] {
+                Uop::pair(compare, branch);
             }
             block.instructions += 1;
             block.bytes += u32::from(length);

@@ -2,7 +2,7 @@
 
 use crate::Span;
 use serde::Serialize;
-use wrongpath_uop::Barrier;
+use wrongpath_uop::{Barrier, Flow};
 
 /// The cycles of one committed barrier.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +76,37 @@ pub struct Passage {
     pub watched: bool,
 }
 
+/// What becomes of one of the `core.width` slots that dispatch has in a cycle, after Yasin's top-down method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Slot {
+    Retiring,
+    /// Filled and then squashed, or empty until the right path arrives.
+    BadSpeculation,
+    FrontEnd,
+    /// The back end is full, and the oldest micro-op is a load, or the store queue is the limit.
+    Memory,
+    Core,
+    /// A barrier holds dispatch, or the pipeline is emptied for an exception or a change of context.
+    Serialising,
+}
+
+/// A micro-op that commits.
+#[derive(Clone, Copy, Debug)]
+pub struct Retired {
+    pub pc: u64,
+    /// The physical page that it was fetched from.
+    pub page: u64,
+    pub fall_through: u64,
+    /// For a jump, its kind and its target.
+    pub jump: Option<(Flow, u64)>,
+    pub last: bool,
+    /// Whether what follows has had to start again at fetch, or behind a barrier.
+    pub empties: bool,
+    pub dispatched_at: u64,
+    pub now: u64,
+}
+
 #[allow(unused_variables)]
 pub trait Observer {
     /// Whether loads of these bytes go to [`Observer::watched_load`].
@@ -110,6 +141,19 @@ pub trait Observer {
     fn barrier(&mut self, cost: BarrierCost) {}
 
     fn window(&mut self, window: Window) {}
+
+    /// Whether the three below are called.
+    #[inline(always)]
+    fn profiles(&self) -> bool {
+        false
+    }
+
+    fn slots(&mut self, slot: Slot, count: u64) {}
+
+    fn retired(&mut self, retired: Retired) {}
+
+    /// An exception, or the return from one, has led to `target` where `expected` would have come.
+    fn diverted(&mut self, expected: u64, target: u64) {}
 
     /// Whether the four below are called. A micro-op's position is used again once it has left.
     #[inline(always)]

@@ -188,6 +188,11 @@ pub trait System {
     /// The kernel's.
     const STACK_POINTER: Reg;
 
+    /// Whether a register only passes a value between the micro-ops of one instruction.
+    fn is_temporary(_reg: Reg) -> bool {
+        false
+    }
+
     /// The instruction that a barrier of this kind comes from.
     fn barrier_name(kind: Barrier) -> &'static str {
         kind.promise().name

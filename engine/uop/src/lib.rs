@@ -13,11 +13,13 @@ mod reg;
 pub mod status;
 pub mod string;
 pub mod tag;
+mod unit;
 mod uop;
 pub mod vector;
 
 pub use barrier::{Awaits, Barrier, Holds, Promise, Stops};
 pub use execute::{Executor, address, execute};
-pub use op::{Access, Flow, LineOp, Modifier, Op, Ordering, Unit};
+pub use op::{Access, Flow, LineOp, Modifier, Op, Ordering};
 pub use reg::{Class, Reg};
+pub use unit::{Role, Unit};
 pub use uop::{DESTS, SOURCES, Uop};

@@ -2,7 +2,6 @@
 //! the micro-op's modifier, plus its immediate. Memory operations use the address `a + b`.
 
 use crate::Barrier;
-use crate::bits::BitsOp;
 use crate::flags::Condition;
 use crate::status::StatusOp;
 use crate::tag::{GRANULE_BYTES, TagAccess, TagOp};
@@ -244,51 +243,7 @@ pub enum Ordering {
     Serial,
 }
 
-/// The kind of execution unit that a micro-op needs, which also fixes its latency.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Alu,
-    Multiply,
-    Divide,
-    Vector,
-    VectorMultiply,
-    VectorDivide,
-    RandomTag,
-    PointerCode,
-    /// An ALU, or none on a core that eliminates moves.
-    Move,
-    Load,
-    Store,
-    /// None: it is done as soon as it is dispatched.
-    Nothing,
-    /// None: it runs when it is the oldest.
-    Commit,
-}
-
 impl Op {
-    pub fn unit(self) -> Unit {
-        match self {
-            Op::Nop => Unit::Nothing,
-            Op::Move => Unit::Move,
-            Op::MultiplyAdd { .. } | Op::MultiplyHigh { .. } | Op::Crc32 { .. } => Unit::Multiply,
-            Op::Status(StatusOp::Multiply { .. } | StatusOp::Scan { .. } | StatusOp::CountOnes) => {
-                Unit::Multiply
-            }
-            Op::Status(StatusOp::Bits(
-                BitsOp::LeadingZeros | BitsOp::TrailingZeros | BitsOp::Deposit | BitsOp::Extract,
-            ))
-            | Op::StringStep { .. } => Unit::Multiply,
-            Op::Divide { .. } | Op::DivideWide { .. } => Unit::Divide,
-            Op::Vector(op) => op.unit(),
-            Op::Tag(TagOp::Random) => Unit::RandomTag,
-            Op::PointerCode => Unit::PointerCode,
-            Op::Load(_) | Op::LoadVector(_) | Op::LoadPart | Op::LoadTags(_) | Op::Prefetch => Unit::Load,
-            Op::Store(_) | Op::StorePart | Op::StoreTags(_) | Op::Line(_) => Unit::Store,
-            Op::Barrier(_) | Op::System(_) => Unit::Commit,
-            _ => Unit::Alu,
-        }
-    }
-
     /// The access of a memory operation. Those on tags or a whole line are translated as one byte.
     #[inline(always)]
     pub fn access(self) -> Access {

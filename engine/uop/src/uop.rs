@@ -1,6 +1,6 @@
 //! One micro-op, and the words that decoders build it with.
 
-use crate::{Access, Modifier, Op, Reg, Unit};
+use crate::{Access, Modifier, Op, Reg, Role, Unit};
 
 pub const SOURCES: usize = 3;
 pub const DESTS: usize = 3;
@@ -20,15 +20,15 @@ pub struct Uop {
     /// 64 less the width of an integer operation. So many high bits of its result are zero.
     pub spare_bits: u8,
     pub unit: Unit,
-    /// It reads or writes a system register, which some cores do only with nothing else in flight.
-    pub on_system_register: bool,
+    pub role: Role,
 
     // Its place in a block of decoded code. Decoders leave these alone.
     /// The bytes from the start of the block to its instruction.
     pub offset: u16,
     /// The bytes in its instruction.
     pub length: u8,
-    pub first: bool,
+    /// How many micro-ops of its instruction come before it, not counting a [`Role::StackStep`], which is never the first.
+    pub rank: u8,
     pub last: bool,
 }
 
@@ -48,10 +48,10 @@ impl Uop {
             shift: 0,
             spare_bits: 0,
             unit: op.unit(),
-            on_system_register: false,
+            role: if op == Op::Move { Role::Copy } else { Role::Plain },
             offset: 0,
             length: 0,
-            first: false,
+            rank: 0,
             last: false,
         }
     }
@@ -96,6 +96,11 @@ impl Uop {
     }
 
     #[inline(always)]
+    pub fn is_first(&self) -> bool {
+        self.rank == 0
+    }
+
+    #[inline(always)]
     pub fn dests(&self) -> [Reg; DESTS] {
         [self.dest, self.flags_dest, self.carry_dest]
     }
@@ -103,6 +108,10 @@ impl Uop {
     pub fn of<const N: usize>(mut self, sources: [Reg; N]) -> Uop {
         self.sources[..N].copy_from_slice(&sources);
         self
+    }
+
+    pub fn role(self, role: Role) -> Uop {
+        Uop { role, ..self }
     }
 
     pub fn imm(self, imm: u64) -> Uop {

@@ -48,5 +48,9 @@ pub const fn wide_temp(number: u32) -> [Reg; 2] {
     [vector_temp(number), Reg::upper(16 + number)]
 }
 
+pub fn is_temporary(reg: Reg) -> bool {
+    (0..TEMPS).map(temp).chain((0..4).map(vector_temp)).any(|each| each == reg)
+}
+
 /// How many integer, flag and vector registers the names above take.
 pub const COUNTS: [u32; 3] = [20 + TEMPS, 3, 20];

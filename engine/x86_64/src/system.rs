@@ -181,6 +181,10 @@ impl System for X86_64 {
     const HOST_RESULT: Reg = RAX;
     const STACK_POINTER: Reg = crate::regs::RSP;
 
+    fn is_temporary(reg: Reg) -> bool {
+        crate::regs::is_temporary(reg)
+    }
+
     #[inline]
     fn context(&self) -> Context {
         let right = |intent| self.right(intent, self.segments.in_kernel());

@@ -1,14 +1,17 @@
 """The built-in engine: the Rust simulator in engine/, run as a child process."""
 
+import functools
 import json
 import os
 from pathlib import Path
 
 from wrongpath.engines.base import STAGE_FILE, Engine, Guest, Limits
 from wrongpath.engines.supervise import supervise
+from wrongpath.model.core_keys import TOURNAMENT
 from wrongpath.model.machine import Machine
+from wrongpath.model.memory_keys import NO_PREFETCHER
 from wrongpath.support import cache, paths, tools
-from wrongpath.support.errors import RunFailed
+from wrongpath.support.errors import RunFailed, about, unknown
 
 _MACHINE_FILE = "machine.json"
 
@@ -18,6 +21,7 @@ class BuiltinEngine(Engine):
     timed = True
     checkpoints = True
     forks = False
+    attributes = True
     missing_features: frozenset[str] = frozenset()
 
     @property
@@ -35,8 +39,24 @@ class BuiltinEngine(Engine):
         return cache.digest(self.binary, Path(__file__))
 
     def check(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> list[str]:
-        """It models every machine that the schema allows."""
+        """It models every machine whose predictor and prefetchers it has been built with."""
+        caches = {"l1d": machine.l1d, "l2": machine.l2, "l3": machine.l3}
+        named = [("branch.predictor", machine.branch.predictor)] + [
+            (f"{level}.prefetcher", name)
+            for level, cache_keys in caches.items()
+            for name in cache_keys.prefetcher.split("+")
+        ]
+        for key, name in named:
+            kind = key.partition(".")[2]
+            is_default = name == {"predictor": TOURNAMENT, "prefetcher": NO_PREFETCHER}[kind]
+            if not is_default and name not in self._choices[kind]:
+                with about(key):
+                    raise unknown(key, name, self._choices[kind])
         return []
+
+    @functools.cached_property
+    def _choices(self) -> dict[str, list[str]]:
+        return dict(json.loads(tools.run([self.binary, "--choices"])))
 
     def checkpoint_key(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> str:
         shared = machine.model_dump(include={"isa", "timer", "features"})
@@ -85,6 +105,11 @@ class BuiltinEngine(Engine):
         block: int,
     ) -> None:
         self._simulate(guest, out, limits, *_run(checkpoint, job), "--accesses", str(block))
+
+    def run_attributed(
+        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
+    ) -> None:
+        self._simulate(guest, out, limits, *_run(checkpoint, job), "--attribute")
 
     def _simulate(self, guest: Guest, out: Path, limits: Limits, *words: str | Path) -> None:
         (out / _MACHINE_FILE).write_text(guest.machine.model_dump_json(indent=1) + "\n")

@@ -2,12 +2,9 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     SerializeAsAny,
     ValidationError,
@@ -17,165 +14,22 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
+from wrongpath.model.core_keys import PORT_CLASSES, Branch, Core, Ports, Units, UopCache, X86Units
+from wrongpath.model.keys import Section, key, optional_key, optional_table, switch
+from wrongpath.model.memory_keys import L1D, L2, L3, Cache, Memory, Tlb, check_sets
 from wrongpath.support.errors import BadInput, about, unknown
 
-LINE_BYTES = 64
-MIN_QUEUE_ENTRIES = 4
 MAX_ARM64_COUNTER_MHZ = 4000
 """The register that holds the counter's frequency, in hertz, has 32 bits."""
 
-MIN_REGISTERS = {"int_registers": 56, "vector_registers": 48, "flag_registers": 8}
-"""The smallest register files: the architectural registers, and a few to rename with."""
 
-
-def _is_power_of_two(value: int) -> bool:
-    return value > 0 and value & (value - 1) == 0
-
-
-def _power_of_two(value: int) -> int:
-    if not _is_power_of_two(value):
-        raise ValueError("must be a power of two")
-    return value
-
-
-PowerOfTwo = Annotated[int, AfterValidator(_power_of_two)]
-
-
-def _key(low: int, high: int, meaning: str) -> Any:
-    return Field(ge=low, le=high, description=meaning)
-
-
-def _optional_key(low: int, high: int, meaning: str) -> Any:
-    """It is at its lowest unless the file has it."""
-    return Field(default=low, ge=low, le=high, description=meaning)
-
-
-def _optional_table() -> Any:
-    """A file that lacks it has each key's default."""
-    return Field(default_factory=dict, validate_default=True)
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-class Core(_Section):
-    clock_mhz: int = _key(100, 10_000, "the core's clock")
-    fetch_width: int = _key(1, 16, "instructions fetched in a cycle")
-    width: int = _key(1, 16, "micro-ops renamed, issued and committed in a cycle")
-    frontend_cycles: int = _key(1, 64, "from fetch to dispatch")
-    issue_cycles: int = _optional_key(1, 32, "from dispatch to the earliest issue")
-    rob_entries: int = _key(16, 2048, "reorder buffer, in micro-ops")
-    iq_entries: int = _key(MIN_QUEUE_ENTRIES, 2048, "issue queue")
-    lq_entries: int = _key(MIN_QUEUE_ENTRIES, 2048, "load queue")
-    sq_entries: int = _key(MIN_QUEUE_ENTRIES, 2048, "store queue")
-    int_registers: int = _key(
-        MIN_REGISTERS["int_registers"], 4096, "physical registers, architectural ones included"
-    )
-    vector_registers: int = _key(MIN_REGISTERS["vector_registers"], 4096, "the same, for vectors")
-    flag_registers: int = _key(MIN_REGISTERS["flag_registers"], 4096, "the same, for flags")
-    scale_queues: bool = Field(
-        default=False, description="scale the queues and the rename registers in step with the ROB"
-    )
-    move_elimination: bool = Field(
-        default=False, description="a copy between two integer registers takes no port and no time"
-    )
-    fence_latency_cycles: int = _key(0, 1000, "the fixed cost of SB, SSBB, PSSBB and LFENCE")
-    memory_fence_cycles: int = Field(
-        default=0,
-        ge=-1000,
-        le=1000,
-        description="added to that for MFENCE and DSB; a sum below 0 counts as 0",
-    )
-    store_bypass: bool = Field(description="loads may pass stores whose address is unknown")
-    store_set_entries: PowerOfTwo = _key(1, 65_536, "the store-set predictor's table")
-    store_set_clear_stores: int = _key(1, 10**9, "stores between two clearings of that table")
-    forward_on_fault: bool = Field(
-        default=False,
-        description="a load that fails its permission check still forwards, as without CSV3",
-    )
-
-
-class Units(_Section):
-    alu_count: int = _key(1, 16, "integer units")
-    alu_latency_cycles: int = _key(1, 100, "simple integer operations")
-    multiply_count: int = _key(1, 16, "integer multiply and divide units")
-    multiply_latency_cycles: int = _key(1, 100, "integer multiply")
-    divide_latency_cycles: int = _key(1, 100, "integer divide")
-    vector_count: int = _key(1, 16, "floating-point and SIMD units")
-    vector_latency_cycles: int = _key(1, 100, "simple floating-point and SIMD operations")
-    vector_multiply_latency_cycles: int = _key(1, 100, "floating-point and SIMD multiply")
-    vector_divide_latency_cycles: int = _key(1, 100, "floating-point divide and square root")
-    load_count: int = _key(1, 16, "load ports")
-    store_count: int = _key(1, 16, "store ports")
-
-
-class X86Units(Units):
-    string_start_cycles: int = _optional_key(
-        0, 1000, "the fixed cost of REP MOVS and REP STOS, with `features.erms`"
-    )
-
-
-class Branch(_Section):
-    global_history_bits: int = _key(1, 20, "the tournament predictor's global history")
-    local_history_bits: int = _key(1, 16, "each local history")
-    local_entries: PowerOfTwo = _key(1, 65_536, "local histories")
-    btb_entries: PowerOfTwo = _key(1, 65_536, "branch target buffer")
-    ras_entries: int = _key(1, 256, "return address stack")
-    call_cycles: int = _optional_key(1, 16, "from the fetch of a call or return to its target's")
-
-
-def _check_sets(prefix: str, size_kib: int, ways: int) -> None:
-    sets, rest = divmod(size_kib * 1024, LINE_BYTES * ways)
-    if size_kib and (rest or not _is_power_of_two(sets)):
-        raise ValueError(
-            f"{prefix}size_kib = {size_kib} with {prefix}ways = {ways} does not give "
-            f"a power-of-two number of sets of {LINE_BYTES}-byte lines"
-        )
-
-
-class Cache(_Section):
-    size_kib: int = _key(1, 262_144, "capacity; the number of sets must be a power of two")
-    ways: int = _key(1, 64, "associativity")
-    mshrs: int = _key(1, 256, "misses in flight")
-
-    @model_validator(mode="after")
-    def _check_shape(self) -> Self:
-        _check_sets("", self.size_kib, self.ways)
-        return self
-
-
-class L2(Cache):
-    latency_cycles: int = _key(1, 1000, "load to use")
-
-
-class L1D(L2):
-    prefetcher: Literal["none", "stride"] = Field(description="the data prefetcher")
-
-
-class L3(L2):
-    size_kib: int = _key(0, 262_144, "capacity; 0 leaves the L3 out")
-
-
-class Tlb(_Section):
-    l1i_entries: int = _key(1, 1024, "instruction TLB")
-    l1d_entries: int = _key(1, 1024, "data TLB")
-    l2_entries: PowerOfTwo = _key(16, 65_536, "shared second-level TLB")
-    l2_latency_cycles: int = _key(0, 1000, "added by a hit in the second level")
-
-
-class Memory(_Section):
-    size_mib: int = _key(64, 4096, "the guest's RAM")
-    latency_ns: int = _key(1, 10_000, "load to use")
-
-
-class Timer(_Section):
-    counter_mhz: int = _key(
+class Timer(Section):
+    counter_mhz: int = key(
         1, 10_000, "the counter that the guest reads; on x86-64 it follows the core's clock"
     )
 
 
-class Arm64Features(_Section):
+class Arm64Features(Section):
     sb: bool = Field(description="the speculation barrier instruction")
     ssbs: bool = Field(description="the bit with which software turns store bypass off")
     mte: bool = Field(default=False, description="the Memory Tagging Extension")
@@ -220,30 +74,26 @@ _X86_NEEDS = {
 }
 
 
-def _extension(meaning: str) -> Any:
-    return Field(default=False, description=meaning)
-
-
-class X86Features(_Section):
+class X86Features(Section):
     ssbd: bool = Field(description="the bit of SPEC_CTRL that turns store bypass off")
-    sse3: bool = _extension("SSE3, with FISTTP")
-    ssse3: bool = _extension("SSSE3")
-    sse4_1: bool = _extension("SSE4.1")
-    sse4_2: bool = _extension("SSE4.2, with CRC32")
-    xsave: bool = _extension("XSAVE, XRSTOR and XCR0")
-    avx: bool = _extension("AVX")
-    avx2: bool = _extension("AVX2, with gathers")
-    fma: bool = _extension("fused multiply-add")
-    f16c: bool = _extension("conversions of half precision")
-    bmi1: bool = _extension("BMI1, with TZCNT")
-    bmi2: bool = _extension("BMI2, whose shifts Linux's BPF compiler uses")
-    lzcnt: bool = _extension("LZCNT")
-    movbe: bool = _extension("MOVBE")
-    aes: bool = _extension("AES-NI")
-    pclmul: bool = _extension("PCLMULQDQ")
-    erms: bool = _extension("fast strings: REP MOVS and REP STOS move 64 bytes at a time")
-    smap: bool = _extension("the kernel's loads and stores are barred from user pages")
-    smep: bool = _extension("the kernel cannot run code in user pages")
+    sse3: bool = switch("SSE3, with FISTTP")
+    ssse3: bool = switch("SSSE3")
+    sse4_1: bool = switch("SSE4.1")
+    sse4_2: bool = switch("SSE4.2, with CRC32")
+    xsave: bool = switch("XSAVE, XRSTOR and XCR0")
+    avx: bool = switch("AVX")
+    avx2: bool = switch("AVX2, with gathers")
+    fma: bool = switch("fused multiply-add")
+    f16c: bool = switch("conversions of half precision")
+    bmi1: bool = switch("BMI1, with TZCNT")
+    bmi2: bool = switch("BMI2, whose shifts Linux's BPF compiler uses")
+    lzcnt: bool = switch("LZCNT")
+    movbe: bool = switch("MOVBE")
+    aes: bool = switch("AES-NI")
+    pclmul: bool = switch("PCLMULQDQ")
+    erms: bool = switch("fast strings: REP MOVS and REP STOS move 64 bytes at a time")
+    smap: bool = switch("the kernel's loads and stores are barred from user pages")
+    smep: bool = switch("the kernel cannot run code in user pages")
 
     @model_validator(mode="after")
     def _check_needs(self) -> Self:
@@ -265,70 +115,70 @@ def _stops_speculation(barrier: str) -> Any:
     return Field(default=False, description=meaning)
 
 
-class Arm64Barriers(_Section):
-    csdb_cycles: int = _optional_key(0, 1000, "the fixed cost of CSDB")
-    dmb_cycles: int = _optional_key(0, 1000, "the fixed cost of DMB")
-    isb_cycles: int = _optional_key(0, 1000, "added to the pipeline's refill after ISB")
-    ssbs_write_cycles: int = _optional_key(0, 1000, "the same, after a write to SSBS")
+class Arm64Barriers(Section):
+    csdb_cycles: int = optional_key(0, 1000, "the fixed cost of CSDB")
+    dmb_cycles: int = optional_key(0, 1000, "the fixed cost of DMB")
+    isb_cycles: int = optional_key(0, 1000, "added to the pipeline's refill after ISB")
+    ssbs_write_cycles: int = optional_key(0, 1000, "the same, after a write to SSBS")
     ssbb_stops_speculation: bool = _stops_speculation("SSBB or PSSBB")
     dsb_stops_speculation: bool = _stops_speculation("a lone DSB")
     isb_stops_speculation: bool = _stops_speculation("a lone ISB")
 
 
-class X86Barriers(_Section):
-    sfence_cycles: int = _optional_key(0, 1000, "the fixed cost of SFENCE")
-    locked_cycles: int = _optional_key(
+class X86Barriers(Section):
+    sfence_cycles: int = optional_key(0, 1000, "the fixed cost of SFENCE")
+    locked_cycles: int = optional_key(
         0, 1000, "added to a locked instruction, once its store has drained"
     )
     mfence_stops_speculation: bool = _stops_speculation("MFENCE")
     locked_stops_speculation: bool = _stops_speculation("a locked instruction")
 
 
-class Mte(_Section):
-    tag_cache_size_kib: int = _key(
+class Mte(Section):
+    tag_cache_size_kib: int = key(
         0,
         16_384,
         "0 keeps tags beside the data; else they come apart, through a cache of this size",
     )
-    tag_cache_ways: int = _key(1, 64, "its associativity")
-    tag_cache_mshrs: int = _key(1, 256, "its misses in flight")
-    tag_cache_latency_cycles: int = _key(1, 1000, "from an access to its tag, on a hit there")
-    check_latency_cycles: int = _key(0, 1000, "from a tag's arrival to the check's verdict")
+    tag_cache_ways: int = key(1, 64, "its associativity")
+    tag_cache_mshrs: int = key(1, 256, "its misses in flight")
+    tag_cache_latency_cycles: int = key(1, 1000, "from an access to its tag, on a hit there")
+    check_latency_cycles: int = key(0, 1000, "from a tag's arrival to the check's verdict")
     store_waits_for_tag: bool = Field(
         description="a store with a synchronous check commits only after its verdict"
     )
     mismatch_blocks_forwarding: bool = Field(
         description="a load with a synchronous check forwards only once it has passed"
     )
-    irg_latency_cycles: int = _key(1, 100, "making a random tag")
-    ldg_latency_cycles: int = _key(1, 100, "load to use of a tag, unless it takes longer to arrive")
+    irg_latency_cycles: int = key(1, 100, "making a random tag")
+    ldg_latency_cycles: int = key(1, 100, "load to use of a tag, unless it takes longer to arrive")
     tco_write_flushes: bool = Field(
         default=True, description="a write to TCO empties the pipeline; if not, it takes a cycle"
     )
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
-        _check_sets("tag_cache_", self.tag_cache_size_kib, self.tag_cache_ways)
+        check_sets("tag_cache_", self.tag_cache_size_kib, self.tag_cache_ways)
         return self
 
 
-class Arm64Costs(_Section):
-    pac_latency_cycles: int = _key(1, 100, "signing, authenticating or stripping a pointer")
-    tcr_write_cycles: int = _key(0, 1000, "added to the pipeline's refill after a write to TCR_EL1")
-    ttbr_write_cycles: int = _key(0, 1000, "the same, for TTBR0_EL1 and TTBR1_EL1")
+class Arm64Costs(Section):
+    pac_latency_cycles: int = key(1, 100, "signing, authenticating or stripping a pointer")
+    tcr_write_cycles: int = key(0, 1000, "added to the pipeline's refill after a write to TCR_EL1")
+    ttbr_write_cycles: int = key(0, 1000, "the same, for TTBR0_EL1 and TTBR1_EL1")
     serial_system_registers: bool = Field(
         default=False, description="each MRS and MSR waits for an empty ROB, much as on gem5"
     )
 
 
-_BY_ISA: dict[str, dict[str, type[_Section]]] = {
+_BY_ISA: dict[str, dict[str, type[Section]]] = {
     "arm64": {"features": Arm64Features, "barriers": Arm64Barriers},
     "x86_64": {"units": X86Units, "features": X86Features, "barriers": X86Barriers},
 }
 """The tables whose keys differ between the ISAs."""
 
 
-class Machine(_Section):
+class Machine(Section):
     """A whole machine. Engines receive it as JSON with the same keys."""
 
     format: Literal[1]
@@ -337,7 +187,9 @@ class Machine(_Section):
     description: str = ""
     core: Core
     units: SerializeAsAny[Units]
+    ports: Ports = optional_table()
     branch: Branch
+    uop_cache: UopCache = optional_table()
     l1i: Cache
     l1d: L1D
     l2: L2
@@ -346,7 +198,7 @@ class Machine(_Section):
     memory: Memory
     timer: Timer
     features: Arm64Features | X86Features
-    barriers: Arm64Barriers | X86Barriers = _optional_table()
+    barriers: Arm64Barriers | X86Barriers = optional_table()
     mte: Mte | None = None
     arm64: Arm64Costs | None = None
 
@@ -360,7 +212,7 @@ class Machine(_Section):
 
     @field_validator("units", "features", "barriers", mode="before")
     @classmethod
-    def _check_by_isa(cls, value: object, info: ValidationInfo) -> _Section:
+    def _check_by_isa(cls, value: object, info: ValidationInfo) -> Section:
         if "isa" not in info.data:
             raise ValueError("cannot be checked without a valid isa")
         return _BY_ISA[info.data["isa"]].get(str(info.field_name), Units).model_validate(value)
@@ -378,6 +230,16 @@ class Machine(_Section):
             raise ValueError("features.mte needs the table [mte]; the shipped armv85 has one")
         if self.has_pac and self.arm64 is None:
             raise ValueError("features.pac needs the table [arm64]; the shipped armv85 has one")
+        return self
+
+    @model_validator(mode="after")
+    def _check_ports(self) -> Self:
+        for name in PORT_CLASSES:
+            ports, count = getattr(self.ports, name), getattr(self.units, f"{name}_count")
+            if ports and len(ports) - 1 != count:
+                raise ValueError(
+                    f"ports.{name} ({ports}) must name the {count} ports of units.{name}_count"
+                )
         return self
 
     @model_validator(mode="after")
@@ -411,15 +273,15 @@ class Machine(_Section):
 def machine_keys(isa: str | None = None) -> dict[str, FieldInfo]:
     """Every dotted key that --set and --vary accept: for one ISA, or for any."""
     return {
-        f"{section}.{key}": field
+        f"{section}.{name}": field
         for section, model in _sections(isa)
-        for key, field in model.model_fields.items()
+        for name, field in model.model_fields.items()
     }
 
 
-def _sections(isa: str | None) -> Iterator[tuple[str, type[_Section]]]:
+def _sections(isa: str | None) -> Iterator[tuple[str, type[Section]]]:
     for name, field in Machine.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, _Section):
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
             yield name, field.annotation
     for owner, tables in _BY_ISA.items():
         if isa in (None, owner):
@@ -444,16 +306,16 @@ def validate_machine(data: dict[str, Any]) -> Machine:
 
 
 def _describe(fault: dict[str, Any]) -> str:
-    key = ".".join(map(str, fault["loc"]))
+    dotted = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
-        if owners := [isa for isa in _BY_ISA if key in machine_keys(isa)]:
-            return f"{key} is a key of {' and '.join(owners)} machines only"
-        return str(unknown("key", key, [*machine_keys(), *Machine.model_fields]))
+        if owners := [isa for isa in _BY_ISA if dotted in machine_keys(isa)]:
+            return f"{dotted} is a key of {' and '.join(owners)} machines only"
+        return str(unknown("key", dotted, [*machine_keys(), *Machine.model_fields]))
     if fault["type"] == "missing":
-        return f"{key} is missing"
+        return f"{dotted} is missing"
     if fault["type"] == "model_type":
-        return f"{key} must be a table, written [{key}]"
+        return f"{dotted} must be a table, written [{dotted}]"
     message = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
     if isinstance(fault["input"], dict) and fault["type"] == "value_error":
-        return f"{key}: {message}" if key else str(message)
-    return f"{key} {message}, not {fault['input']!r:.60}"
+        return f"{dotted}: {message}" if dotted else str(message)
+    return f"{dotted} {message}, not {fault['input']!r:.60}"

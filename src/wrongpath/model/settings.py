@@ -6,13 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
-from wrongpath.model.machine import (
-    MIN_QUEUE_ENTRIES,
-    MIN_REGISTERS,
-    Machine,
-    machine_keys,
-    validate_machine,
-)
+from wrongpath.model import implied
+from wrongpath.model.core_keys import MIN_QUEUE_ENTRIES, MIN_REGISTERS
+from wrongpath.model.machine import Machine, machine_keys, validate_machine
 from wrongpath.support import quantities
 from wrongpath.support.errors import BadInput, about, unknown
 
@@ -21,7 +17,14 @@ Value = bool | int | str
 GEM5_ROOT = "system"
 """A key that starts here is a parameter of gem5, and no key of the machine."""
 
-_QUEUES = ("iq_entries", "lq_entries", "sq_entries")
+_QUEUES = (
+    "iq_entries",
+    "lq_entries",
+    "sq_entries",
+    "memory_iq_entries",
+    "vector_iq_entries",
+    "waiting_loads",
+)
 _ARCHITECTURAL = {"int_registers": 32, "vector_registers": 32, "flag_registers": 1}
 
 
@@ -144,12 +147,11 @@ def resolve_here(machine: Machine, settings: Mapping[str, Value]) -> Machine:
             with about(key):
                 raise BadInput(f"{key} needs an arm64 machine with the table [{section}]")
         data[section][name] = value
-    if machine.isa == "x86_64" and "timer.counter_mhz" not in settings:
-        data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
+    implied.follow(data, settings)
     changed = validate_machine(data)
     for key in settings:
         with about(key):
-            _check_effect(changed, key)
+            implied.check_effect(changed, key)
     if not changed.core.scale_queues:
         return changed
     scaled = _scaled(machine.core.model_dump(), changed.core.rob_entries)
@@ -161,28 +163,11 @@ def resolve_here(machine: Machine, settings: Mapping[str, Value]) -> Machine:
             raise BadInput(f"once scaled, {error}") from error
 
 
-def _check_effect(machine: Machine, key: str) -> None:
-    if key.startswith("l3.") and key != "l3.size_kib" and not machine.l3.size_kib:
-        raise BadInput(f"{key} has no effect while l3.size_kib is 0; give it a size")
-    if key == "arm64.pac_latency_cycles" and not machine.has_pac:
-        raise BadInput(f"{key} has no effect while features.pac is false")
-    if not key.startswith("mte."):
-        return
-    if machine.mte is None or not machine.has_mte:
-        raise BadInput(f"{key} has no effect while features.mte is false")
-    apart = machine.mte.tag_cache_size_kib != 0
-    if key.startswith("mte.tag_cache_") and key != "mte.tag_cache_size_kib" and not apart:
-        raise BadInput(f"{key} has no effect while mte.tag_cache_size_kib is 0; give it a size")
-    hit = machine.mte.tag_cache_latency_cycles if apart else machine.l1d.latency_cycles
-    if key == "mte.ldg_latency_cycles" and machine.mte.ldg_latency_cycles < hit:
-        raise BadInput(f"{key} has no effect below the {hit} cycles of a tag's hit")
-
-
 def _scaled(core: Mapping[str, Any], rob_entries: int) -> dict[str, int]:
     def scale(entries: int) -> int:
         return int((entries * rob_entries + core["rob_entries"] // 2) // core["rob_entries"])
 
-    queues = {key: max(MIN_QUEUE_ENTRIES, scale(core[key])) for key in _QUEUES}
+    queues = {key: max(MIN_QUEUE_ENTRIES, scale(core[key])) for key in _QUEUES if core[key]}
     return queues | {
         key: max(MIN_REGISTERS[key], fixed + scale(core[key] - fixed))
         for key, fixed in _ARCHITECTURAL.items()

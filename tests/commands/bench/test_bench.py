@@ -6,7 +6,7 @@ from wrongpath import api
 from wrongpath.catalogue.workloads import load_workload
 from wrongpath.commands.bench.programs.job import BENCH_MODES, read_bench
 from wrongpath.jobs.cases import workload_case
-from wrongpath.model.machine import LINE_BYTES
+from wrongpath.model.memory_keys import LINE_BYTES
 from wrongpath.toolchain.build import build_bpf
 
 pytestmark = pytest.mark.guest

@@ -7,7 +7,7 @@ use crate::operation::Operation;
 use crate::regs::{MONITOR, NZCV, SP_EL0, TEMP, TPIDR_EL0, TPIDR_EL1};
 use crate::sysreg::{self, DIT_BIT, FPCR, FPSR, MTE_REGISTERS, Name, RGSR, SSBS_BIT};
 use wrongpath_sim::config::LINE_BYTES;
-use wrongpath_uop::{Access, Barrier, LineOp, Modifier, Op, Ordering, Reg, Uop};
+use wrongpath_uop::{Access, Barrier, LineOp, Modifier, Op, Ordering, Reg, Role, Uop};
 
 const FLAGS: Name = (3, 3, 4, 2, 0);
 
@@ -53,7 +53,7 @@ pub fn decode(word: Word, mode: Mode, out: &mut Vec<Uop>) -> Option<()> {
     };
     // MRS and MSR, also with an immediate. The flags count as any other register.
     let on_system_register = matches!(name, (2 | 3, ..) | (0, _, 4, ..)) && name != FLAGS;
-    one(out, Uop { on_system_register, ..uop })
+    one(out, if on_system_register { uop.role(Role::SystemRegister) } else { uop })
 }
 
 fn barrier(option: u32, kind: u32, features: Features) -> Option<Uop> {

@@ -4,12 +4,14 @@ use super::findings::{Channel, Leak, Place, Reach, Route};
 use super::operands::{Action, Operands};
 use super::shadow::{Marks, PastStore, Shadow};
 use crate::config::Machine;
+use crate::fusion::Fusion;
 use crate::{Guest, Intent, Span, System};
 use std::ops::Range;
 use wrongpath_uop::{Barrier, Flow, Op, Ordering, Reg, Stops, Uop, execute};
 
 pub struct Rules {
     pub rob_entries: u32,
+    fusion: Fusion,
     pub sq_entries: u32,
     pub store_bypass: bool,
     pub nesting: u32,
@@ -28,6 +30,7 @@ impl Rules {
     pub fn new(machine: &Machine, input: Range<u64>) -> Rules {
         Rules {
             rob_entries: machine.core.rob_entries,
+            fusion: Fusion::new(machine),
             sq_entries: machine.core.sq_entries,
             store_bypass: machine.core.store_bypass,
             nesting: 0,
@@ -193,8 +196,9 @@ impl Path {
         self.loads.clear();
         let mut step = Step { uops: 0, other_way: None, flow: Flow::Plain, stops_bypass: false };
         for uop in &guest.code.uops[block.start as usize..block.end as usize] {
-            step.uops += 1;
-            self.uops = self.uops.wrapping_add(1);
+            let slots = view.rules.fusion.slots_added(uop);
+            (step.uops, self.uops) =
+                (step.uops.wrapping_add_signed(slots), self.uops.wrapping_add_signed(slots));
             step.stops_bypass |= uop.op.stops() >= Stops::StoreBypass;
             self.binds_isb |= uop.op.binds_isb();
             let is_bound_isb = self.binds_isb && uop.op == Op::Barrier(Barrier::Isb);

@@ -2,12 +2,19 @@
 
 use crate::config::LINE_BYTES;
 
+const DIRTY: u8 = 1;
+/// Until its first use.
+const PREFETCHED: u8 = 2;
+
 pub struct Cache {
     /// The line's number plus one; zero in an empty way.
     tags: Vec<u64>,
     arrives_at: Vec<u64>,
     used_at: Vec<u64>,
+    marks: Vec<u8>,
     uses: u64,
+    /// The way of the latest hit or fill.
+    latest: usize,
     ways: usize,
     set_mask: u64,
     /// When each miss register is free again.
@@ -17,12 +24,17 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(size_kib: u32, ways: u32, mshrs: u32, latency_cycles: u32) -> Cache {
-        let lines = size_kib as usize * 1024 / LINE_BYTES as usize;
+        Cache::of_lines(size_kib as usize * 1024 / LINE_BYTES as usize, ways, mshrs, latency_cycles)
+    }
+
+    pub fn of_lines(lines: usize, ways: u32, mshrs: u32, latency_cycles: u32) -> Cache {
         Cache {
             tags: vec![0; lines],
             arrives_at: vec![0; lines],
             used_at: vec![0; lines],
+            marks: vec![0; lines],
             uses: 0,
+            latest: 0,
             ways: ways as usize,
             set_mask: (lines / ways as usize - 1) as u64,
             mshrs: vec![0; mshrs as usize],
@@ -51,7 +63,7 @@ impl Cache {
     pub fn hit(&mut self, line: u64, now: u64) -> Option<u64> {
         let way = self.find(line)?;
         self.uses += 1;
-        self.used_at[way] = self.uses;
+        (self.used_at[way], self.latest) = (self.uses, way);
         Some(self.arrives_at[way].max(now + self.latency_cycles))
     }
 
@@ -60,11 +72,44 @@ impl Cache {
         self.mshrs.iter().copied().enumerate().min_by_key(|&(_, free_at)| free_at).expect("one MSHR")
     }
 
-    pub fn fill(&mut self, line: u64, mshr: usize, arrives_at: u64) {
+    /// Gives the line that it replaces, if that has to be written back.
+    pub fn fill(&mut self, line: u64, mshr: usize, arrives_at: u64) -> Option<u64> {
         let way = self.set(line).min_by_key(|&way| self.used_at[way]).expect("one way");
+        let dirty = self.tags[way].checked_sub(1).filter(|_| self.marks[way] & DIRTY != 0);
         self.uses += 1;
         (self.tags[way], self.used_at[way], self.arrives_at[way]) = (line + 1, self.uses, arrives_at);
-        self.mshrs[mshr] = arrives_at;
+        (self.marks[way], self.latest, self.mshrs[mshr]) = (0, way, arrives_at);
+        dirty
+    }
+
+    #[inline(always)]
+    pub fn dirty_latest(&mut self) {
+        self.marks[self.latest] |= DIRTY;
+    }
+
+    pub fn mark_latest_prefetched(&mut self) {
+        self.marks[self.latest] |= PREFETCHED;
+    }
+
+    /// Whether the latest hit was the first use of a prefetched line.
+    #[inline(always)]
+    pub fn use_latest(&mut self) -> bool {
+        let marks = &mut self.marks[self.latest];
+        std::mem::replace(marks, *marks & !PREFETCHED) & PREFETCHED != 0
+    }
+
+    /// Takes a write-back from above, if it holds the line.
+    pub fn absorb(&mut self, line: u64) -> bool {
+        self.find(line).map(|way| self.marks[way] |= DIRTY).is_some()
+    }
+
+    /// Drops all of a set that has this number in the bits of `mask`.
+    pub fn evict_like(&mut self, line: u64, mask: u64) {
+        for way in self.set(line) {
+            if self.tags[way].wrapping_sub(1) & mask == line {
+                (self.tags[way], self.used_at[way]) = (0, 0);
+            }
+        }
     }
 
     pub fn settle(&mut self) {

@@ -4,18 +4,23 @@
 //! undoes that when the access is squashed, which is the whole of the cache side channel.
 
 mod cache;
-mod prefetch;
+mod channel;
+mod dram;
+mod prefetcher;
+mod prefetching;
 mod tags;
 mod tlb;
+mod translation;
+mod uop_cache;
 mod warm;
 
-use crate::config::{LINE_BYTES, Machine, Prefetcher};
-use crate::{
-    Cause, Counter, Counters, Guest, Intent, Mapping, Observer, PAGE_BYTES, Span, Structure, System,
-    TlbScope, Walk,
-};
+use crate::config::{LINE_BYTES, Machine, Prefetchers};
+use crate::{Counter, Counters, Observer, Span, Structure};
 use cache::Cache;
-use prefetch::StridePrefetcher;
+use channel::Channel;
+use dram::Dram;
+pub use prefetcher::NAMES as PREFETCHERS;
+use prefetcher::Outcome;
 use tlb::Tlb;
 use wrongpath_uop::LineOp;
 
@@ -30,12 +35,19 @@ const MISSES: [Counter; 4] = [Counter::L1iMisses, Counter::L1dMisses, Counter::L
 pub struct Memory {
     caches: Vec<Cache>,
     tag_cache: Option<Cache>,
-    latency_cycles: u64,
-    prefetcher: Option<StridePrefetcher>,
+    uop_cache: Option<Cache>,
+    /// By cache: the path that its lines leave by, its prefetchers, and what they want.
+    channels: [Option<Channel>; 4],
+    prefetchers: [Vec<prefetcher::Chosen>; 4],
+    wanted: [Vec<u64>; 4],
+    dram: Dram,
     instruction_tlb: Tlb,
     data_tlb: Tlb,
     shared_tlb: Tlb,
     shared_tlb_cycles: u64,
+    /// The upper levels of page tables.
+    walk_cache: Option<Cache>,
+    walk_cycles: u64,
     pub counters: Counters,
 }
 
@@ -48,13 +60,13 @@ fn lines(span: &Span) -> (u64, u64) {
 
 impl Memory {
     pub fn new(machine: &Machine, counters: Counters) -> Memory {
-        let Machine { l1i, l1d, tlb, .. } = machine;
+        let Machine { l1i, l1d, l2, l3, tlb, .. } = machine;
         // A hit in the L1I is part of the front end's depth.
         let mut caches = vec![
             Cache::new(l1i.size_kib, l1i.ways, l1i.mshrs, 0),
             Cache::new(l1d.size_kib, l1d.ways, l1d.mshrs, l1d.latency_cycles),
         ];
-        let outer = [&machine.l2, &machine.l3].into_iter().filter(|level| level.size_kib != 0);
+        let outer = [l2, l3].into_iter().filter(|level| level.size_kib != 0);
         caches.extend(
             outer.map(|level| Cache::new(level.size_kib, level.ways, level.mshrs, level.latency_cycles)),
         );
@@ -68,12 +80,19 @@ impl Memory {
                     mte.tag_cache_latency_cycles,
                 )
             }),
-            latency_cycles: machine.memory_latency_cycles(),
-            prefetcher: (l1d.prefetcher == Prefetcher::Stride).then(StridePrefetcher::new),
+            uop_cache: uop_cache::new(&machine.uop_cache),
+            channels: [0, 0, l2.line_cycles, l3.line_cycles].map(|cycles| Channel::new(cycles.into())),
+            prefetchers: [&Default::default(), &l1d.prefetcher, &l2.prefetcher, &l3.prefetcher]
+                .map(|chosen: &Prefetchers| chosen.names().map(prefetcher::Chosen::new).collect()),
+            wanted: Default::default(),
+            dram: Dram::new(machine),
             instruction_tlb: Tlb::new(tlb.l1i_entries, tlb.l1i_entries),
             data_tlb: Tlb::new(tlb.l1d_entries, tlb.l1d_entries),
             shared_tlb: Tlb::new(tlb.l2_entries, tlb.l2_entries.min(L2_TLB_WAYS)),
             shared_tlb_cycles: tlb.l2_latency_cycles.into(),
+            walk_cache: (tlb.walk_cache_entries != 0)
+                .then(|| Cache::of_lines(tlb.walk_cache_entries as usize, tlb.walk_cache_entries, 1, 0)),
+            walk_cycles: tlb.walk_cycles.into(),
             counters,
         }
     }
@@ -84,34 +103,74 @@ impl Memory {
 
     /// The time of an access to memory, or to a device.
     pub fn latency_cycles(&self) -> u64 {
-        self.latency_cycles
+        self.dram.mean_cycles
     }
 
+    /// An access that trains none of this cache's prefetchers.
     #[inline(always)]
     fn access(&mut self, level: usize, line: u64, now: u64) -> u64 {
-        self.caches[level].hit(line, now).unwrap_or_else(|| self.miss(level, line, now))
+        self.caches[level].hit(line, now).unwrap_or_else(|| self.miss(level, None, line, now))
+    }
+
+    /// An access that trains the cache's prefetchers. `pc` is that of the load behind it.
+    #[inline(always)]
+    fn demand(&mut self, level: usize, pc: Option<u64>, line: u64, now: u64, writes: bool) -> u64 {
+        let hit = self.caches[level].hit(line, now);
+        let done_at = hit.unwrap_or_else(|| self.miss(level, pc, line, now));
+        if writes {
+            self.caches[level].dirty_latest();
+        }
+        self.train(level, pc, line, hit.map_or(Outcome::Miss, |_| Outcome::Hit), now);
+        done_at
     }
 
     /// Latencies are load to use, so those of the levels that miss are not added.
-    fn miss(&mut self, level: usize, line: u64, now: u64) -> u64 {
+    #[inline(never)]
+    fn miss(&mut self, level: usize, pc: Option<u64>, line: u64, now: u64) -> u64 {
         self.counters[MISSES[level]] += 1;
         let (mshr, free_at) = self.caches[level].next_mshr();
-        let start = now.max(free_at);
-        let below = L2.max(level + 1);
-        let arrives_at = if below < self.caches.len() {
-            self.access(below, line, start)
-        } else {
-            start + self.latency_cycles
-        };
-        self.caches[level].fill(line, mshr, arrives_at);
+        let arrives_at = self.send_for(level, pc, line, mshr, now.max(free_at), false);
         arrives_at.max(now + self.caches[level].latency_cycles)
     }
 
-    /// When the instructions at this address are there.
-    #[inline(always)]
-    pub fn fetch(&mut self, observer: &mut impl Observer, phys: u64, now: u64) -> u64 {
-        observer.touched(Structure::L1i, phys & !(LINE_BYTES - 1));
-        self.access(L1I, phys / LINE_BYTES, now)
+    /// Fills a line from the level below, and gives when it arrives.
+    fn send_for(
+        &mut self,
+        level: usize,
+        pc: Option<u64>,
+        line: u64,
+        mshr: usize,
+        now: u64,
+        is_prefetch: bool,
+    ) -> u64 {
+        let below = L2.max(level + 1);
+        let arrives_at = if below < self.caches.len() {
+            let start = self.take_turn(below, now);
+            self.demand(below, pc, line, start, false)
+        } else {
+            self.dram.read(now)
+        };
+        if let Some(dirty) = self.caches[level].fill(line, mshr, arrives_at) {
+            self.write_back(below, dirty, now);
+        }
+        self.prefetchers[level].iter_mut().for_each(|each| each.fill(line, arrives_at, is_prefetch));
+        arrives_at
+    }
+
+    fn take_turn(&mut self, level: usize, now: u64) -> u64 {
+        self.channels[level].as_mut().map_or(now, |channel| channel.take_turn(now))
+    }
+
+    /// A changed line goes down to the first cache that holds it, or to memory.
+    fn write_back(&mut self, from_level: usize, line: u64, now: u64) {
+        for level in from_level..self.caches.len() {
+            self.take_turn(level, now);
+            if self.caches[level].absorb(line) {
+                return;
+            }
+        }
+        self.counters[Counter::WriteBacks] += 1;
+        self.dram.write(now);
     }
 
     /// When a load has its data. `Err` says when to try again, if it misses and no MSHR is free: a
@@ -119,16 +178,14 @@ impl Memory {
     #[inline(always)]
     pub fn load(&mut self, observer: &mut impl Observer, pc: u64, span: &Span, now: u64) -> Result<u64, u64> {
         let (first, last) = lines(span);
-        let done_at = match self.caches[L1D].hit(first, now) {
-            Some(done_at) => done_at,
+        let (done_at, outcome) = match self.caches[L1D].hit(first, now) {
+            Some(done_at) => (done_at, Outcome::Hit),
             None => match self.caches[L1D].next_mshr() {
                 (_, free_at) if free_at > now => return Err(free_at),
-                _ => self.miss(L1D, first, now),
+                _ => (self.miss(L1D, Some(pc), first, now), Outcome::Miss),
             },
         };
-        if self.prefetcher.is_some() {
-            self.prefetch(pc, first, now);
-        }
+        self.train(L1D, Some(pc), first, outcome, now);
         Ok(self.finish_access(observer, (first, last), now, done_at))
     }
 
@@ -136,8 +193,12 @@ impl Memory {
     #[inline(always)]
     pub fn store(&mut self, observer: &mut impl Observer, span: &Span, now: u64) -> u64 {
         let (first, last) = lines(span);
-        let done_at = self.access(L1D, first, now);
-        self.finish_access(observer, (first, last), now, done_at)
+        let done_at = self.demand(L1D, None, first, now, true);
+        let done_at = self.finish_access(observer, (first, last), now, done_at);
+        if first != last {
+            self.caches[L1D].dirty_latest();
+        }
+        done_at
     }
 
     /// Counts an access whose first line is done, and does its second line, a cycle later.
@@ -159,19 +220,6 @@ impl Memory {
         done_at.max(self.access(L1D, last, now + 1))
     }
 
-    #[inline(never)]
-    fn prefetch(&mut self, pc: u64, line: u64, now: u64) {
-        let Some(prefetcher) = &mut self.prefetcher else { return };
-        for next in prefetcher.train(pc, line) {
-            let (mshr, free_at) = self.caches[L1D].next_mshr();
-            if free_at <= now && !self.caches[L1D].holds(next) {
-                self.counters[Counter::Prefetches] += 1;
-                let arrives_at = self.access(L2, next, now);
-                self.caches[L1D].fill(next, mshr, arrives_at);
-            }
-        }
-    }
-
     /// When the maintenance of a line has reached the last cache. It waits for a fill that is under way.
     pub fn maintain(&mut self, observer: &mut impl Observer, phys: u64, op: LineOp, now: u64) -> u64 {
         let (mut line, mut filled_at) = (phys / LINE_BYTES, now);
@@ -187,86 +235,16 @@ impl Memory {
             LineOp::Flush | LineOp::FlushTags => 0..self.caches.len(),
             LineOp::FlushInstructions => L1I..L1I + 1,
         };
+        if !levels.is_empty() {
+            self.evict_uops(line);
+        }
         let filled_at =
             self.caches[levels].iter_mut().map(|cache| cache.evict(line)).fold(filled_at, u64::max);
         filled_at + self.caches[self.caches.len() - 1].latency_cycles
     }
 
-    pub fn forget_strides(&mut self) {
-        if let Some(prefetcher) = &mut self.prefetcher {
-            *prefetcher = StridePrefetcher::new();
-        }
-    }
-
     pub fn empty_instruction_cache(&mut self) {
         self.caches[L1I].empty();
-    }
-
-    /// The physical address and [`Mapping::is_marked`], or the fault; and when that is known.
-    #[inline(always)]
-    pub fn translate<S: System>(
-        &mut self,
-        guest: &Guest<S>,
-        observer: &mut impl Observer,
-        address: u64,
-        intent: Intent,
-        unprivileged: bool,
-    ) -> (Result<(u64, bool), Cause>, u64) {
-        let right = guest.right(intent, unprivileged);
-        if guest.system.bars(address, right) {
-            return (Err(Cause::Barred), guest.now);
-        }
-        let address = guest.system.untagged(address);
-        let fetch = intent == Intent::Fetch;
-        observer.touched(if fetch { Structure::Itlb } else { Structure::Dtlb }, address & !(PAGE_BYTES - 1));
-        let (mapping, known_at) = match self.first_tlb(fetch).get(address, guest.context.space) {
-            Some(entry) => (Ok(entry.mapping), entry.ready_at),
-            None => self.refill(guest, address, fetch),
-        };
-        (
-            mapping.and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.is_marked(intent)))),
-            known_at,
-        )
-    }
-
-    #[inline(always)]
-    fn first_tlb(&mut self, fetch: bool) -> &mut Tlb {
-        if fetch { &mut self.instruction_tlb } else { &mut self.data_tlb }
-    }
-
-    #[inline(never)]
-    fn refill<S: System>(
-        &mut self,
-        guest: &Guest<S>,
-        address: u64,
-        fetch: bool,
-    ) -> (Result<Mapping, Cause>, u64) {
-        self.counters[if fetch { Counter::ItlbMisses } else { Counter::DtlbMisses }] += 1;
-        let space = guest.context.space;
-        let looked_up_at = guest.now + self.shared_tlb_cycles;
-        let (mapping, known_at) = if let Some(entry) = self.shared_tlb.get(address, space) {
-            (Ok(entry.mapping), looked_up_at.max(entry.ready_at))
-        } else {
-            self.counters[Counter::PageWalks] += 1;
-            let mut walk = Walk::default();
-            let mapping = guest.system.walk(&guest.ram, address, &mut walk);
-            self.counters[Counter::L1dAccesses] += walk.reads().len() as u64;
-            let known_at =
-                walk.reads().iter().fold(looked_up_at, |at, phys| self.access(L1D, phys / LINE_BYTES, at));
-            if let Ok(mapping) = mapping {
-                self.shared_tlb.insert(address, space, mapping, known_at);
-            }
-            (mapping, known_at)
-        };
-        if let Ok(mapping) = mapping {
-            self.first_tlb(fetch).insert(address, space, mapping, known_at);
-        }
-        (mapping, known_at)
-    }
-
-    pub fn invalidate(&mut self, scope: TlbScope) {
-        for tlb in [&mut self.instruction_tlb, &mut self.data_tlb, &mut self.shared_tlb] {
-            tlb.invalidate(scope);
-        }
+        self.uop_cache.iter_mut().for_each(Cache::empty);
     }
 }

@@ -40,7 +40,8 @@ impl Memory {
     /// When the tags of a span are at the core, to be read or written.
     pub fn tags(&mut self, observer: &mut impl Observer, span: &Span, now: u64) -> u64 {
         if !self.tags_lie_apart() {
-            return self.store(observer, span, now);
+            let done_at = self.access(L1D, lines(span).0, now);
+            return self.finish_access(observer, lines(span), now, done_at);
         }
         let (first, last) = lines(span);
         let (first, last) = (tag_line(first), tag_line(last));
@@ -68,7 +69,7 @@ impl Memory {
         let ((mshr, free_at), soonest) = (cache.next_mshr(), now + cache.latency_cycles);
         let last_level = MISSES[self.caches.len() - 1];
         let reads = self.counters[last_level];
-        let arrives_at = self.access(L2, line, now.max(free_at));
+        let arrives_at = self.demand(L2, None, line, now.max(free_at), false);
         self.counters[Counter::TagMisses] += 1;
         self.counters[Counter::TagMemoryReads] += self.counters[last_level] - reads;
         self.tag_cache.as_mut().expect("tags lie apart").fill(line, mshr, arrives_at);

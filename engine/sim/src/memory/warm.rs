@@ -39,12 +39,10 @@ impl Memory {
             Op::LoadTags(_) | Op::StoreTags(_) => _ = self.tags(&mut (), &span, guest.now),
             _ => {
                 let (first, last) = lines(&span);
-                self.access(L1D, first, guest.now);
+                let pc = (intent != Intent::Write).then_some(pc);
+                self.demand(L1D, pc, first, guest.now, matches!(op, Op::Store(_)));
                 if last != first {
                     self.access(L1D, last, guest.now);
-                }
-                if self.prefetcher.is_some() && intent != Intent::Write {
-                    self.prefetch(pc, first, guest.now);
                 }
                 if self.tags_lie_apart() && guest.tag_check(&span, address, access, intent).is_some() {
                     self.tags(&mut (), &span, guest.now);
@@ -72,7 +70,10 @@ impl Memory {
 
     /// Lets every fill and walk that is under way arrive at once.
     pub fn settle(&mut self) {
-        self.caches.iter_mut().chain(&mut self.tag_cache).for_each(|cache| cache.settle());
+        let others = [&mut self.tag_cache, &mut self.uop_cache, &mut self.walk_cache].into_iter().flatten();
+        self.caches.iter_mut().chain(others).for_each(|cache| cache.settle());
+        self.channels.iter_mut().flatten().for_each(|channel| channel.settle());
+        self.dram.settle();
         for tlb in [&mut self.instruction_tlb, &mut self.data_tlb, &mut self.shared_tlb] {
             tlb.settle();
         }

@@ -15,10 +15,15 @@ impl OutOfOrderCore {
         observer: &mut impl Observer,
     ) -> Result<bool, Event> {
         let (now, before) = (guest.now, self.flight.head);
-        for _ in 0..self.commit_width {
+        let mut slots = self.config.width;
+        loop {
+            let joins = self.flight.head < self.dispatched && self.flight[self.flight.head].joins;
+            if (slots == 0 && !joins) || (self.commits_singly && self.flight.head != before) {
+                break;
+            }
+            slots -= u32::from(!joins);
             if now >= guest.interrupt_at && !self.mid_instruction {
-                let taken = guest.take_interrupt();
-                return self.enter_handler(guest, observer, taken);
+                return self.enter_handler(guest, observer, Guest::take_interrupt);
             }
             if self.flight.head == self.dispatched {
                 break;
@@ -50,10 +55,12 @@ impl OutOfOrderCore {
                     let address = Some(guest.system.untagged(fault.address));
                     self.memory.invalidate(TlbScope::of(Some(guest.context.space), address));
                 }
-                let taken = guest.take_fault(fault);
-                return self.enter_handler(guest, observer, taken);
+                return self.enter_handler(guest, observer, |guest| guest.take_fault(fault));
             }
             self.report_passage(observer, self.flight.head, Some(now));
+            if observer.profiles() {
+                self.report_retired(guest, observer);
+            }
             self.retire(guest);
             if !guest.code.lost_pages.is_empty() && !self.mid_instruction {
                 self.refetch_overwritten(guest, observer);
@@ -75,8 +82,12 @@ impl OutOfOrderCore {
         &mut self,
         guest: &mut Guest<S>,
         observer: &mut impl Observer,
-        taken: Result<(), Stop>,
+        take: impl FnOnce(&mut Guest<S>) -> Result<(), Stop>,
     ) -> Result<bool, Event> {
+        let (expected, taken) = (guest.registers.pc, take(guest));
+        if observer.profiles() {
+            observer.diverted(expected, guest.registers.pc);
+        }
         self.count(Counter::Exceptions);
         self.restart(guest, observer);
         taken.map(|()| true).map_err(Event::Stopped)
@@ -99,10 +110,11 @@ impl OutOfOrderCore {
             guest.instructions += 1;
         }
         if entry.uop.op.is_branch() {
-            self.predictor.learn(entry.uop.op, entry.pc, &entry.prediction, entry.next_pc);
+            self.predictor.learn(entry.site(self.flight.slot(self.flight.head)), entry.taken, entry.next_pc);
             self.memory.counters[Counter::Branches] += 1;
             self.memory.counters[Counter::BranchMispredictions] += u64::from(entry.mispredicted);
         }
+        self.rob_left += u32::from(!entry.joins);
         self.count(Counter::Uops);
         self.retired_at = guest.now;
         self.flight.head += 1;
@@ -131,7 +143,10 @@ impl OutOfOrderCore {
         if load.watched {
             observer.watched_load(entry.pc, true);
         }
-        self.memory.counters[Counter::ForwardedLoads] += u64::from(load.forwarded_from.is_some());
+        if let Some(store) = load.forwarded_from {
+            self.memory.counters[Counter::ForwardedLoads] += 1;
+            self.forwarding.learn(entry.pc, entry.store - store);
+        }
         self.count(Counter::Loads);
         self.loads.head += 1;
         Ok(())
@@ -146,8 +161,15 @@ impl OutOfOrderCore {
     ) -> Result<(), Event> {
         let entry = &self.flight[self.flight.head];
         let (uop, dest, replaced) = (entry.uop, entry.dests[0], entry.replaced[0]);
-        let exceptions = guest.exceptions;
+        let (exceptions, fall_through) = (guest.exceptions, entry.fall_through());
+        self.rob_left += u32::from(!entry.joins);
         let sequel = guest.run_system(&uop);
+        if observer.profiles() {
+            self.report_retired(guest, observer);
+            if matches!(sequel, Sequel::Jumped) {
+                observer.diverted(fall_through, guest.registers.pc);
+            }
+        }
         self.memory.counters[Counter::Exceptions] += guest.exceptions - exceptions;
         self.memory.counters[Counter::Uops] += u64::from(guest.exceptions == exceptions);
         if uop.dest != Reg::SINK {
@@ -194,7 +216,7 @@ impl OutOfOrderCore {
     pub(super) fn forget(&mut self, predictions: Predictions) {
         match predictions {
             Predictions::Branches => self.predictor.forget(),
-            Predictions::Prefetches => self.memory.forget_strides(),
+            Predictions::Prefetches => self.memory.forget_prefetches(),
         }
     }
 }

@@ -2,43 +2,53 @@
 
 use super::OutOfOrderCore;
 use super::entry::{Load, Store};
+use super::queues::Queue;
 use super::rename::Physical;
+use crate::fusion::Route;
 use crate::{Limit, NEVER, Observer};
-use wrongpath_uop::{Op, Ordering, Reg, Unit, Uop};
+use wrongpath_uop::{Op, Ordering, Reg, Role, Unit};
 
 impl OutOfOrderCore {
     #[inline(always)]
-    pub(super) fn dispatch(&mut self, observer: &mut impl Observer, now: u64) -> bool {
-        let before = self.dispatched;
-        let end = self.flight.tail.min(before + u64::from(self.config.width));
+    pub(super) fn dispatch(&mut self, observer: &mut impl Observer, now: u64) {
+        let mut slots = self.config.width;
         self.limit = Limit::Resolution;
-        while self.dispatched < end {
+        while self.dispatched < self.flight.tail {
             let entry = &self.flight[self.dispatched];
-            if entry.entered_at + u64::from(self.config.frontend_cycles) > now {
+            let (joins, treatment) = (self.fusion.joins(&entry.uop), self.fusion.treatment(&entry.uop));
+            if (slots == 0 && !joins) || entry.entered_at + u64::from(self.config.frontend_cycles) > now {
                 break;
             }
-            if let Some(limit) = self.lacks(&entry.uop) {
+            let unit = treatment.unit.unwrap_or(entry.uop.unit);
+            let queue = if treatment.route == Route::Issued { self.queues.of(unit) } else { Queue::None };
+            if let Some(limit) = self.lacks(joins, queue, now) {
                 self.limit = limit;
                 break;
             }
+            let entry = &mut self.flight[self.dispatched];
+            (entry.uop.unit, entry.joins, entry.route, entry.queue) = (unit, joins, treatment.route, queue);
+            self.queues.enter(queue);
+            slots -= u32::from(!joins);
+            self.rob_left -= u32::from(!joins);
             self.dispatch_one(observer, now);
             self.dispatched += 1;
         }
-        self.dispatched != before
     }
 
-    /// What a micro-op must wait for before it can be dispatched.
+    /// What the next micro-op must wait for before it can be dispatched.
     #[inline(always)]
-    pub(super) fn lacks(&self, uop: &Uop) -> Option<Limit> {
-        let config = &self.config;
-        let is_serial = uop.on_system_register && self.costs.serial_system_registers;
+    fn lacks(&mut self, joins: bool, queue: Queue, now: u64) -> Option<Limit> {
+        let (config, uop) = (&self.config, &self.flight[self.dispatched].uop);
+        let is_serial = uop.role == Role::SystemRegister && self.costs.serial_system_registers;
         if self.barriers.holding || (is_serial && self.dispatched != self.flight.head) {
             Some(Limit::Barrier)
-        } else if self.dispatched - self.flight.head == config.rob_entries.into() {
+        } else if (self.rob_left == 0 && !joins) || self.dispatched - self.flight.head == self.rob_uops {
             Some(Limit::Rob)
-        } else if self.queued == config.iq_entries && self.queues(uop.unit) {
+        } else if self.queues.is_full(queue) {
             Some(Limit::Iq)
-        } else if uop.unit == Unit::Load && self.loads.len() == config.lq_entries.into() {
+        } else if uop.unit == Unit::Load
+            && (self.loads.len() == config.lq_entries.into() || self.waiting_loads.is_full(now))
+        {
             Some(Limit::Lq)
         } else if uop.unit == Unit::Store && self.stores.len() == config.sq_entries.into() {
             Some(Limit::Sq)
@@ -49,21 +59,10 @@ impl OutOfOrderCore {
         }
     }
 
-    /// Whether a micro-op for this unit passes through the issue queue.
-    #[inline(always)]
-    fn queues(&self, unit: Unit) -> bool {
-        match unit {
-            Unit::Nothing | Unit::Commit => false,
-            Unit::Move => !self.config.move_elimination,
-            _ => true,
-        }
-    }
-
     #[inline(always)]
     fn dispatch_one(&mut self, observer: &mut impl Observer, now: u64) {
         let position = self.dispatched;
         let slot = self.flight.slot(position);
-        let queued = self.queues(self.flight[position].uop.unit);
         let earliest = now + u64::from(self.config.issue_cycles);
         let entry = &mut self.flight[position];
         let [a, b, c] = entry.uop.sources.map(|reg| self.registers.lookup(reg));
@@ -78,12 +77,11 @@ impl OutOfOrderCore {
         entry.entered_at = now;
         (entry.load, entry.store) = (self.loads.tail, self.stores.tail);
         (entry.done_at, entry.float_exceptions, entry.mispredicted) = (NEVER, 0, false);
-        entry.queued = queued;
-        self.queued += u32::from(entry.queued);
+        entry.has_issued = false;
 
         match entry.uop.unit {
             Unit::Nothing => entry.done_at = now + 1,
-            Unit::Move if !queued => self.eliminate_move(slot, now),
+            _ if entry.route == Route::Renamed => _ = self.eliminate_move(slot, now),
             Unit::Commit => match entry.uop.op {
                 Op::Barrier(kind) => self.dispatch_barrier(observer, kind, now),
                 Op::System(Ordering::TagOverride) => self.tag_overrides.push_back(position),
@@ -101,6 +99,7 @@ impl OutOfOrderCore {
             }
             unit => {
                 if unit == Unit::Load {
+                    self.waiting_loads.enter();
                     *self.loads.push() = Load { rob_position: position, ..Load::default() };
                 }
                 self.scheduler.wait(slot, [a.index(), b.index(), c.index()], earliest, now);

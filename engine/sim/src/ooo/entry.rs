@@ -1,7 +1,9 @@
 //! What the core keeps for a micro-op in flight, and for its place in the load or store queue.
 
-use super::predictor::Prediction;
+use super::queues::Queue;
 use super::rename::Physical;
+use crate::fusion::Route;
+use crate::predictor::Site;
 use crate::{Cause, Intent, NEVER, Span};
 use wrongpath_uop::tag::TagAccess;
 use wrongpath_uop::{DESTS, Op, SOURCES, Uop};
@@ -17,11 +19,12 @@ pub struct Entry {
     pub page: u32,
     /// Predicted at fetch, and corrected when a branch executes. For a fault, the address.
     pub next_pc: u64,
-    /// When it was fetched; from dispatch on, when it was dispatched.
+    /// When it leaves fetch; from dispatch on, when it was dispatched.
     pub entered_at: u64,
     /// When it may commit; `NEVER` until it has executed.
     pub done_at: u64,
-    pub prediction: Prediction,
+    /// For a branch: predicted at fetch, and corrected when it executes.
+    pub taken: bool,
     pub fault: Option<(Intent, Cause)>,
 
     // Set at dispatch.
@@ -32,8 +35,12 @@ pub struct Entry {
     /// The tails of the load and store queues before it. Its own place, if it has one.
     pub load: u64,
     pub store: u64,
-    /// Whether it holds an entry of the issue queue.
-    pub queued: bool,
+    /// Whether it shares the slot of the micro-op before it.
+    pub joins: bool,
+    pub route: Route,
+    /// Where it holds an entry, until it issues.
+    pub queue: Queue,
+    pub has_issued: bool,
     pub float_exceptions: u8,
     pub mispredicted: bool,
 }
@@ -47,14 +54,17 @@ impl Entry {
             next_pc: 0,
             entered_at: 0,
             done_at: NEVER,
-            prediction: Prediction::default(),
+            taken: false,
             fault: None,
             sources: [Physical::ZERO; SOURCES],
             dests: [Physical::SINK; DESTS],
             replaced: [Physical::SINK; DESTS],
             load: 0,
             store: 0,
-            queued: false,
+            joins: false,
+            route: Route::Issued,
+            queue: Queue::None,
+            has_issued: false,
             float_exceptions: 0,
             mispredicted: false,
         }
@@ -63,6 +73,11 @@ impl Entry {
     #[inline(always)]
     pub fn fall_through(&self) -> u64 {
         self.pc.wrapping_add(self.uop.length.into())
+    }
+
+    #[inline(always)]
+    pub fn site(&self, slot: usize) -> Site {
+        Site { slot, op: self.uop.op, pc: self.pc, fall_through: self.fall_through() }
     }
 }
 

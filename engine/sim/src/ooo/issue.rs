@@ -3,6 +3,7 @@
 use super::OutOfOrderCore;
 use super::entry::Entry;
 use super::rename::{Physical, RegisterFile};
+use crate::fusion::Route;
 use crate::{Cause, Counter, Guest, Intent, Observer, System, Trigger};
 use wrongpath_uop::tag::TagControl;
 use wrongpath_uop::vector::FloatControl;
@@ -188,11 +189,13 @@ impl OutOfOrderCore {
             return false;
         }
         self.ports.open(now);
-        let (mut from, mut left) = (self.flight.head, self.config.width);
+        let (mut from, mut left) = (self.flight.head, self.issue_width);
+        let mut busy = false;
         while let Some(position) = self.scheduler.wheel.next_ready(from, self.dispatched) {
             from = position + 1;
             let (slot, unit) = (self.flight.slot(position), self.flight[position].uop.unit);
-            if !self.ports.is_free(unit) {
+            let takes_port = self.flight[position].route == Route::Issued;
+            if takes_port && !self.ports.is_free(unit) {
                 continue;
             }
             self.scheduler.wheel.take(slot);
@@ -204,14 +207,19 @@ impl OutOfOrderCore {
                 Err(Replay::After(signal)) => self.scheduler.wait(slot, [signal], now + 1, now),
                 Ok(done_at) => {
                     let entry = &mut self.flight[position];
-                    (entry.done_at, entry.queued) = (done_at, false);
-                    self.queued -= 1;
+                    (entry.done_at, entry.has_issued, busy) = (done_at, true, true);
+                    self.queues.leave(&mut entry.queue);
+                    if unit == Unit::Load {
+                        self.waiting_loads.issued(now, done_at);
+                    }
                     if observer.traces() {
                         let missed = unit == Unit::Load && self.memory.counters[Counter::L1dMisses] != misses;
                         observer.issued(position, now, missed);
                     }
-                    self.ports.occupy(unit, now);
-                    left -= 1;
+                    if takes_port {
+                        self.ports.occupy(unit, now, done_at);
+                        left -= 1;
+                    }
                     if left == 0 {
                         break;
                     }
@@ -219,7 +227,7 @@ impl OutOfOrderCore {
             }
         }
         self.finish_moves(now);
-        left != self.config.width
+        busy
     }
 
     /// Gives the cycle at which the micro-op is done.
@@ -272,7 +280,12 @@ impl OutOfOrderCore {
             }
             Action::Done | Action::Branch { .. } => {}
         }
-        let done_at = now + self.ports.latency_cycles(entry.uop.unit);
+        let mut done_at = now + self.ports.latency_cycles(entry.uop.unit);
+        if let Op::Divide { signed } | Op::DivideWide { signed } = entry.uop.op {
+            let high = (self.registers.get(entry.dests[0]) as u64) << entry.uop.spare_bits;
+            let size = if signed { (high as i64).unsigned_abs() } else { high } >> entry.uop.spare_bits;
+            done_at += self.ports.quotient_cycles(u64::BITS - size.leading_zeros());
+        }
         for dest in entry.dests {
             if dest != Physical::SINK {
                 self.scheduler.fire(dest.index(), done_at, now);
@@ -280,7 +293,7 @@ impl OutOfOrderCore {
         }
         if let Action::Branch { taken, target } = action {
             let next_pc = if taken { target } else { entry.fall_through() };
-            if next_pc != entry.next_pc || taken != entry.prediction.taken {
+            if next_pc != entry.next_pc || taken != entry.taken {
                 self.correct_branch(observer, position, taken, next_pc, done_at);
             }
         }
@@ -305,13 +318,13 @@ impl OutOfOrderCore {
         next_pc: u64,
         at: u64,
     ) {
-        let pc = self.flight[position].pc;
+        let site = self.flight[position].site(self.flight.slot(position));
         self.report_window(observer, Trigger::Branch, position, position + 1, at);
         self.squash(observer, position + 1);
         let entry = &mut self.flight[position];
-        self.predictor.wind_back(entry.uop.op, pc, &entry.prediction);
-        self.predictor.advance(entry.uop.op, pc, entry.fall_through(), taken);
-        (entry.next_pc, entry.prediction.taken, entry.mispredicted) = (next_pc, taken, true);
+        self.predictor.wind_back(site);
+        self.predictor.advance(site, taken, next_pc);
+        (entry.next_pc, entry.taken, entry.mispredicted) = (next_pc, taken, true);
         self.front.redirect(next_pc, at);
     }
 }

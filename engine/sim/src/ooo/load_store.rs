@@ -8,7 +8,7 @@ use super::rename::Physical;
 use crate::config::LINE_BYTES;
 use crate::ram::low_bytes;
 use crate::{Cause, Counter, Fault, Guest, Intent, Observer, Span, System, Trigger};
-use wrongpath_uop::{Op, Stops};
+use wrongpath_uop::{Op, Reg, Stops};
 
 impl OutOfOrderCore {
     // The scheduler's signals are the physical registers, and then two for each store.
@@ -127,7 +127,16 @@ impl OutOfOrderCore {
                 return self.execute_checked_load(guest, observer, position, check);
             }
         }
-        let (raw, done_at) = self.read_data(guest, observer, position, &span)?;
+        let source = self.search_stores(guest, position, &span)?;
+        if let Some(store) = source.filter(|&store| self.is_renamed(position, store, &span)) {
+            let entry = &mut self.flight[position];
+            entry.sources[0] = self.stores[store].data;
+            let load = &mut self.loads[place];
+            (load.state, load.forwarded_from, load.watched) =
+                (LoadState::Executed, Some(store), observer.watches(&span));
+            return Ok(self.eliminate_move(self.flight.slot(position), now));
+        }
+        let (raw, done_at) = self.read_from(guest, observer, position, &span, source)?;
         self.deliver(observer, position, raw, done_at, now);
         Ok(done_at)
     }
@@ -141,15 +150,53 @@ impl OutOfOrderCore {
         position: u64,
         span: &Span,
     ) -> Result<(u128, u64), Replay> {
-        let forwarded = self.search_stores(guest, position, span)?;
+        let source = self.search_stores(guest, position, span)?;
+        self.read_from(guest, observer, position, span, source)
+    }
+
+    /// `source` is the place of the store that covers them, if one does.
+    #[inline(always)]
+    fn read_from<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        observer: &mut impl Observer,
+        position: u64,
+        span: &Span,
+        source: Option<u64>,
+    ) -> Result<(u128, u64), Replay> {
         let (now, entry) = (guest.now, &self.flight[position]);
-        self.loads[entry.load].forwarded_from = forwarded.map(|(store, _)| store);
-        Ok(match forwarded {
-            Some((_, raw)) => (raw, now + self.memory.l1d_latency_cycles()),
+        let (raw, at) = match source.map(|place| &self.stores[place]) {
             None => {
                 (guest.read_ram(span), self.memory.load(observer, entry.pc, span, now).map_err(Replay::At)?)
             }
-        })
+            // The system may have written there since, without a store.
+            Some(store) if store.state == StoreState::Committed => {
+                (guest.read_ram(span), now + self.forwarding.latency_cycles)
+            }
+            Some(store) if self.scheduler.signal_at(store.data.index()) <= now => {
+                let offset = store.span.offset_of(span).expect("it covers the load");
+                let raw = low_bytes(self.registers.get(store.data) >> (8 * offset), span.bytes);
+                (raw, now + self.forwarding.latency_cycles)
+            }
+            Some(store) => return Err(Replay::After(store.data.index())),
+        };
+        self.loads[entry.load].forwarded_from = source;
+        let is_indexed = entry.uop.sources[0] != Reg::ZERO && entry.uop.sources[1] != Reg::ZERO;
+        let is_vector = matches!(entry.uop.op, Op::LoadVector(_));
+        Ok((
+            raw,
+            at + u64::from(is_indexed) * self.indexed_cycles + u64::from(is_vector) * self.vector_cycles,
+        ))
+    }
+
+    /// Whether the load at a position takes its value straight from the register of the store at a place.
+    #[inline(always)]
+    fn is_renamed(&self, position: u64, place: u64, span: &Span) -> bool {
+        let (entry, store) = (&self.flight[position], &self.stores[place]);
+        self.forwarding.renames(entry.pc, entry.store - place)
+            && matches!(entry.uop.op, Op::Load(access) if access.bytes >= 4)
+            && (store.state, store.span.start, store.span.bytes)
+                == (StoreState::Resolved, span.start, span.bytes)
     }
 
     /// Hands a load's value to what depends on it, at a cycle.
@@ -202,7 +249,7 @@ impl OutOfOrderCore {
         guest: &Guest<S>,
         position: u64,
         span: &Span,
-    ) -> Result<Option<(u64, u128)>, Replay> {
+    ) -> Result<Option<u64>, Replay> {
         let entry = &self.flight[position];
         let bypasses_from = self.bypasses_from(guest, position);
         for place in (self.stores.head..entry.store).rev() {
@@ -217,18 +264,11 @@ impl OutOfOrderCore {
                 store.passed = true;
             } else if store.span.overlaps(span) {
                 // A store that covers only part of the load must reach the cache first.
-                let Some(offset) = store.span.offset_of(span) else {
-                    return Err(Replay::After(self.drain_signal(place)));
-                };
-                let value = match store.state {
-                    // The system may have written there since, without a store.
-                    StoreState::Committed => guest.read_ram(span),
-                    _ if self.scheduler.signal_at(store.data.index()) <= guest.now => {
-                        low_bytes(self.registers.get(store.data) >> (8 * offset), span.bytes)
-                    }
-                    _ => return Err(Replay::After(store.data.index())),
-                };
-                return Ok(Some((place, value)));
+                return store
+                    .span
+                    .offset_of(span)
+                    .map(|_| Some(place))
+                    .ok_or(Replay::After(self.drain_signal(place)));
             }
         }
         Ok(None)
@@ -297,7 +337,7 @@ impl OutOfOrderCore {
         let Some(load) = stale else { return };
         let (trigger, mut first) = (load.rob_position, load.rob_position);
         let pc = self.flight[first].pc;
-        while !self.flight[first].uop.first {
+        while !self.flight[first].uop.is_first() {
             first -= 1;
         }
         self.store_sets.join(pc, store.pc);
@@ -331,7 +371,8 @@ impl OutOfOrderCore {
         (store.state, store.drained_at) = (StoreState::Committed, drained_at);
         self.committed_stores += 1;
         // A load that waited for this is issued anew.
-        let reissued_at = drained_at + u64::from(self.config.issue_cycles) - 1;
+        let reissued_at =
+            drained_at + u64::from(self.config.issue_cycles + self.config.forward_failure_cycles) - 1;
         self.scheduler.fire(self.drain_signal(place), reissued_at, now);
         Ok(())
     }

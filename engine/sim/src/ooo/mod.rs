@@ -6,34 +6,42 @@ mod commit;
 mod dispatch;
 mod entry;
 mod fetch;
+mod forwarding;
 mod issue;
 mod load_store;
 mod moves;
 mod passage;
 mod ports;
-mod predictor;
+mod queues;
 mod rename;
 mod ring;
 mod scheduler;
 mod squash;
 mod store_sets;
 mod tags;
+mod top_down;
 mod warm;
 mod wheel;
 
-use crate::config::{Arm64Costs, BarrierKeys, Core, Machine, Mte};
+use crate::config::{Arm64Costs, BarrierKeys, Core, Machine, Mte, or};
+use crate::fusion::Fusion;
 use crate::memory::Memory;
-use crate::{Counter, Counters, Event, Guest, Limit, NEVER, Observer, System};
+use crate::predictor::Predictor;
+use crate::{Counter, Counters, Event, Guest, Limit, NEVER, Observer, Slot, System};
 use barrier::Barriers;
 use entry::{Entry, Load, Store};
 use fetch::FrontEnd;
+use forwarding::Forwarding;
 use ports::Ports;
-use predictor::Predictor;
+use queues::{IssueQueues, WaitingLoads};
 use rename::RegisterFile;
 use ring::Ring;
 use scheduler::Scheduler;
 use std::collections::VecDeque;
 use store_sets::StoreSets;
+
+/// With fusion, the ROB and the front end hold at most so many micro-ops for each of their slots.
+const MEAN_FUSED_UOPS: u32 = 2;
 
 pub struct OutOfOrderCore {
     config: Core,
@@ -45,12 +53,21 @@ pub struct OutOfOrderCore {
     /// All that is in flight: the ROB up to `dispatched`, and the front end's queue from there.
     flight: Ring<Entry>,
     dispatched: u64,
+    fusion: Fusion,
+    /// The ROB's free entries, and the most micro-ops that they may hold together.
+    rob_left: u32,
+    rob_uops: u64,
     registers: RegisterFile,
     scheduler: Scheduler,
-    /// Entries taken in the issue queue.
-    queued: u32,
+    queues: IssueQueues,
+    issue_width: u32,
     ports: Ports,
     loads: Ring<Load>,
+    waiting_loads: WaitingLoads,
+    /// What an index and a vector add to a load.
+    indexed_cycles: u64,
+    vector_cycles: u64,
+    forwarding: Forwarding,
     stores: Ring<Store>,
     /// Stores before this position have committed, and wait only to drain.
     committed_stores: u64,
@@ -61,8 +78,10 @@ pub struct OutOfOrderCore {
     memory: Memory,
     /// What held dispatch back when it last ran.
     limit: Limit,
-    /// The machine's width, but for the last cycles of [`OutOfOrderCore::run_exactly`].
-    commit_width: u32,
+    /// Why the front end has nothing for dispatch, if it has nothing.
+    awaits: Slot,
+    /// For the last cycles of [`OutOfOrderCore::run_exactly`].
+    commits_singly: bool,
     /// When the last micro-op committed.
     retired_at: u64,
     /// Whether only some micro-ops of an instruction have committed.
@@ -79,16 +98,27 @@ impl OutOfOrderCore {
         let config = machine.core.clone();
         let mte = machine.mte.clone().unwrap_or_default();
         let costs = machine.arm64.clone().unwrap_or_default();
-        let front = FrontEnd::new(machine);
-        let flight = Ring::new((config.rob_entries + front.capacity).max(64), Entry::blank());
+        let fusion = Fusion::new(machine);
+        let uops_in_slot = if fusion.is_on { MEAN_FUSED_UOPS } else { 1 };
+        let front = FrontEnd::new(machine, uops_in_slot);
+        let rob_uops = config.rob_entries * uops_in_slot;
+        let flight = Ring::new((rob_uops + front.capacity).max(64), Entry::blank());
         let stores = Ring::new(config.sq_entries, Store::default());
-        let registers = RegisterFile::new(&config, S::REGISTERS, S::UPPER_REGISTERS);
+        let registers = RegisterFile::new::<S>(&config, rob_uops);
         OutOfOrderCore {
-            predictor: Predictor::new(&machine.branch, S::PC_SHIFT),
+            predictor: Predictor::new(&machine.branch, S::PC_SHIFT, flight.slots()),
             dispatched: 0,
+            fusion,
+            rob_left: config.rob_entries,
+            rob_uops: rob_uops.into(),
             scheduler: Scheduler::new(flight.slots(), registers.count() + 2 * stores.slots()),
-            queued: 0,
-            ports: Ports::new(&machine.units, &mte, &costs),
+            queues: IssueQueues::new(&config),
+            issue_width: or(config.issue_width, config.width),
+            ports: Ports::new(machine),
+            waiting_loads: WaitingLoads::new(&config, machine.l2.latency_cycles - 1),
+            indexed_cycles: machine.l1d.indexed_cycles.into(),
+            vector_cycles: machine.l1d.vector_cycles.into(),
+            forwarding: Forwarding::new(machine),
             loads: Ring::new(config.lq_entries, Load::default()),
             committed_stores: 0,
             store_sets: StoreSets::new(&config, S::PC_SHIFT),
@@ -97,7 +127,8 @@ impl OutOfOrderCore {
             tag_overrides: VecDeque::new(),
             memory: Memory::new(machine, counters),
             limit: Limit::Resolution,
-            commit_width: config.width,
+            awaits: Slot::FrontEnd,
+            commits_singly: false,
             retired_at: 0,
             mid_instruction: false,
             must_restart: true,
@@ -147,13 +178,14 @@ impl OutOfOrderCore {
         observer: &mut impl Observer,
         until: u64,
     ) -> Event {
-        let event = self.run(guest, observer, until.saturating_sub(self.config.width.into()));
+        let most_in_a_cycle = self.config.width << u32::from(self.config.fuse_branches);
+        let event = self.run(guest, observer, until.saturating_sub(most_in_a_cycle.into()));
         if !matches!(event, Event::Paused) {
             return event;
         }
-        self.commit_width = 1;
+        self.commits_singly = true;
         let event = self.run(guest, observer, until);
-        self.commit_width = self.config.width;
+        self.commits_singly = false;
         event
     }
 
@@ -164,12 +196,17 @@ impl OutOfOrderCore {
         let mut busy = self.commit(guest, observer)?;
         busy |= self.issue(guest, observer);
         busy |= self.barriers.holding && self.advance_barrier(observer, guest.now);
-        busy |= self.dispatch(observer, guest.now);
+        let (before, rob_left) = (self.dispatched, self.rob_left);
+        self.dispatch(observer, guest.now);
+        busy |= self.dispatched != before;
         busy |= self.fetch(guest, observer);
 
         let next = if busy { guest.now + 1 } else { self.next_event(guest) };
         if let Some(counter) = full_counter(self.limit) {
             self.memory.counters[counter] += next - guest.now;
+        }
+        if observer.profiles() {
+            self.report_empty_slots(observer, next - guest.now, rob_left - self.rob_left);
         }
         guest.now = next;
         Ok(())
@@ -187,6 +224,7 @@ impl OutOfOrderCore {
             .min(at_if(self.barriers.holding, self.flight[self.dispatched.wrapping_sub(1)].done_at))
             .min(at_if(self.dispatched < self.flight.tail, arrives_at))
             .min(at_if(self.stores.head < self.committed_stores, self.stores[self.stores.head].drained_at))
+            .min(at_if(self.limit == Limit::Lq, self.waiting_loads.next_arrival()))
             .min(at_if(true, self.front.resume_at));
         assert!(next != NEVER, "the pipeline is stuck at {:#x}", guest.registers.pc);
         next.min(at_if(true, guest.interrupt_at))

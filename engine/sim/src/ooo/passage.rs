@@ -34,7 +34,7 @@ impl OutOfOrderCore {
         };
         Passage {
             pc: entry.pc,
-            first: entry.uop.first,
+            first: entry.uop.is_first(),
             dispatched_at: is_dispatched.then_some(entry.entered_at),
             done_at: (is_dispatched && entry.done_at != NEVER).then_some(entry.done_at),
             committed_at,

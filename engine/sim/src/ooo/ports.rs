@@ -1,62 +1,54 @@
-//! The execution units: how many micro-ops of each kind may start in a cycle, and how long they take.
+//! The execution units: which ports are free in a cycle, and how long each class of micro-op takes.
 
-use crate::config::{Arm64Costs, Mte, Units};
+use crate::config::{Machine, PortSet, or};
 use wrongpath_uop::Unit;
 
-/// Five, rounded up to spare a check of the index.
-const GROUPS: usize = 8;
-
-/// By [`Unit`]: the ALUs, the multipliers, the vector units, and the ports for loads and for stores.
-/// Dividers share the ports of the multipliers and of the vector units. Random tags and pointer codes use a
-/// multiplier's.
-const GROUP: [u8; Unit::Commit as usize + 1] = {
-    let mut groups = [0; Unit::Commit as usize + 1];
-    groups[Unit::Multiply as usize] = 1;
-    groups[Unit::Divide as usize] = 1;
-    groups[Unit::RandomTag as usize] = 1;
-    groups[Unit::PointerCode as usize] = 1;
-    groups[Unit::Vector as usize] = 2;
-    groups[Unit::VectorMultiply as usize] = 2;
-    groups[Unit::VectorDivide as usize] = 2;
-    groups[Unit::Load as usize] = 3;
-    groups[Unit::Store as usize] = 4;
-    groups
-};
-
-#[inline(always)]
-fn group(unit: Unit) -> usize {
-    usize::from(GROUP[unit as usize]) % GROUPS
-}
-
 pub struct Ports {
-    counts: [u32; GROUPS],
-    left: [u32; GROUPS],
-    /// By [`Unit`], for those that do not depend on memory.
-    latency_cycles: [u32; 9],
+    by_unit: [PortSet; Unit::COUNT],
+    free: PortSet,
+    /// For the units that do not depend on memory.
+    latency_cycles: [u32; Unit::COUNT],
+    divide_bits_per_cycle: u32,
+    vector_divide_issue_cycles: u32,
     string_start_cycles: u32,
-    /// Divisions and strings are not pipelined: when each port that one holds is free again, with its group.
-    held: Vec<(u64, usize)>,
+    /// Divisions and strings are not pipelined: when each port that one holds is free again.
+    held: Vec<(u64, PortSet)>,
 }
 
 impl Ports {
-    pub fn new(units: &Units, mte: &Mte, costs: &Arm64Costs) -> Ports {
-        let Units { alu_count, multiply_count, vector_count, load_count, store_count, .. } = *units;
-        let counts = [alu_count, multiply_count, vector_count, load_count, store_count, 0, 0, 0];
-        let latency_cycles = [
-            units.alu_latency_cycles,
-            units.multiply_latency_cycles,
-            units.divide_latency_cycles,
-            units.vector_latency_cycles,
-            units.vector_multiply_latency_cycles,
-            units.vector_divide_latency_cycles,
-            mte.irg_latency_cycles,
-            costs.pac_latency_cycles,
-            units.alu_latency_cycles,
-        ];
+    pub fn new(machine: &Machine) -> Ports {
+        let units = &machine.units;
+        let (alu, multiply, vector) =
+            (units.alu_latency_cycles, units.multiply_latency_cycles, units.vector_latency_cycles);
+        let mut latency_cycles = [alu; Unit::COUNT];
+        for (unit, cycles) in [
+            (Unit::Compound, or(units.compound_latency_cycles, alu)),
+            (Unit::Multiply, multiply),
+            (Unit::Count, or(units.count_latency_cycles, multiply)),
+            (Unit::Divide, units.divide_latency_cycles),
+            (Unit::RandomTag, machine.mte.as_ref().map_or(0, |mte| mte.irg_latency_cycles)),
+            (Unit::PointerCode, machine.arm64.as_ref().map_or(0, |costs| costs.pac_latency_cycles)),
+            (Unit::Vector, vector),
+            (Unit::VectorInteger, or(units.vector_integer_latency_cycles, vector)),
+            (Unit::VectorShuffle, or(units.vector_shuffle_latency_cycles, vector)),
+            (Unit::VectorConvert, or(units.vector_convert_latency_cycles, vector)),
+            (Unit::VectorMultiply, units.vector_multiply_latency_cycles),
+            (Unit::VectorFused, or(units.vector_fused_latency_cycles, units.vector_multiply_latency_cycles)),
+            (Unit::VectorDivide, units.vector_divide_latency_cycles),
+            (Unit::FromVector, or(units.from_vector_latency_cycles, vector)),
+            (Unit::ToVector, or(units.to_vector_latency_cycles, vector)),
+        ] {
+            latency_cycles[unit as usize] = cycles;
+        }
         Ports {
-            counts,
-            left: counts,
+            by_unit: machine.ports.by_unit(units).expect("the machine was checked"),
+            free: 0,
             latency_cycles,
+            divide_bits_per_cycle: units.divide_bits_per_cycle,
+            vector_divide_issue_cycles: or(
+                units.vector_divide_issue_cycles,
+                units.vector_divide_latency_cycles,
+            ),
             string_start_cycles: units.string_start_cycles,
             held: Vec::new(),
         }
@@ -64,37 +56,50 @@ impl Ports {
 
     #[inline(always)]
     pub fn open(&mut self, now: u64) {
-        self.left = self.counts;
+        self.free = PortSet::MAX;
         if !self.held.is_empty() {
             self.held.retain(|&(free_at, _)| free_at > now);
-            for &(_, group) in &self.held {
-                self.left[group] -= 1;
-            }
+            self.held.iter().for_each(|&(_, port)| self.free &= !port);
         }
     }
 
     #[inline(always)]
     pub fn is_free(&self, unit: Unit) -> bool {
-        self.left[group(unit)] != 0
+        self.free & self.by_unit[unit as usize] != 0
+    }
+
+    /// The one with the lowest number.
+    #[inline(always)]
+    fn next_port(&self, unit: Unit) -> PortSet {
+        let usable = self.free & self.by_unit[unit as usize];
+        usable & usable.wrapping_neg()
     }
 
     #[inline(always)]
-    pub fn occupy(&mut self, unit: Unit, now: u64) {
-        self.left[group(unit)] -= 1;
-        if matches!(unit, Unit::Divide | Unit::VectorDivide) {
-            self.held.push((now + self.latency_cycles(unit), group(unit)));
+    pub fn occupy(&mut self, unit: Unit, now: u64, done_at: u64) {
+        let port = self.next_port(unit);
+        self.free &= !port;
+        match unit {
+            Unit::Divide => self.held.push((done_at.max(now + self.latency_cycles(unit)), port)),
+            Unit::VectorDivide => self.held.push((now + u64::from(self.vector_divide_issue_cycles), port)),
+            _ => {}
         }
     }
 
     /// The fixed cost of a fast string instruction holds a multiplier's port. Gives its end.
     pub fn start_string(&mut self, now: u64) -> u64 {
         let cycles = u64::from(self.string_start_cycles);
-        self.held.push((now + cycles, group(Unit::Multiply)));
+        self.held.push((now + cycles, self.next_port(Unit::Multiply)));
         now + cycles + self.latency_cycles(Unit::Multiply)
     }
 
     #[inline(always)]
     pub fn latency_cycles(&self, unit: Unit) -> u64 {
         self.latency_cycles[unit as usize].into()
+    }
+
+    /// What a quotient of so many significant bits adds to a division.
+    pub fn quotient_cycles(&self, bits: u32) -> u64 {
+        if self.divide_bits_per_cycle == 0 { 0 } else { bits.div_ceil(self.divide_bits_per_cycle).into() }
     }
 }

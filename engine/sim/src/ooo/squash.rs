@@ -1,18 +1,20 @@
 //! Squash: throws away the youngest micro-ops, and all that they did but for the caches and TLBs.
 
 use super::OutOfOrderCore;
-use crate::{Counter, Guest, Limit, NEVER, Observer, Trigger, Window};
+use crate::{Counter, Guest, Limit, NEVER, Observer, Slot, Trigger, Window};
 use wrongpath_uop::{Op, Ordering, Reg, Unit};
 
 impl OutOfOrderCore {
     /// Drops everything from this position on. The caller redirects fetch.
     #[inline(never)]
     pub(super) fn squash(&mut self, observer: &mut impl Observer, from: u64) {
+        let rob_left = self.rob_left;
         for position in (from..self.flight.tail).rev() {
             self.report_passage(observer, position, None);
-            let entry = &self.flight[position];
+            let slot = self.flight.slot(position);
+            let entry = &mut self.flight[position];
             if entry.uop.op.is_branch() {
-                self.predictor.wind_back(entry.uop.op, entry.pc, &entry.prediction);
+                self.predictor.wind_back(entry.site(slot));
             }
             if position >= self.dispatched {
                 continue;
@@ -22,9 +24,13 @@ impl OutOfOrderCore {
                     self.registers.undo(reg, replaced);
                 }
             }
-            self.queued -= u32::from(entry.queued);
+            self.queues.leave(&mut entry.queue);
+            self.rob_left += u32::from(!entry.joins);
             if entry.done_at == NEVER {
-                self.scheduler.cancel(self.flight.slot(position));
+                self.scheduler.cancel(slot);
+            }
+            if entry.uop.unit == Unit::Load && !entry.has_issued {
+                self.waiting_loads.leave();
             }
             if entry.uop.unit == Unit::Load && self.loads[entry.load].watched {
                 observer.watched_load(entry.pc, false);
@@ -37,7 +43,10 @@ impl OutOfOrderCore {
             (self.loads.tail, self.stores.tail) = (entry.load, entry.store);
         }
         self.memory.counters[Counter::SquashedUops] += self.dispatched - from;
-        (self.dispatched, self.flight.tail) = (from, from);
+        (self.dispatched, self.flight.tail, self.awaits) = (from, from, Slot::BadSpeculation);
+        if observer.profiles() {
+            observer.slots(Slot::BadSpeculation, (self.rob_left - rob_left).into());
+        }
     }
 
     /// Empties the pipeline, and starts again from the architectural state.
@@ -45,7 +54,7 @@ impl OutOfOrderCore {
     pub(super) fn restart<S>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) {
         self.squash(observer, self.flight.head);
         self.registers.load(&guest.registers);
-        self.mid_instruction = false;
+        (self.mid_instruction, self.awaits) = (false, Slot::Serialising);
         guest.code.lost_pages.clear();
         self.front.redirect(guest.registers.pc, guest.now + 1);
     }

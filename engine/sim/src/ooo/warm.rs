@@ -4,6 +4,7 @@ use super::OutOfOrderCore;
 use crate::code::Block;
 use crate::fast::{Trace, accessed};
 use crate::guest::Sequel;
+use crate::predictor::Site;
 use crate::{Event, FastCore, Guest, Observer, Registers, System};
 use wrongpath_uop::{Op, Uop};
 
@@ -70,7 +71,8 @@ impl Trace for Warming<'_> {
         }
         if let (Some(uop), Some(target)) = (self.branch.take(), target) {
             let pc = self.pc.wrapping_add(uop.offset.into());
-            self.core.predictor.follow(uop.op, pc, pc.wrapping_add(uop.length.into()), target);
+            let fall_through = pc.wrapping_add(uop.length.into());
+            self.core.predictor.follow(Site { slot: 0, op: uop.op, pc, fall_through }, target);
         }
     }
 

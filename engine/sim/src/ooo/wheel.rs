@@ -12,6 +12,8 @@ pub struct Wheel {
     /// The size of each set, and which may not be empty.
     sizes: Box<[u32; CYCLES]>,
     occupied: [u64; CYCLES / 64],
+    /// For each set, a bit for the words that may not be zero. Bit `n` stands for every 64th from word `n`.
+    used_words: Box<[u64; CYCLES]>,
     /// By slot.
     due_at: Box<[u64]>,
     /// Those beyond the wheel's reach, and a cycle by which the first is within it.
@@ -38,6 +40,7 @@ impl Wheel {
             sets: vec![0; CYCLES * words].into(),
             sizes: Box::new([0; CYCLES]),
             occupied: [0; CYCLES / 64],
+            used_words: Box::new([0; CYCLES]),
             due_at: vec![0; slots].into(),
             distant: Vec::new(),
             distant_at: NEVER,
@@ -56,6 +59,7 @@ impl Wheel {
         let spoke = at as usize % CYCLES;
         self.sets[spoke * self.words + slot / 64] |= 1 << (slot % 64);
         self.sizes[spoke] += 1;
+        self.used_words[spoke] |= 1 << (slot / 64 % 64);
         self.occupied[spoke / 64] |= 1 << (spoke % 64);
     }
 
@@ -74,8 +78,14 @@ impl Wheel {
         let spoke = now as usize % CYCLES;
         if take_bit(&mut self.occupied, spoke) != 0 {
             self.ready_count += std::mem::take(&mut self.sizes[spoke]);
-            for (ready, due) in self.ready.iter_mut().zip(&mut self.sets[spoke * self.words..]) {
-                *ready |= std::mem::take(due);
+            let mut used = std::mem::take(&mut self.used_words[spoke]);
+            while used != 0 {
+                let mut word = used.trailing_zeros() as usize;
+                while word < self.words {
+                    self.ready[word] |= std::mem::take(&mut self.sets[spoke * self.words + word]);
+                    word += 64;
+                }
+                used &= used - 1;
             }
         }
     }

@@ -7,7 +7,7 @@ use wrongpath_sim::{BlockCounts, Counter, Counters, Event, FastCore, NEVER, OutO
 use wrongpath_uop::flags::Condition;
 use wrongpath_uop::status::StatusOp;
 use wrongpath_uop::tag::{TagAccess, TagOp};
-use wrongpath_uop::{Access, Barrier, Flow, Op, Reg, Uop};
+use wrongpath_uop::{Access, Barrier, Flow, Op, Reg, Role, Uop};
 
 const BODY_INSTRUCTIONS: usize = 150;
 /// Accesses crowd round this page boundary.
@@ -90,7 +90,7 @@ fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
             Reg::TAG_GENERATOR,
         ])],
         34..=36 => vec![Uop::copy(dest, a).bits(random.pick(&[32, 64]))],
-        37 => vec![Uop { on_system_register: true, ..Uop::sum(dest, a, 0) }],
+        37 => vec![Uop::sum(dest, a, 0).role(Role::SystemRegister)],
         _ => vec![barrier(random.pick(&[
             Barrier::Sb,
             Barrier::Dsb,

@@ -3,7 +3,7 @@
 use crate::toy::*;
 use serde_json::{Value, json};
 use wrongpath_sim::Counter;
-use wrongpath_uop::{Access, Barrier, Flow, LineOp, Op, Reg, Uop};
+use wrongpath_uop::{Access, Barrier, Flow, LineOp, Op, Reg, Role, Uop};
 
 /// The cycles that each further repeat of `body` adds, once the code is warm.
 pub fn cycles_each(changes: &[(&str, Value)], body: &[Uop]) -> f64 {
@@ -220,7 +220,7 @@ fn an_eliminated_move_takes_no_time_and_no_port() {
 
 #[test]
 fn a_serial_system_register_waits_for_all_that_is_older() {
-    let read = Uop { on_system_register: true, ..Uop::sum(r(2), r(3), 0) };
+    let read = Uop::sum(r(2), r(3), 0).role(Role::SystemRegister);
     let body = [read, load(r(1), Reg::ZERO, DATA)];
     let cost = |serial: bool| cycles_each(&[("arm64.serial_system_registers", json!(serial))], &body);
     assert_eq!([cost(false), cost(true)], [0.5, 1.0 + 4.0]);

@@ -64,7 +64,7 @@ impl IntegerOp {
             Self::ByteProducts { .. } | Self::ReciprocalEstimate | Self::ReciprocalRootEstimate => {
                 Unit::VectorMultiply
             }
-            _ => Unit::Vector,
+            _ => Unit::VectorInteger,
         }
     }
 }

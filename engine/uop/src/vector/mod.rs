@@ -93,7 +93,10 @@ impl VectorOp {
         match self.kind {
             Kind::Integer { op, .. } => op.unit(),
             Kind::Float(op) | Kind::FloatInto(op) => op.unit(),
-            Kind::Move(_) => Unit::Vector,
+            Kind::Move(
+                MoveOp::And | MoveOp::AndNot | MoveOp::Or | MoveOp::OrNot | MoveOp::Xor | MoveOp::Blend,
+            ) => Unit::VectorInteger,
+            Kind::Move(_) => Unit::VectorShuffle,
             Kind::Crypto(op) => op.unit(),
             Kind::X86(op) => op.unit(),
         }

@@ -4,7 +4,7 @@ use super::builder::{Builder, General, setting_flags, status};
 use crate::regs::{CARRY, FLAGS, RAX, RCX, RDX};
 use iced_x86::Mnemonic;
 use wrongpath_uop::status::{BitOp, Shift, StatusOp};
-use wrongpath_uop::{Access, Op, Reg, Uop, flags};
+use wrongpath_uop::{Access, Op, Reg, Role, Uop, flags};
 
 pub fn decode(b: &mut Builder) -> Option<()> {
     use Mnemonic::*;
@@ -56,7 +56,7 @@ fn binary(b: &mut Builder, op: StatusOp) {
     // A register less itself, or xor-ed with itself, is zero whatever it held: nothing waits for it.
     let cancels = matches!(op, StatusOp::Subtract | StatusOp::Xor) && b.general(0) == b.general(1);
     if let Some(General { reg, bits: 32.., .. }) = b.general(0).filter(|_| cancels) {
-        return b.push(uop.to(reg));
+        return b.push(uop.to(reg).role(Role::Helper));
     }
     let carry = if matches!(op, StatusOp::AddCarry | StatusOp::SubtractBorrow) { CARRY } else { Reg::ZERO };
     let (source, imm) = b.second(1);
@@ -82,7 +82,9 @@ fn shift(b: &mut Builder, how: Shift) {
     let uop = status(StatusOp::Shift(how), b.bits(0)).imm(imm);
     let takes_carry = matches!(how, Shift::RotateWithCarry { .. });
     let old_flags = match (nonzero_count(b, 1), how) {
-        (None, _) | (_, Shift::RotateWithCarry { .. }) => b.all_flags(),
+        (None, _) | (_, Shift::RotateWithCarry { .. }) => {
+            b.compute(Uop::new(Op::Or).of([FLAGS, CARRY]).role(Role::Helper))
+        }
         (_, Shift::Rotate { .. }) => FLAGS,
         _ => Reg::ZERO,
     };
@@ -92,7 +94,7 @@ fn shift(b: &mut Builder, how: Shift) {
             return b.push(whole.to(value));
         }
         // Only the flags wait for the old flags.
-        b.push(whole);
+        b.push(whole.role(Role::Helper));
         b.push(uop.to(value).of([value, count]));
     });
 }
@@ -127,15 +129,16 @@ fn multiply_wide(b: &mut Builder, signed: bool) {
     let (bits, source) = (b.bits(0), b.read(0));
     let high = b.compute(Uop::new(Op::MultiplyHigh { signed }).of([RAX, source]).bits(bits));
     b.push(setting_flags(status(StatusOp::Multiply { signed }, bits)).to(RAX).of([RAX, source]));
-    b.write_general(high_half(bits), high);
+    b.push(Builder::written(high_half(bits), high).role(Role::Helper));
 }
 
 fn divide(b: &mut Builder, signed: bool) {
     let (bits, divisor) = (b.bits(0), b.read(0));
     let high = b.read_general(high_half(bits));
     let quotient = b.compute(Uop::new(Op::DivideWide { signed }).of([RAX, divisor, high]).bits(bits));
-    b.produce(high_half(bits), Uop::new(Op::MultiplyAdd { subtract: true }).of([quotient, divisor, RAX]));
-    b.write_general(General::low(RAX, bits), quotient);
+    let remainder = Uop::new(Op::MultiplyAdd { subtract: true }).of([quotient, divisor, RAX]);
+    b.produce(high_half(bits), remainder.role(Role::Helper));
+    b.push(Builder::written(General::low(RAX, bits), quotient).role(Role::Helper));
 }
 
 fn bit(b: &mut Builder, how: BitOp) {

@@ -1,10 +1,10 @@
 //! Jumps, calls and returns that do not read the flags.
 
 use super::builder::Builder;
-use super::memory::{push, top_of_stack};
+use super::memory::{push, step_stack, top_of_stack};
 use crate::regs::{RCX, RSP};
 use iced_x86::Code;
-use wrongpath_uop::{Flow, Op, Reg, Uop};
+use wrongpath_uop::{Flow, Op, Reg, Role, Uop};
 
 pub fn decode(b: &mut Builder) -> Option<()> {
     let target = b.instruction.near_branch_target();
@@ -25,7 +25,7 @@ pub fn decode(b: &mut Builder) -> Option<()> {
         }
         Code::Retnq | Code::Retnq_imm16 => {
             let target = top_of_stack(b);
-            b.push(Uop::sum(RSP, RSP, b.instruction.stack_pointer_increment() as u64));
+            step_stack(b, b.instruction.stack_pointer_increment());
             Uop::new(Op::JumpIndirect(Flow::Return)).of([target])
         }
         Code::Jrcxz_rel8_64 => on_count(RCX, 64, true, target),
@@ -46,6 +46,6 @@ pub fn on_count(count: Reg, bits: u8, if_zero: bool, target: u64) -> Uop {
 }
 
 fn push_return_address(b: &mut Builder) {
-    let address = b.compute(Uop::sum(Reg::SINK, Reg::ZERO, b.instruction.next_ip()));
+    let address = b.compute(Uop::sum(Reg::SINK, Reg::ZERO, b.instruction.next_ip()).role(Role::Helper));
     push(b, address);
 }

@@ -9,7 +9,7 @@ use crate::operation::{Operation, Request};
 use crate::regs;
 use iced_x86::{Instruction, OpKind, Register};
 use wrongpath_uop::status::StatusOp;
-use wrongpath_uop::{Access, Barrier, Modifier, Op, Ordering, Reg, Uop};
+use wrongpath_uop::{Access, Barrier, Modifier, Op, Ordering, Reg, Role, Uop};
 
 pub struct Builder<'a> {
     pub instruction: &'a Instruction,
@@ -117,7 +117,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn push(&mut self, uop: Uop) {
-        self.out.push(uop);
+        let is_upper = self.half == 1 || uop.dest.is_upper();
+        self.out.push(if is_upper && uop.role == Role::Plain { uop.role(Role::UpperHalf) } else { uop });
     }
 
     pub fn temp(&mut self) -> Reg {
@@ -231,7 +232,7 @@ impl<'a> Builder<'a> {
             return self.read_general(general);
         }
         let uop = match self.immediate(operand) {
-            Some(value) => Uop::sum(Reg::SINK, Reg::ZERO, value),
+            Some(value) => Uop::sum(Reg::SINK, Reg::ZERO, value).role(Role::Helper),
             None => self.address().load(Reg::SINK, Access::of(self.memory_bits() / 8)),
         };
         self.compute(uop)
@@ -242,14 +243,18 @@ impl<'a> Builder<'a> {
         self.immediate(operand).map_or_else(|| (self.read(operand), 0), |value| (Reg::ZERO, value))
     }
 
-    pub fn write_general(&mut self, general @ General { reg, bits, .. }: General, value: Reg) {
-        self.push(if general.high {
+    pub fn write_general(&mut self, general: General, value: Reg) {
+        self.push(Self::written(general, value));
+    }
+
+    pub fn written(general @ General { reg, bits, .. }: General, value: Reg) -> Uop {
+        if general.high {
             Uop::new(Op::Insert { rotate: 56 }).to(reg).of([value, reg]).imm(0xff00)
         } else if bits < 32 {
             status(StatusOp::Move, bits).to(reg).of([reg, value])
         } else {
             Uop::sum(reg, value, 0).bits(bits)
-        });
+        }
     }
 
     pub fn write(&mut self, operand: u32, value: Reg) {

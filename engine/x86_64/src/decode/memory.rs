@@ -4,7 +4,7 @@ use super::builder::{Address, Builder, General, extended, status};
 use crate::regs::{RAX, RBP, RDX, RSP};
 use iced_x86::{Code, Mnemonic, Register};
 use wrongpath_uop::status::StatusOp;
-use wrongpath_uop::{Access, Barrier, LineOp, Op, Reg, Uop};
+use wrongpath_uop::{Access, Barrier, LineOp, Op, Reg, Role, Unit, Uop};
 
 const WORD: Access = Access::of(8);
 
@@ -17,7 +17,10 @@ pub fn decode(b: &mut Builder) -> Option<()> {
         Movzx => extend(b, false)?,
         Movsx | Movsxd => extend(b, true)?,
         Lea => {
-            let sum = b.offset().uop(Op::Add);
+            let mut sum = b.offset().uop(Op::Add);
+            if sum.imm != 0 && !sum.sources[..2].contains(&Reg::ZERO) {
+                sum.unit = Unit::Compound;
+            }
             b.produce(b.general(0)?, sum);
         }
         Cbw => b.produce(General::low(RAX, 16), extended(RAX, 8, true)),
@@ -104,7 +107,11 @@ fn spread_sign(b: &mut Builder, bits: u32) {
 
 pub fn push(b: &mut Builder, value: Reg) {
     b.push(Address::at(RSP).plus(-8).store(value, WORD));
-    b.push(Uop::sum(RSP, RSP, 8u64.wrapping_neg()));
+    step_stack(b, -8);
+}
+
+pub fn step_stack(b: &mut Builder, bytes: i32) {
+    b.push(Uop::sum(RSP, RSP, bytes as u64).role(Role::StackStep));
 }
 
 pub fn top_of_stack(b: &mut Builder) -> Reg {
@@ -124,5 +131,5 @@ fn pop(b: &mut Builder) {
         let store = b.address().plus(moved).store(value, WORD);
         b.push(store);
     }
-    b.push(Uop::sum(RSP, RSP, 8));
+    step_stack(b, 8);
 }

@@ -136,15 +136,23 @@ impl FloatOp {
             Self::Multiply
             | Self::NegatedMultiply
             | Self::ExtendedMultiply
-            | Self::MultiplyAdd(_)
-            | Self::LongMultiplyAdd { .. }
-            | Self::ComplexMultiplyAdd { .. }
             | Self::ReciprocalEstimate
             | Self::ReciprocalRootEstimate
             | Self::RoughReciprocal
             | Self::RoughReciprocalRoot
             | Self::ReciprocalStep
             | Self::ReciprocalRootStep => Unit::VectorMultiply,
+            _ if self.accumulates() => Unit::VectorFused,
+            Self::Round(_)
+            | Self::RoundExact
+            | Self::RoundToFit(_)
+            | Self::Convert(_)
+            | Self::ToSigned(_)
+            | Self::ToUnsigned(_)
+            | Self::FromSigned
+            | Self::FromUnsigned
+            | Self::ToInteger(_)
+            | Self::ToWrapped { .. } => Unit::VectorConvert,
             _ => Unit::Vector,
         }
     }

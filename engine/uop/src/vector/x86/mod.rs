@@ -70,8 +70,8 @@ impl X86Op {
             | Self::MultiplyLowerSigned
             | Self::LeastLane
             | Self::SlidingDistances
-            | Self::Fused { .. }
             | Self::Text(TextOp::Compare) => Unit::VectorMultiply,
+            Self::Fused { .. } => Unit::VectorFused,
             // These work out addresses and lengths.
             Self::Masked(
                 MaskedOp::Start | MaskedOp::Length | MaskedOp::Element | MaskedOp::ElementLength,

@@ -6,7 +6,7 @@ use crate::regs;
 use iced_x86::Mnemonic::*;
 use iced_x86::OpKind;
 use wrongpath_uop::vector::{Finish, IntegerOp, Kind, Lanes, MoveOp, VectorOp};
-use wrongpath_uop::{Access, Op, Reg};
+use wrongpath_uop::{Access, Op, Reg, Role};
 
 pub fn decode(b: &mut Builder) -> Option<()> {
     let between_registers = !b.is_memory(0) && !b.is_memory(1);
@@ -55,6 +55,9 @@ fn copy(b: &mut Builder, lanes: Lanes) -> Option<()> {
     if b.is_memory(0) {
         let value = b.read_vector(1);
         return b.store_vector(value);
+    }
+    if b.xmm(0).is_some() && b.xmm(1).is_some() && lanes.total_bits() == 128 {
+        return b.produce_from_last(movement(MoveOp::Or, lanes).role(Role::VectorCopy));
     }
     if b.xmm(0).is_none() || !b.is_memory(1) {
         return from_one(b, MoveOp::Or, lanes, 0);

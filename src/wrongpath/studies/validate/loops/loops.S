@@ -13,10 +13,6 @@
 	add %rcx, %r8
 .endm
 
-.macro multiplier
-	movabs $6364136223846793005, %r10
-.endm
-
 leaf:	ret
 	.p2align 6
 landing:

@@ -33,6 +33,10 @@
 	.endr
 .endm
 
+.macro multiplier
+	movabs $6364136223846793005, %r10
+.endm
+
 .macro chase
 	mov (%rsi), %rsi
 .endm

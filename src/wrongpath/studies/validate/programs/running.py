@@ -19,7 +19,7 @@ from wrongpath.support.errors import RunFailed
 from wrongpath.support.paths import data_dir
 from wrongpath.toolchain import build, debian
 
-_TIMER = "timer.so"
+_TIMER, _TIMER_SOURCE = "timer.so", Path(__file__).with_name("timer.c")
 _TUNABLES = (
     # The guest's features and cache sizes, so that glibc picks the same routines on any host.
     "hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD,-RTM,-FSRM",
@@ -60,7 +60,8 @@ class Bench:
     def digest(self, program: Program) -> str:
         """Of all that decides how much work the program does."""
         given = sorted(path for path in self.folder.iterdir() if path.name != _TIMER)
-        return cache.digest(self.version(program), program.command, *_ENVIRONMENT, *given)[:16]
+        work = (self.version(program), program.command, *_ENVIRONMENT, _TIMER_SOURCE, *given)
+        return cache.digest(*work)[:16]
 
 
 def set_up(folder: Path, programs: Sequence[Program] = PROGRAMS) -> Bench:
@@ -69,8 +70,7 @@ def set_up(folder: Path, programs: Sequence[Program] = PROGRAMS) -> Bench:
     inputs.write(root, folder)
     flags = ["-O2", "-Wall", "-Wextra", "-shared", "-fPIC", "-s", "-Wl,--build-id=none"]
     flags.append(f"-I{data_dir('guest') / 'lib' / 'x86_64'}")
-    source = Path(__file__).with_name("timer.c")
-    tools.run([build.cross_compiler(x86_64.ARCH), *flags, source, "-o", folder / _TIMER])
+    tools.run([build.cross_compiler(x86_64.ARCH), *flags, _TIMER_SOURCE, "-o", folder / _TIMER])
     return Bench(Sysroot(root), folder)
 
 

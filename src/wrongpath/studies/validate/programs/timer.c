@@ -1,8 +1,9 @@
 /*
  * Preloaded into a program, this times it from the end of loading to its exit. It takes out what would
- * compare two kernels and not two cores: every page is mapped and read beforehand, and the output goes
- * to memory. At the end it prints "timed TICKS ADDITION HASH": the ticks of the time-stamp counter for
- * the program and for one dependent addition, and a hash of the output.
+ * compare two kernels and not two cores: every page is mapped beforehand, and the output goes to memory.
+ * The program starts with none of its lines cached, since a shared host's L3 keeps an unknown part of them.
+ * At the end it prints "timed TICKS ADDITION HASH": the ticks of the time-stamp counter for the program
+ * and for one dependent addition, and a hash of the output.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -21,7 +22,7 @@
 #include "m5op.h"
 
 enum { LINE = 64, PAGE = 4096, MIB = 1 << 20 };
-enum { HEAP_BYTES = 10 * MIB, POOL_BYTES = 4 * MIB, OUTPUT_BYTES = MIB, STACK_BYTES = MIB / 4 };
+enum { HEAP_BYTES = 10 * MIB, POOL_BYTES = 4 * MIB, OUTPUT_BYTES = MIB, STACK_BYTES = 3 * MIB };
 enum { M5_SWITCH_CPU = 0x52, M5_WORK_BEGIN = 0x5a, M5_WORK_END = 0x5b, EXEC_REGION = 1 };
 enum { FIRST_OWN_FILE = 100, CHAIN_TURNS = 2000, CHAIN_ADDITIONS = 50, CHAIN_RUNS = 2 };
 
@@ -84,8 +85,20 @@ static double addition_ticks(void)
 	return (double)best / (CHAIN_TURNS * CHAIN_ADDITIONS);
 }
 
-/* Reads a byte in every `step` of the process, and writes it back where it may. */
-static void touch_all(size_t step)
+static void map_page(volatile char *at, bool is_writable)
+{
+	char byte = *at;
+
+	if (is_writable)
+		*at = byte;
+}
+
+static void flush_line(volatile char *at, bool is_writable __attribute__((unused)))
+{
+	_mm_clflush((char *)at);
+}
+
+static void for_all_memory(size_t step, void (*visit)(volatile char *at, bool is_writable))
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
 	char line[2 * PAGE], rights[5];
@@ -95,12 +108,8 @@ static void touch_all(size_t step)
 	while (fgets(line, sizeof(line), maps)) {
 		if (sscanf(line, "%lx-%lx %4s", &start, &end, rights) != 3 || rights[0] != 'r' || strstr(line, "[v"))
 			continue;
-		for (volatile char *at = (char *)start; at < (char *)end; at += step) {
-			char byte = *at;
-
-			if (rights[1] == 'w')
-				*at = byte;
-		}
+		for (volatile char *at = (char *)start; at < (char *)end; at += step)
+			visit(at, rights[1] == 'w');
 	}
 	fclose(maps);
 }
@@ -138,10 +147,11 @@ __attribute__((constructor)) static void start(void)
 	require(!ftruncate(output, OUTPUT_BYTES) && dup2(output, STDOUT_FILENO) >= 0, "output");
 	written = mmap(NULL, OUTPUT_BYTES, PROT_READ, MAP_SHARED, output, 0);
 	require(written != MAP_FAILED, "output");
-	touch_all(PAGE);
+	for_all_memory(PAGE, map_page);
 
 	switch_cores(true);
-	touch_all(LINE);
+	for_all_memory(LINE, flush_line);
+	_mm_mfence();
 	started = now();
 }
 

@@ -1,0 +1,95 @@
+//! The time that translation takes: two levels of TLBs, and the walk of the page table.
+
+use super::cache::Cache;
+use super::tlb::Tlb;
+use super::{L1D, Memory};
+use crate::config::LINE_BYTES;
+use crate::{
+    Cause, Counter, Guest, Intent, Mapping, Observer, PAGE_BYTES, Structure, System, TlbScope, Walk,
+};
+
+impl Memory {
+    /// The physical address and [`Mapping::is_marked`], or the fault; and when that is known.
+    #[inline(always)]
+    pub fn translate<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        observer: &mut impl Observer,
+        address: u64,
+        intent: Intent,
+        unprivileged: bool,
+    ) -> (Result<(u64, bool), Cause>, u64) {
+        let right = guest.right(intent, unprivileged);
+        if guest.system.bars(address, right) {
+            return (Err(Cause::Barred), guest.now);
+        }
+        let address = guest.system.untagged(address);
+        let fetch = intent == Intent::Fetch;
+        observer.touched(if fetch { Structure::Itlb } else { Structure::Dtlb }, address & !(PAGE_BYTES - 1));
+        let (mapping, known_at) = match self.first_tlb(fetch).get(address, guest.context.space) {
+            Some(entry) => (Ok(entry.mapping), entry.ready_at),
+            None => self.refill(guest, address, fetch),
+        };
+        (
+            mapping.and_then(|mapping| Ok((mapping.resolve(address, right)?, mapping.is_marked(intent)))),
+            known_at,
+        )
+    }
+
+    #[inline(always)]
+    fn first_tlb(&mut self, fetch: bool) -> &mut Tlb {
+        if fetch { &mut self.instruction_tlb } else { &mut self.data_tlb }
+    }
+
+    #[inline(never)]
+    fn refill<S: System>(
+        &mut self,
+        guest: &Guest<S>,
+        address: u64,
+        fetch: bool,
+    ) -> (Result<Mapping, Cause>, u64) {
+        self.counters[if fetch { Counter::ItlbMisses } else { Counter::DtlbMisses }] += 1;
+        let space = guest.context.space;
+        let looked_up_at = guest.now + self.shared_tlb_cycles;
+        let (mapping, known_at) = if let Some(entry) = self.shared_tlb.get(address, space) {
+            (Ok(entry.mapping), looked_up_at.max(entry.ready_at))
+        } else {
+            self.counters[Counter::PageWalks] += 1;
+            let mut walk = Walk::default();
+            let mapping = guest.system.walk(&guest.ram, address, &mut walk);
+            let known_at = self.read_tables(walk.reads(), looked_up_at + self.walk_cycles);
+            if let Ok(mapping) = mapping {
+                self.shared_tlb.insert(address, space, mapping, known_at);
+            }
+            (mapping, known_at)
+        };
+        if let Ok(mapping) = mapping {
+            self.first_tlb(fetch).insert(address, space, mapping, known_at);
+        }
+        (mapping, known_at)
+    }
+
+    /// The walk starts below the deepest descriptor that the walk cache holds.
+    fn read_tables(&mut self, reads: &[u64], now: u64) -> u64 {
+        let upper = &reads[..reads.len().saturating_sub(1)];
+        let known = self.walk_cache.as_mut().and_then(|cache| {
+            (0..upper.len()).rev().find_map(|depth| Some((depth + 1, cache.hit(upper[depth], now)?)))
+        });
+        let (skipped, mut at) = known.unwrap_or((0, now));
+        for (depth, &phys) in reads.iter().enumerate().skip(skipped) {
+            self.counters[Counter::L1dAccesses] += 1;
+            at = self.access(L1D, phys / LINE_BYTES, at);
+            if let Some(cache) = self.walk_cache.as_mut().filter(|_| depth < upper.len()) {
+                cache.fill(phys, 0, at);
+            }
+        }
+        at
+    }
+
+    pub fn invalidate(&mut self, scope: TlbScope) {
+        self.walk_cache.iter_mut().for_each(Cache::empty);
+        for tlb in [&mut self.instruction_tlb, &mut self.data_tlb, &mut self.shared_tlb] {
+            tlb.invalidate(scope);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+"""How a setting bears on other keys: those that follow it, and those that it needs."""
+
+import string
+from collections.abc import Collection
+from typing import Any
+
+from wrongpath.model.core_keys import PORT_CLASSES, TAGE, TOURNAMENT
+from wrongpath.model.machine import Machine
+from wrongpath.support.errors import BadInput
+
+_TOURNAMENT_KEYS = (
+    "branch.global_history_bits",
+    "branch.local_history_bits",
+    "branch.local_entries",
+)
+_KEYS_OF_THE_OTHER = {
+    TAGE: _TOURNAMENT_KEYS,
+    TOURNAMENT: ("branch.path_length", "branch.tage_tables", "branch.tage_entries"),
+}
+
+
+def follow(data: dict[str, Any], named: Collection[str]) -> None:
+    """Changes what goes with the keys that are `named`, and is not named itself."""
+    if data["isa"] == "x86_64" and "timer.counter_mhz" not in named:
+        data["timer"]["counter_mhz"] = data["core"]["clock_mhz"]
+    sizes_tournament = any(key in named for key in _TOURNAMENT_KEYS)
+    if sizes_tournament and data["branch"]["predictor"] == TAGE and "branch.predictor" not in named:
+        data["branch"]["predictor"] = TOURNAMENT
+    for name in PORT_CLASSES:
+        ports, count = data["ports"][name], data["units"][f"{name}_count"]
+        if not ports or type(ports) is not str or type(count) is not int:
+            continue
+        if f"units.{name}_count" not in named:
+            data["units"][f"{name}_count"] = len(ports) - 1
+        elif f"ports.{name}" not in named and count > 0:
+            _resize(data["ports"], name, count, named)
+
+
+def _resize(ports: dict[str, Any], name: str, count: int, named: Collection[str]) -> None:
+    """The last ports go, also from the classes below it, or new ones come."""
+    taken = "".join(map(str, ports.values()))
+    unused = "".join(each for each in string.digits + string.ascii_lowercase if each not in taken)
+    dropped, ports[name] = ports[name][count + 1 :], (ports[name] + unused)[: count + 1]
+    for below in PORT_CLASSES[name]:
+        if f"ports.{below}" not in named:
+            kept = "".join(each for each in ports[below][1:] if each not in dropped)
+            ports[below] = kept and f"p{kept}"
+
+
+def check_effect(machine: Machine, key: str) -> None:
+    section, predictor = key.split(".")[0], machine.branch.predictor
+    if key in _KEYS_OF_THE_OTHER.get(predictor, ()):
+        raise BadInput(f"{key} has no effect while branch.predictor is {predictor}")
+    if section == "uop_cache" and key != "uop_cache.entries" and not machine.uop_cache.entries:
+        raise BadInput(f"{key} has no effect while uop_cache.entries is 0; give it a size")
+    if key == "branch.btb2_cycles" and not machine.branch.btb2_entries:
+        raise BadInput(f"{key} has no effect while branch.btb2_entries is 0; give it a size")
+    if key.startswith("l3.") and key != "l3.size_kib" and not machine.l3.size_kib:
+        raise BadInput(f"{key} has no effect while l3.size_kib is 0; give it a size")
+    if key == "arm64.pac_latency_cycles" and not machine.has_pac:
+        raise BadInput(f"{key} has no effect while features.pac is false")
+    if not key.startswith("mte."):
+        return
+    if machine.mte is None or not machine.has_mte:
+        raise BadInput(f"{key} has no effect while features.mte is false")
+    apart = machine.mte.tag_cache_size_kib != 0
+    if key.startswith("mte.tag_cache_") and key != "mte.tag_cache_size_kib" and not apart:
+        raise BadInput(f"{key} has no effect while mte.tag_cache_size_kib is 0; give it a size")
+    hit = machine.mte.tag_cache_latency_cycles if apart else machine.l1d.latency_cycles
+    if key == "mte.ldg_latency_cycles" and machine.mte.ldg_latency_cycles < hit:
+        raise BadInput(f"{key} has no effect below the {hit} cycles of a tag's hit")
