@@ -44,8 +44,14 @@ static __always_inline u32 su_frame(void)
 
 /* Clean loads for Linux's code. harden/ knows them by their fixed address. */
 #define su_read_variable(name, type)	(*(const type *)&(name))
-#define su_this_cpu()			raw_cpu_read(pcpu_hot.cpu_number)
 #define su_preempt_count()		((preempt_count)())
+
+/* With raw_cpu_read(), the compiler may keep the variable's address in a local. */
+#define su_this_cpu() ({ \
+	int cpu__; \
+	asm volatile("movl %%gs:pcpu_hot+%c1(%%rip), %0" \
+		     : "=r" (cpu__) : "i" (offsetof(struct pcpu_hot, cpu_number))); \
+	cpu__; })
 
 /* As this_cpu_add() does it, so that no interrupt comes between. */
 #define su_add_at_once(counter, n) \

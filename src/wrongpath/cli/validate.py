@@ -1,24 +1,23 @@
 """`validate`."""
 
-import sys
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
+from wrongpath.cli import validation_tables as shown
 from wrongpath.cli.app import DEFAULT_OUT, Json, app
 from wrongpath.cli.options import taking
-from wrongpath.lab import record_store
 from wrongpath.model.experiment import Experiment, Gem5, KernelSource
 from wrongpath.model.options import Argument, Flag, commas
 from wrongpath.model.values import File, Many, Name, Seconds, Switch, Word
-from wrongpath.studies.validate import hardware, overlap, study, suite
+from wrongpath.studies.validate import hardware, instructions, study
+from wrongpath.studies.validate.bpf import study as bpf
 from wrongpath.studies.validate.programs import study as programs
-from wrongpath.studies.validate.programs.suite import HELD_OUT, PROGRAMS, SEEN
+from wrongpath.studies.validate.programs.suite import PROGRAMS, SEEN
 from wrongpath.support.errors import BadInput, unknown
 
 _ENGINES = ("builtin", "gem5")
+_SUITES = ("windows", "instructions", "programs", "bpf")
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,12 @@ class _Options:
     windows: Annotated[
         Switch, Flag("--windows", None, "Compare how far each runs ahead of a cache miss instead.")
     ] = False
+    instructions: Annotated[
+        Switch, Flag("--instructions", None, "Compare the loops behind single keys instead.")
+    ] = False
+    bpf: Annotated[
+        Switch, Flag("--bpf", None, "Compare BPF programs, with barriers and without, instead.")
+    ] = False
     programs: Annotated[
         Switch, Flag("--programs", None, "Compare 24 of Debian's programs instead.")
     ] = False
@@ -76,16 +81,20 @@ def _validate(options: _Options, json: Json = False) -> None:
     ]
     seconds, out = options.seconds, Path(options.out)
     if options.windows:
-        _show_windows(study.compare_windows(experiments, seconds, out), json)
+        shown.windows(study.compare_windows(experiments, seconds, out), json)
     elif options.programs:
-        shown = SEEN if options.seen_only else PROGRAMS
-        _show_programs(programs.compare(experiments, seconds, out, shown), json)
+        chosen = SEEN if options.seen_only else PROGRAMS
+        shown.programs(programs.compare(experiments, seconds, out, chosen), json)
+    elif options.bpf:
+        shown.bpf(bpf.compare(experiments, seconds, out), json)
+    elif options.instructions:
+        shown.instructions(instructions.compare(experiments, seconds, out), json)
     else:
-        _show_loops(study.compare_loops(experiments, seconds, out), json)
+        shown.loops(study.compare_loops(experiments, seconds, out), json)
 
 
 def _check_one_suite(options: _Options) -> None:
-    given = [f"--{name}" for name in ("windows", "programs") if getattr(options, name)]
+    given = [f"--{name}" for name in _SUITES if getattr(options, name)]
     if len(given) > 1:
         raise BadInput(f"{' and '.join(given)} are comparisons of their own; give one at a time")
     if options.seen_only and not options.programs:
@@ -102,64 +111,3 @@ def _engines(options: _Options) -> list[str]:
     if options.gem5 and "gem5" not in names:
         raise BadInput("--gem5 has no effect on the engine builtin; add --engine gem5")
     return names
-
-
-def _show_loops(comparisons: Iterable[study.Comparison], json: bool) -> None:
-    if json:
-        sys.stdout.write(record_store.to_json([_facts(each) for each in comparisons]))
-        return
-    for each in comparisons:
-        times = (each.as_given, each.calibrated)
-        print(f"{each.engine}, with", *(f"{key}={value}" for key, value in each.settings.items()))
-        print(f"{'Loop':24}{'Host':>10}{'As given':>12}{'Calibrated':>12}")
-        for loop in suite.NAMES:
-            errors = (f"{each.error(cycles, loop):+12.0%}" for cycles in times)
-            print(f"{loop:24}{each.host[loop]:10.2f}", *errors, sep="")
-        means = (f"{each.held_out_error(cycles):12.1%}" for cycles in times)
-        print(f"{'Mean of the held-out loops':34}", *means, sep="", flush=True)
-
-
-def _facts(comparison: study.Comparison) -> dict[str, Any]:
-    return vars(comparison) | {
-        "as_given_error": comparison.held_out_error(comparison.as_given),
-        "calibrated_error": comparison.held_out_error(comparison.calibrated),
-    }
-
-
-def _show_programs(comparisons: Iterable[programs.Comparison], json: bool) -> None:
-    if json:
-        rows = [_program(each, name) for each in comparisons for name in each.cycles]
-        sys.stdout.write(record_store.to_json(rows))
-        return
-    for each in comparisons:
-        print(f"{'Program':20}{'Host, cycles':>14}{'Spread':>8}{each.engine:>14}{'Error':>8}")
-        for held_out, half in ((False, "seen"), (True, "held-out")):
-            for name in (name for name in each.cycles if (name in HELD_OUT) == held_out):
-                host = f"{each.host[name].cycles:14,.0f}{each.host[name].spread:8.1%}"
-                print(f"{name:20}{host}{each.cycles[name]:14,}{each.error(name):+8.1%}")
-            if sizes := each.sizes_of_errors(held_out=held_out):
-                print(
-                    f"The {half} programs: {fmean(sizes):.1%} on average, {max(sizes):.1%} at worst"
-                )
-
-
-def _program(comparison: programs.Comparison, name: str) -> dict[str, Any]:
-    return {
-        "engine": comparison.engine,
-        "program": name,
-        "held_out": name in HELD_OUT,
-        "host": comparison.host[name].cycles,
-        "spread": comparison.host[name].spread,
-        "cycles": comparison.cycles[name],
-        "error": comparison.error(name),
-    }
-
-
-def _show_windows(found: Mapping[str, Mapping[str, float]], json: bool) -> None:
-    rows = {each: {name: found[name][each] for name in found} for each in overlap.FILLERS}
-    if json:
-        sys.stdout.write(record_store.to_json([{"filler": k, **row} for k, row in rows.items()]))
-        return
-    print(f"{'Filler':12}", *(f"{name:>10}" for name in found), sep="")
-    for filler, row in rows.items():
-        print(f"{filler:12}", *(f"{count:10}" for count in row.values()), sep="")

@@ -132,3 +132,9 @@ class Engine(ABC):
     ) -> None:
         """The same as `run`, with this block of the footprint in the result's `watch.accesses`."""
         raise RunFailed(f"{self.name} does not list its accesses to caches and TLBs")
+
+    def run_attributed(
+        self, guest: Guest, checkpoint: Path | None, job: Path, out: Path, limits: Limits
+    ) -> None:
+        """The same as `run`, and leave attribution.json."""
+        raise RunFailed(f"{self.name} does not say where its cycles go")

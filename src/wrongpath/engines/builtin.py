@@ -21,7 +21,6 @@ class BuiltinEngine(Engine):
     timed = True
     checkpoints = True
     forks = False
-    attributes = True
     missing_features: frozenset[str] = frozenset()
 
     @property
@@ -40,11 +39,15 @@ class BuiltinEngine(Engine):
 
     def check(self, machine: Machine, gem5_params: tuple[str, ...] = ()) -> list[str]:
         """It models every machine whose predictor and prefetchers it has been built with."""
-        caches = {"l1d": machine.l1d, "l2": machine.l2, "l3": machine.l3}
+        caches = {
+            "l1d": machine.l1d.prefetcher,
+            "l2": machine.l2.prefetcher,
+            "l3": machine.l3.prefetcher,
+        }
         named = [("branch.predictor", machine.branch.predictor)] + [
             (f"{level}.prefetcher", name)
-            for level, cache_keys in caches.items()
-            for name in cache_keys.prefetcher.split("+")
+            for level, names in caches.items()
+            for name in names.split("+")
         ]
         for key, name in named:
             kind = key.partition(".")[2]

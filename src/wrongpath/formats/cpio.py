@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 _TRAILER = "TRAILER!!!"
+_MAGIC = b"070701"
+_HEADER_BYTES = 110
 
 
 class Member(NamedTuple):
@@ -28,6 +30,23 @@ def followed_by(archive: bytes, path: str, members: Mapping[str, Member]) -> byt
     return b"".join([archive, header, *inner, _header(2, _TRAILER, 0, 0)])
 
 
+def files(archive: bytes) -> Iterator[tuple[str, bytes]]:
+    """The paths and contents of what `pack` or `followed_by` has made."""
+    at, is_first = 0, True
+    while at < len(archive):
+        size, name_bytes = (int(archive[at + n : at + n + 8], 16) for n in (54, 94))
+        name_end = at + _HEADER_BYTES + name_bytes
+        path = archive[at + _HEADER_BYTES : name_end - 1].decode(errors="surrogateescape")
+        start = name_end + -name_end % 4
+        content, at = archive[start : start + size], start + size + -size % 4
+        if path == _TRAILER:
+            is_first = False
+        elif not is_first:
+            yield from files(content)
+        else:
+            yield path, content
+
+
 def _pieces(members: Mapping[str, Member]) -> Iterator[bytes]:
     folders = {str(parent) for path in members for parent in PurePosixPath(path).parents} - {"."}
     folders |= {path for path, member in members.items() if member.kind == stat.S_IFDIR}
@@ -44,7 +63,7 @@ def _header(inode: int, path: str, mode: int, size: int, modified: int = 0) -> b
     name = path.encode(errors="surrogateescape") + b"\0"
     # Owner, group, device numbers and checksum are all zero; there is one link.
     fields = (inode, mode, 0, 0, 1, modified, size, 0, 0, 0, 0, len(name), 0)
-    header = b"070701" + b"".join(b"%08x" % f for f in fields) + name
+    header = _MAGIC + b"".join(b"%08x" % f for f in fields) + name
     return header + _padding(header)
 
 

@@ -119,6 +119,8 @@ class Plan:
     jobs: int
     patches: Mapping[str, bytes] = field(default_factory=dict)
     """The user's, by their names and hashes."""
+    attributes: bool = False
+    """Whether each timed run also says where its cycles go."""
 
     @functools.cached_property
     def job_store(self) -> JobStore:

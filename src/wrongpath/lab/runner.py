@@ -185,6 +185,9 @@ class Runner:
             if (block := request.listed_block) is not None:
                 plan.engine.run_listing(guest, checkpoint, request.job, out, plan.limits, block)
                 return
+            if plan.attributes and not request.fast:
+                plan.engine.run_attributed(guest, checkpoint, request.job, out, plan.limits)
+                return
             if stage is None:
                 began = time.monotonic()
                 plan.engine.run(guest, checkpoint, request.job, out, plan.limits, fast=request.fast)
@@ -219,6 +222,8 @@ class Runner:
             options += f" trace {request.trace}"
         if request.listed_block is not None:
             options += f" accesses {request.listed_block}"
+        if self.plan.attributes and not request.fast:
+            options += " attributed"
         if (stage := request.stage) is not None:
             options += stage.orders
             if stage.checkpoint is None:

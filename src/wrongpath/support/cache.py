@@ -26,6 +26,8 @@ from wrongpath.support.errors import BadInput
 
 FORMAT = 1
 SEAL_FILE = ".seal"
+FOLDED_FILE = "stacks.folded"
+"""The lab adds it to a finished run, so it lies outside the seal."""
 MIN_FREE_BYTES = 4 << 20
 
 # Linux walks all of a file's locks for each new one. On one file, 30,000 claims take minutes.
@@ -61,7 +63,7 @@ def _content_digest(path: Path) -> str:
         stat = path.stat()
         return _file_digest(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     names = sorted(p.relative_to(path) for p in path.rglob("*") if p.is_file())
-    kept = [name for name in names if not {"__pycache__", SEAL_FILE} & set(name.parts)]
+    kept = [name for name in names if not {"__pycache__", SEAL_FILE, FOLDED_FILE} & set(name.parts)]
     return digest(*(part for name in kept for part in (name.as_posix(), path / name)))
 
 

@@ -62,12 +62,18 @@ def debian_file(isa: str, package: str, path: str) -> Path:
 
 
 def with_libbpf(isa: str, name: str, *more: str) -> Path:
+    """With the lab's loader."""
+    folders = [data_dir("guest") / folder for folder in ("loader", name, *more)]
+    return with_plain_libbpf(isa, name, folders, ["-Wl,--wrap=bpf_prog_load,--wrap=bpf_map_create"])
+
+
+def with_plain_libbpf(
+    isa: str, name: str, folders: Sequence[Path], flags: Sequence[str] = ()
+) -> Path:
     root = _libbpf(isa)
     libraries = root / "usr" / "lib" / _TARGETS[isa].triplet
     archives = [libraries / f"lib{name}.a" for name in ("bpf", "elf", "z", "zstd")]
-    folders = [data_dir("guest") / folder for folder in ("loader", name, *more)]
-    wrapped = ["-Wl,--wrap=bpf_prog_load,--wrap=bpf_map_create"]
-    return hosted(isa, name, folders, None, root, archives, wrapped)
+    return hosted(isa, name, folders, None, root, archives, flags)
 
 
 def bpf_compiler(isa: str) -> list[str]:

@@ -4,7 +4,9 @@
 use super::OutOfOrderCore;
 use super::entry::LoadState;
 use crate::guest::Sequel;
-use crate::{Cause, Counter, Event, Fault, Guest, Intent, Observer, Predictions, Stop, System, TlbScope};
+use crate::{
+    Cause, Counter, Event, Fault, Guest, Intent, Observer, Predictions, Slot, Stop, System, TlbScope,
+};
 use wrongpath_uop::{Barrier, Op, Ordering, Reg, Unit};
 
 impl OutOfOrderCore {
@@ -203,7 +205,7 @@ impl OutOfOrderCore {
             Sequel::EmptyInstructionCache => self.memory.empty_instruction_cache(),
             Sequel::Forget(predictions) => {
                 // A squash winds the histories back, so it comes first.
-                self.squash(observer, self.flight.head);
+                self.squash(observer, self.flight.head, Slot::Serialising);
                 self.forget(predictions);
             }
             Sequel::Return(event) => return Err(event),

@@ -254,7 +254,10 @@ impl OutOfOrderCore {
             Some(Source::Btb | Source::ReturnStack) => now,
         };
         front.jumps_left -= 1;
-        let shares_cycle = front.jumps_left != 0 && (from, cycles) == (now, 1) && source.is_some() && !matches!(site.op, Op::JumpIndirect(_));
+        let shares_cycle = front.jumps_left != 0
+            && (from, cycles) == (now, 1)
+            && source.is_some()
+            && !matches!(site.op, Op::JumpIndirect(_));
         front.jump(target, if shares_cycle { now } else { from + u64::from(cycles) });
     }
 }

@@ -4,7 +4,7 @@ use super::OutOfOrderCore;
 use super::entry::Entry;
 use super::rename::{Physical, RegisterFile};
 use crate::fusion::Route;
-use crate::{Cause, Counter, Guest, Intent, Observer, System, Trigger};
+use crate::{Cause, Counter, Guest, Intent, Observer, Slot, System, Trigger};
 use wrongpath_uop::tag::TagControl;
 use wrongpath_uop::vector::FloatControl;
 use wrongpath_uop::{Access, Executor, LineOp, Op, Unit, execute};
@@ -303,7 +303,7 @@ impl OutOfOrderCore {
     /// Makes a micro-op the last of its instruction, at the price of a misprediction.
     #[inline(never)]
     fn finish_instruction(&mut self, observer: &mut impl Observer, position: u64, at: u64) {
-        self.squash(observer, position + 1);
+        self.squash(observer, position + 1, Slot::BadSpeculation);
         let entry = &mut self.flight[position];
         entry.uop.last = true;
         self.front.redirect(entry.next_pc, at);
@@ -320,7 +320,7 @@ impl OutOfOrderCore {
     ) {
         let site = self.flight[position].site(self.flight.slot(position));
         self.report_window(observer, Trigger::Branch, position, position + 1, at);
-        self.squash(observer, position + 1);
+        self.squash(observer, position + 1, Slot::BadSpeculation);
         let entry = &mut self.flight[position];
         self.predictor.wind_back(site);
         self.predictor.advance(site, taken, next_pc);

@@ -7,7 +7,7 @@ use super::issue::Replay;
 use super::rename::Physical;
 use crate::config::LINE_BYTES;
 use crate::ram::low_bytes;
-use crate::{Cause, Counter, Fault, Guest, Intent, Observer, Span, System, Trigger};
+use crate::{Cause, Counter, Fault, Guest, Intent, Observer, Slot, Span, System, Trigger};
 use wrongpath_uop::{Op, Reg, Stops};
 
 impl OutOfOrderCore {
@@ -343,7 +343,7 @@ impl OutOfOrderCore {
         self.store_sets.join(pc, store.pc);
         self.count(Counter::MemoryOrderViolations);
         self.report_window(observer, Trigger::StoreBypass, trigger, first, now + 1);
-        self.squash(observer, first);
+        self.squash(observer, first, Slot::BadSpeculation);
         self.front.redirect(pc, now + 1);
     }
 

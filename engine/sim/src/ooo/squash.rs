@@ -7,7 +7,7 @@ use wrongpath_uop::{Op, Ordering, Reg, Unit};
 impl OutOfOrderCore {
     /// Drops everything from this position on. The caller redirects fetch.
     #[inline(never)]
-    pub(super) fn squash(&mut self, observer: &mut impl Observer, from: u64) {
+    pub(super) fn squash(&mut self, observer: &mut impl Observer, from: u64, cause: Slot) {
         let rob_left = self.rob_left;
         for position in (from..self.flight.tail).rev() {
             self.report_passage(observer, position, None);
@@ -43,18 +43,18 @@ impl OutOfOrderCore {
             (self.loads.tail, self.stores.tail) = (entry.load, entry.store);
         }
         self.memory.counters[Counter::SquashedUops] += self.dispatched - from;
-        (self.dispatched, self.flight.tail, self.awaits) = (from, from, Slot::BadSpeculation);
+        (self.dispatched, self.flight.tail, self.awaits) = (from, from, cause);
         if observer.profiles() {
-            observer.slots(Slot::BadSpeculation, (self.rob_left - rob_left).into());
+            observer.slots(cause, (self.rob_left - rob_left).into());
         }
     }
 
     /// Empties the pipeline, and starts again from the architectural state.
     #[inline(never)]
     pub(super) fn restart<S>(&mut self, guest: &mut Guest<S>, observer: &mut impl Observer) {
-        self.squash(observer, self.flight.head);
+        self.squash(observer, self.flight.head, Slot::Serialising);
         self.registers.load(&guest.registers);
-        (self.mid_instruction, self.awaits) = (false, Slot::Serialising);
+        self.mid_instruction = false;
         guest.code.lost_pages.clear();
         self.front.redirect(guest.registers.pc, guest.now + 1);
     }

@@ -1,7 +1,7 @@
 """The options of `bench`."""
 
 import functools
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import PlainValidator
@@ -37,18 +37,10 @@ def _sampling(value: object) -> Sampling | None:
     return Sampling() if value else None
 
 
-@dataclass(frozen=True)
-class Programs(Inputs):
-    """What any measurement of programs' costs takes."""
+@dataclass(frozen=True, kw_only=True)
+class Measuring(Inputs):
+    """How workloads are run."""
 
-    workloads: Annotated[
-        Many[Name] | None,
-        Argument(
-            "[NAME[:CASE]|FILE.o|FILE.c]...",
-            "Workloads or servers, by name, folder or file. Default: the quick workloads.",
-        ),
-    ] = None
-    _: KW_ONLY
     mode: Annotated[
         Word,
         Flag(
@@ -67,6 +59,19 @@ class Programs(Inputs):
             "N",
             "Layouts of memory to average over, which give the overhead's margin. "
             + "Default: {warm}, but {syscall} in cold and syscall mode.".format(**DEFAULT_LAYOUTS),
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Programs(Measuring):
+    """What any measurement of programs' costs takes."""
+
+    workloads: Annotated[
+        Many[Name] | None,
+        Argument(
+            "[NAME[:CASE]|FILE.o|FILE.c]...",
+            "Workloads or servers, by name, folder or file. Default: the quick workloads.",
         ),
     ] = None
 

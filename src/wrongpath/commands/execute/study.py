@@ -63,9 +63,12 @@ class ExecStudy:
     def caveats(self) -> list[str]:
         return [*notes.unpadded(self.plan), *map(text, self.notes)]
 
-    def run(self, runner: Runner) -> list[Record]:
+    def requests(self) -> list[Request]:
         job, name = self.job(), f"exec {self.program.name}"
-        requests = [Request(name, point, job, self.fast) for point in self.plan.points]
+        return [Request(name, point, job, self.fast) for point in self.plan.points]
+
+    def run(self, runner: Runner) -> list[Record]:
+        requests = self.requests()
         recorder, subject = Recorder(Exec, runner), self.subject
         caveats = self.caveats
         if self.fast:

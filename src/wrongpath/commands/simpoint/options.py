@@ -38,7 +38,10 @@ class Options(Given):
 
 
 def names_program(options: Options) -> bool:
+    return is_program(options.name)
+
+
+def is_program(name: str | Path) -> bool:
     """A link in a sysroot may lead nowhere on the host."""
-    name = options.name
     is_there = os.path.lexists(name) and not is_folder(name)
     return is_there and Path(name).suffix not in _WORKLOAD_SUFFIXES

@@ -1,4 +1,4 @@
-"""The source line of each instruction that libbpf has loaded, from the object's BTF."""
+"""The function and source line of each instruction that libbpf has loaded, from its object."""
 
 import io
 import struct
@@ -38,6 +38,17 @@ def source_lines(
                 if line := starts.get((section, first + step), line):
                     lines[index + step] = line
         return lines
+    except (ELFError, LookupError, ValueError, struct.error):
+        return {}
+
+
+def function_names(
+    content: bytes, program: str, loaded: Sequence[bpf.Instruction]
+) -> dict[int, str]:
+    """By the loaded index of each one's first instruction."""
+    try:
+        parsed = _Object(ELFFile(io.BytesIO(content)))
+        return {index: parsed.name(spot) for index, spot, _ in parsed.functions(program, loaded)}
     except (ELFError, LookupError, ValueError, struct.error):
         return {}
 
@@ -97,6 +108,9 @@ class _Object:
                 if (each.code, each.source) in refers and target not in found:
                     found[target] = self._callee((section, first + step))
                     waiting.append(target)
+
+    def name(self, spot: _Spot) -> str:
+        return str({self._spot(each): each.name for each in self._functions}[spot])
 
     def _spot(self, symbol: Symbol) -> _Spot:
         return self._elf.get_section(symbol["st_shndx"]).name, symbol["st_value"] // 8

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wrongpath.formats.code import bpf, native
-from wrongpath.formats.code.lines import source_lines
+from wrongpath.formats.code.lines import function_names, source_lines
 from wrongpath.formats.observed.loaded import Instruction, Program
 from wrongpath.model.place import Place
 
@@ -34,7 +34,7 @@ class Listing:
         kernel: native.KernelCode,
     ) -> None:
         """`content` is that of the object, if there is one."""
-        self._kernel = kernel
+        self._kernel, self._content = kernel, content
         self._names = [each.name for each in loaded]
         self._code = [list(map(bpf.decode, each.code)) for each in loaded]
         self._firsts = [0, *itertools.accumulate(map(len, self._code))]
@@ -67,6 +67,15 @@ class Listing:
     def index(self, pc: int) -> int | None:
         found = self.instruction(pc)
         return found.source_index if found and found.source_index < self._firsts[-1] else None
+
+    def function(self, index: int | None) -> str | None:
+        """The program or subprogram that has this instruction."""
+        if index is None:
+            return None
+        which = bisect.bisect_right(self._firsts, index) - 1
+        program, own = self._names[which], index - self._firsts[which]
+        names = function_names(self._content, program, self._code[which]) if self._content else {}
+        return names.get(max((first for first in names if first <= own), default=0), program)
 
     def native(self, pc: int) -> str | None:
         """With the kernel's addresses by name."""

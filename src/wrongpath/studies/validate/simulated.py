@@ -13,7 +13,8 @@ RUNS = 2
 
 
 def measure(experiment: Experiment, program: Path, names: Sequence[str]) -> suite.Cycles:
-    words = ["simulated", str(RUNS), suite.CLOCK, *names]
+    """Without names, all that the program has."""
+    words = ["simulated", str(RUNS), *([suite.CLOCK, *names] if names else [])]
     (record,) = registry.run("exec", experiment, program, words)
     if record["status"] != "ok" or record["exit_status"]:
         raise RunFailed(f"the loops on {experiment.engine}: {record['error'] or record['stderr']}")

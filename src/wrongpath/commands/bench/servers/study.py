@@ -37,10 +37,10 @@ class ServeStudy:
     layouts: int
 
     def run(self, runner: Runner) -> list[Record]:
-        subjects = [each for load in self.loads for each in self._subjects(load)]
+        subjects = [each for load in self.loads for each in self.subjects(load)]
         return costing.measure_all(subjects, self.layouts, runner)
 
-    def _subjects(self, load: Load) -> list[Subject]:
+    def subjects(self, load: Load) -> list[Subject]:
         plan, attachments = self.plan, [*self.attachments, Attachment(NOTHING)]
 
         @functools.cache

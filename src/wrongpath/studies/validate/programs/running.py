@@ -60,8 +60,8 @@ class Bench:
     def digest(self, program: Program) -> str:
         """Of all that decides how much work the program does."""
         given = sorted(path for path in self.folder.iterdir() if path.name != _TIMER)
-        work = (self.version(program), program.command, *_ENVIRONMENT, _TIMER_SOURCE, *given)
-        return cache.digest(*work)[:16]
+        words = (self.version(program), program.command, *_ENVIRONMENT)
+        return cache.digest(*words, _TIMER_SOURCE, *given)[:16]
 
 
 def set_up(folder: Path, programs: Sequence[Program] = PROGRAMS) -> Bench:
@@ -88,9 +88,16 @@ def on_host(bench: Bench, programs: Sequence[Program], seconds: float) -> dict[s
 def _natively(bench: Bench, program: Program) -> Timing:
     triplet = build.target(x86_64.ARCH).triplet
     libraries = ":".join(str(bench.root.locate(f"{top}/lib/{triplet}")) for top in ("", "/usr"))
-    loader = [bench.root.locate("/lib64/ld-linux-x86-64.so.2"), "--inhibit-cache"]
+    loader: list[str | Path] = [bench.root.locate("/lib64/ld-linux-x86-64.so.2"), "--inhibit-cache"]
     loader += ["--library-path", libraries, "--preload", f"./{_TIMER}"]
-    command = ["env", "-i", *_ENVIRONMENT, *loader, bench.binary(program), *program.arguments]
+    command: list[str | Path] = [
+        "env",
+        "-i",
+        *_ENVIRONMENT,
+        *loader,
+        bench.binary(program),
+        *program.arguments,
+    ]
     return _timing(program, tools.run(command, cwd=bench.folder))
 
 

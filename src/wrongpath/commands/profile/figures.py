@@ -1,0 +1,93 @@
+"""A differential flame graph: widths are cycles under the mitigation, and colours what it adds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.patches import Patch
+
+from wrongpath.report import canvas
+from wrongpath.report.blocks import Chart
+from wrongpath.report.points import Point, describe, text, varying
+
+_MAX_CHARTS = 12
+_WIDTH_INCHES, _ROW_INCHES = 10.5, 0.17
+_LETTERS_ACROSS = 190
+_NARROWEST = 0.001
+_MAX_DEPTH = 40
+_SHADES = colormaps["coolwarm"]
+
+
+@dataclass
+class _Frame:
+    """With all that it calls."""
+
+    cycles: float = 0
+    before: float = 0
+    callees: dict[str, "_Frame"] = field(default_factory=lambda: defaultdict(_Frame))
+
+    @property
+    def shade(self) -> float:
+        """From 0 for what the mitigation removes, to 1 for what it alone brings."""
+        return 0.5 + (self.cycles - self.before) / (2 * max(self.cycles, self.before))
+
+
+def charts(points: Sequence[Point]) -> list[Chart]:
+    drawn = [point for point in points if point.get("stacks")]
+    compared = [point for point in drawn if point.record["overhead"] != 0]
+    dimensions = varying(point.context for point in points)
+    chosen = (compared or drawn)[:_MAX_CHARTS]
+    more = canvas.left_out(len(compared or drawn) - len(chosen), "flame graphs")
+    return [_chart(point, n, dimensions, more) for n, point in enumerate(chosen, 1)]
+
+
+def _tree(stacks: Sequence[Any]) -> _Frame:
+    top = _Frame()
+    for stack in stacks:
+        cycles, before = stack["cycles_per_run"], stack["baseline_cycles_per_run"]
+        path = [top]
+        for name in stack["frames"][:_MAX_DEPTH]:
+            path.append(path[-1].callees[name])
+        for frame in path:
+            frame.cycles += max(cycles, 0)
+            frame.before += max(cycles if before is None else before, 0)
+    return top
+
+
+def _boxes(
+    frame: _Frame, left: float, depth: int, least: float
+) -> Iterator[tuple[str, _Frame, float, int]]:
+    for name, callee in sorted(frame.callees.items()):
+        if callee.cycles > least:
+            yield name, callee, left, depth
+            yield from _boxes(callee, left, depth + 1, least)
+        left += callee.cycles
+
+
+def _chart(point: Point, number: int, dimensions: Sequence[str], more: str) -> Chart:
+    top = _tree(point.record["stacks"])
+    boxes = list(_boxes(top, 0, 0, top.cycles * _NARROWEST))
+    rows = 1 + max((depth for *_, depth in boxes), default=0)
+    figure, (axes,) = canvas.panels(1, _WIDTH_INCHES, _ROW_INCHES * rows + 0.9, 1)
+    for name, frame, left, depth in boxes:
+        colour = _SHADES(0.15 + 0.7 * frame.shade)
+        axes.barh(depth, frame.cycles, 1, left, color=colour, edgecolor="white", linewidth=0.4)
+        if (letters := int(_LETTERS_ACROSS * frame.cycles / top.cycles)) >= 4:
+            label = " " + canvas.label(text(name), letters - 1, 1)
+            axes.text(left, depth, label, size=6, va="center", family="monospace", clip_on=True)
+    axes.set(xlim=(0, top.cycles or 1), ylim=(-0.5, rows - 0.5), yticks=[], xlabel="Cycles per run")
+    axes.grid(False)
+    shades = {
+        "none of it under none": 0.85,
+        "as under none": 0.5,
+        "half as much as under none": 0.325,
+    }
+    canvas.legend(figure, {words: Patch(color=_SHADES(shade)) for words, shade in shades.items()})
+    heading = f"{point.subject} under {point.defence} ({describe(point.context, dimensions)})"
+    caption = (
+        "Each box is a function with all that it calls, and stands on its caller. Its width is its "
+        "cycles, and its colour shows how they compare with those of the same stack under none."
+    )
+    return canvas.finish(figure, f"flame-{number}", heading, caption + more)
