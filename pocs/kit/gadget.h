@@ -43,7 +43,7 @@ void keep_context(void);
 void load_packet_byte(enum reg to, enum reg index);
 /* Load a length, from 1 to 255, by way of two dependent loads. */
 void load_slowly(enum reg to);
-/* Fill the branch history with a fixed pattern, so that it says nothing of earlier branches. */
+/* Fill the branch history, so that no predictor learns from it what earlier branches did. */
 void wash_history(enum reg scratch);
 /*
  * Emit 64 copies of some instructions, of which each attack and its training run the next. This is

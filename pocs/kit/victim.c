@@ -16,7 +16,7 @@
 
 #define INPUT_POINTER R9
 
-enum { LINE_PAIR = 128, RECORD_BYTES = 512, SENT = 0x100, COPY_BITS = 6 };
+enum { LINE_PAIR = 128, RECORD_BYTES = 512, SENT = 0x100, COPY_BITS = 6, NUMBER_BITS = 9 };
 
 /* One run's input. The two loads of load_slowly() have lines of their own. */
 struct record {
@@ -91,6 +91,15 @@ void wash_history(enum reg scratch)
 	/* Irregular, so that the branch after it has a history that none within it has. */
 	const uint64_t taken = 0xb4e25c9d1a67;
 
+	/* A history that reaches further back than that has the attack's number in it, so is new. */
+	for (int bit = 0; bit < NUMBER_BITS; bit++) {
+		struct label next = { 0 };
+
+		load_input(scratch, INPUT_ATTACKS);
+		jump_if_constant(scratch, BPF_JSET, 1 << bit, &next);
+		alu_constant(BPF_MOV, scratch, 0);
+		place(&next);
+	}
 	load_input(scratch, INPUT_ZERO);
 	for (int i = 0; i < 48; i++) {
 		struct label next = { 0 };
