@@ -4,6 +4,7 @@ from typing import Any
 
 import m5.objects as gem5
 
+import absent
 from machine import Machine, Refused
 from parameters import Parameters, has_parameter
 
@@ -28,6 +29,7 @@ def configure(cpu: Any, machine: Machine, parameters: Parameters, divide_cycles:
             "core.forward_on_fault = true; the built-in engine can"
         )
     _missing(machine)
+    absent.account_for(machine)
 
 
 def _missing(machine: Machine) -> None:
@@ -83,6 +85,10 @@ def _queues(cpu: Any, machine: Machine, parameters: Parameters, units: list[Any]
         SQEntries=machine.count("core.sq_entries"),
     )
     entries = machine.count("core.iq_entries")
+    for key in ("core.memory_iq_entries", "core.vector_iq_entries"):
+        if more := machine.optional(key, 0):
+            entries += more
+            machine.approximate(key, "added to gem5's one issue queue")
     pool = gem5.FUPool(FUList=units)
     if has_parameter(cpu, "instQueues"):
         cpu.instQueues = [parameters.set(gem5.IQUnit(fuPool=pool), numEntries=entries)]
@@ -153,18 +159,37 @@ def _store_sets(cpu: Any, machine: Machine, parameters: Parameters) -> None:
     )
 
 
-def _branch_predictor(cpu: Any, machine: Machine, parameters: Parameters) -> None:
-    global_counters = 1 << machine.count("branch.global_history_bits", most=24)
-    tournament = parameters.set(
+def _direction_predictor(machine: Machine, parameters: Parameters) -> Any:
+    name = machine.optional("branch.predictor", "tournament")
+    global_bits = machine.count("branch.global_history_bits", most=24)
+    local_bits = machine.count("branch.local_history_bits", most=24)
+    local_entries = machine.count("branch.local_entries")
+    tage_keys = ("branch.path_length", "branch.tage_tables", "branch.tage_entries")
+    for key in tage_keys:
+        machine.optional(key, 0)
+    if name == "tage-sc-l":
+        for key in ("branch.predictor", *tage_keys):
+            machine.approximate(key, "gem5's TAGE_SC_L_64KB, with its own sizes and histories")
+        return gem5.TAGE_SC_L_64KB()
+    if name != "tournament":
+        raise Refused(
+            f"gem5 needs branch.predictor to be tournament or tage-sc-l, not {name!r}; "
+            "--gem5-param picks any predictor of its own"
+        )
+    return parameters.set(
         gem5.TournamentBP(),
-        globalPredictorSize=global_counters,
-        choicePredictorSize=global_counters,
-        localPredictorSize=1 << machine.count("branch.local_history_bits", most=24),
-        localHistoryTableSize=machine.count("branch.local_entries"),
+        globalPredictorSize=1 << global_bits,
+        choicePredictorSize=1 << global_bits,
+        localPredictorSize=1 << local_bits,
+        localHistoryTableSize=local_entries,
     )
+
+
+def _branch_predictor(cpu: Any, machine: Machine, parameters: Parameters) -> None:
+    direction = _direction_predictor(machine, parameters)
     if has_parameter(gem5.BranchPredictor, "conditionalBranchPred"):
-        cpu.branchPred = gem5.BranchPredictor(conditionalBranchPred=tournament)
+        cpu.branchPred = gem5.BranchPredictor(conditionalBranchPred=direction)
     else:
-        cpu.branchPred = tournament
+        cpu.branchPred = direction
     parameters.set(cpu.branchPred.btb, numEntries=machine.count("branch.btb_entries"))
     parameters.set(cpu.branchPred.ras, numEntries=machine.count("branch.ras_entries"))

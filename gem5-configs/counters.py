@@ -43,8 +43,9 @@ class Statistics:
         sources = dict(_SOURCES)
         if hasattr(system, "l3"):
             sources["l3_misses"] = ["l3.demandMshrMisses"]
-        if isinstance(system.l1d.prefetcher, SimObject):
-            sources["prefetches"] = ["l1d.prefetcher.pfIssued"]
+        caches = (name for name in ("l1d", "l2", "l3") if hasattr(system, name))
+        if some := [c for c in caches if isinstance(getattr(system, c).prefetcher, SimObject)]:
+            sources["prefetches"] = [f"{cache}.prefetcher.pfIssued" for cache in some]
         self._sources = {
             name: list(map(self._find, paths)) for name, paths in (sources | isa_sources).items()
         }

@@ -2,7 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
 
 FORMAT = 1
 LINE_BYTES = 64
@@ -41,11 +43,21 @@ class Machine:
         return key in self._values
 
     def has_table(self, name: str) -> bool:
-        return any(key.startswith(f"{name}.") for key in self._values)
+        return bool(self.keys_in(name))
+
+    def keys_in(self, name: str) -> list[str]:
+        return [key for key in self._values if key.startswith(f"{name}.")]
+
+    def optional(self, key: str, default: Value) -> Value:
+        """A key that a machine file may leave out."""
+        if key not in self._values:
+            return default
+        value: Value = self._take(key, (type(default),), f"of the kind of {default!r}")
+        return value
 
     def keys_set(self, name: str) -> list[str]:
         """Those of a table that are neither 0 nor false."""
-        keys = (key for key in self._values if key.startswith(f"{name}."))
+        keys = self.keys_in(name)
         return [key for key in keys if self._take(key, (int, bool), "a number, true or false")]
 
     def count(self, key: str, least: int = 1, most: int = 1 << 31) -> int:
@@ -86,8 +98,8 @@ class Machine:
         return self.flag(f"features.{name}") if f"features.{name}" in self._values else default
 
     def pass_over(self, name: str) -> None:
-        """The table of a feature that the guest will not see."""
-        self._read.update(key for key in self._values if key.startswith(f"{name}."))
+        """The table of a part that is absent."""
+        self._read.update(self.keys_in(name))
 
     def refuse_unread(self) -> None:
         unread = sorted(set(self._values) - self._read)

@@ -16,6 +16,8 @@ from parameters import Parameters
 _L1_MISS_CYCLES = 4
 _OUTER_MISS_CYCLES = 3
 _TARGETS_PER_MSHR = 16
+_PREFETCHERS = {"stride": "StridePrefetcher", "best-offset": "BOPPrefetcher"}
+_WITHOUT_TWIN = ("stream", "next-line")
 
 
 def attach(system: Any, machine: Machine, parameters: Parameters, start: int) -> None:
@@ -32,9 +34,7 @@ def attach(system: Any, machine: Machine, parameters: Parameters, start: int) ->
     system.l1i = _cache("l1i", machine, parameters, 1)
     system.l1i.is_read_only = True
     system.l1d = _cache("l1d", machine, parameters, 1)
-    if machine.word("l1d.prefetcher", "none", "stride") == "stride":
-        system.l1d.prefetcher = gem5.StridePrefetcher()
-        machine.approximate("l1d.prefetcher", "gem5's StridePrefetcher, with its own defaults")
+    _prefetch(system.l1d, "l1d", machine)
 
     spent = machine.count("l1d.latency_cycles") - 1 + _L1_MISS_CYCLES
     above = [system.l1i, system.l1d]
@@ -42,9 +42,11 @@ def attach(system: Any, machine: Machine, parameters: Parameters, start: int) ->
         if level == "l3" and not machine.count("l3.size_kib", least=0):
             for unused in ("ways", "latency_cycles", "mshrs"):
                 machine.count(f"l3.{unused}")
+            machine.optional("l3.prefetcher", "none")
             break
         latency = machine.count(f"{level}.latency_cycles", least=spent + 1)
         cache = _cache(level, machine, parameters, latency - spent)
+        _prefetch(cache, level, machine)
         bus = _crossbar(point_of_unification=level == "l2")
         setattr(system, level, cache)
         setattr(system, f"{level}bus", bus)
@@ -75,6 +77,20 @@ def _cache(level: str, machine: Machine, parameters: Parameters, hit_cycles: int
         tgts_per_mshr=_TARGETS_PER_MSHR,
         write_buffers=max(8, mshrs),
     )
+
+
+def _prefetch(cache: Any, level: str, machine: Machine) -> None:
+    """A cache gets the first of its prefetchers that gem5 has."""
+    key = f"{level}.prefetcher"
+    names = [name for name in machine.optional(key, "none").split("+") if name != "none"]
+    if unknown := [name for name in names if name not in (*_PREFETCHERS, *_WITHOUT_TWIN)]:
+        raise Refused(f"gem5 has no model of {key} = {unknown[0]!r}")
+    if chosen := next((_PREFETCHERS[name] for name in names if name in _PREFETCHERS), None):
+        cache.prefetcher = getattr(gem5, chosen)()
+        alone = ", and no other" * (len(names) > 1)
+        machine.approximate(key, f"gem5's {chosen}, with its own defaults{alone}")
+    elif names:
+        machine.approximate(key, "no effect; gem5 has no such prefetcher")
 
 
 def _crossbar(**roles: bool) -> Any:

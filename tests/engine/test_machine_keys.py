@@ -8,6 +8,7 @@ import pytest
 from wrongpath import api
 from wrongpath.model.arm64 import EXTENSIONS
 from wrongpath.model.machine import machine_keys
+from wrongpath.studies.validate import simulated, suite
 
 pytestmark = pytest.mark.guest
 
@@ -87,6 +88,76 @@ SEEN_BY_THE_GUEST = {
     "features.pac": (False, "pac", 0),
 }
 
+# On zen5, which has all these parts: a value, and the loop of `validate` that must move with it.
+ON_A_LOOP = {
+    "core.fused_uops": (1, "loads_and_adds"),
+    "core.fuse_branches": (False, "compares_and_branches"),
+    "core.stack_engine": (False, "pushes_and_pops"),
+    "core.vector_move_elimination": (False, "vector_copy_chain"),
+    "core.memory_renaming": (False, "forward_same_base"),
+    "core.issue_width": (2, "loads_and_adds"),
+    "core.memory_iq_entries": (2, "loads_and_adds"),
+    "core.vector_iq_entries": (2, "vector_adds"),
+    "core.waiting_loads": (2, "l2_reads"),
+    "core.forward_cycles": (12, "forward_byte"),
+    "core.forward_failure_cycles": (12, "forward_fails"),
+    "units.vector_bits": (128, "wide_vector_adds"),
+    "units.divide_bits_per_cycle": (2, "divide_64_bits"),
+    "units.vector_divide_issue_cycles": (9, "float_divides"),
+    "units.compound_latency_cycles": (5, "compound_address_chain"),
+    "units.count_latency_cycles": (5, "count_chain"),
+    "units.vector_integer_latency_cycles": (5, "vector_add_chain"),
+    "units.vector_shuffle_latency_cycles": (5, "shuffle_chain"),
+    "units.vector_convert_latency_cycles": (5, "convert_chain"),
+    "units.vector_fused_latency_cycles": (6, "fused_chain"),
+    "units.from_vector_latency_cycles": (6, "vector_chase"),
+    "units.to_vector_latency_cycles": (8, "transfer_chain"),
+    "ports.alu": ("p0", "adds"),
+    "ports.shift": ("p0", "shifts"),
+    "ports.branch": ("p0", "jumps"),
+    "ports.multiply": ("p0", "multiplies"),
+    "ports.count": ("p0", "counts"),
+    "ports.divide": ("pxy", "divides"),
+    "ports.vector": ("p6", "vector_adds"),
+    "ports.vector_add": ("p6", "float_adds"),
+    "ports.vector_shuffle": ("p6", "shuffles"),
+    "ports.vector_multiply": ("p6", "float_multiplies"),
+    "ports.vector_divide": ("pxy", "float_divides"),
+    "ports.transfer": ("p6", "transfers"),
+    "ports.load": ("pa", "loads"),
+    "ports.store": ("pa", "stores"),
+    "branch.predictor": ("tournament", "pattern_of_1024_32_times"),
+    "branch.path_length": (32, "echo_after_96"),
+    "branch.tage_tables": (1, "pattern_of_1024_32_times"),
+    "branch.tage_entries": (16, "pattern_of_1024_32_times"),
+    "branch.indirect_cycles": (6, "alternating_target"),
+    "branch.taken_per_cycle": (1, "jumps"),
+    "uop_cache.entries": (0, "decoded_nops"),
+    "uop_cache.entry_instructions": (1, "nops"),
+    "uop_cache.decode_width": (2, "decoded_nops"),
+    "l1d.indexed_cycles": (4, "indexed_chase"),
+    "l1d.vector_cycles": (6, "vector_chase"),
+    "l2.line_cycles": (4, "l2_reads"),
+    "l2.prefetcher": ("none", "l3_walk_in_order"),
+    "l3.line_cycles": (8, "l3_reads"),
+    "memory.bandwidth_gb_per_s": (2, "misses"),
+    "memory.spread_percent": (0, "rob_60"),
+    "tlb.walk_cycles": (60, "walk_6144_pages"),
+    "tlb.walk_cache_entries": (0, "walk_6144_pages"),
+}
+# These only have to move the cycles of a whole process, on a core with a small first BTB.
+ON_A_COLD_START = {
+    "core.fetch_queue_entries": 0,
+    "branch.unseen_not_taken": False,
+    "branch.indirect_entries": 1,
+    "branch.btb_ways": 1,
+    "branch.btb2_entries": 4,
+    "branch.btb2_cycles": 40,
+    "uop_cache.ways": 1,
+    "uop_cache.decode_cycles": 20,
+    "l3.prefetcher": "next-line",
+}
+
 # Mapped for the kernel alone: the start of RAM on arm64, the table of interrupts on x86-64.
 KERNEL_ADDRESSES = {"arm64": "0xffff000000000000", "x86_64": "0xfffffe0000000000"}
 
@@ -112,6 +183,7 @@ def test_every_key_is_tried():
     here = {*RISES, *MOVES, *SEEN_BY_THE_GUEST, "core.forward_on_fault"}
     in_test_barriers = {key for key in machine_keys("arm64") if key.startswith("barriers.")}
     elsewhere = resolved_before_any_engine | in_test_mte | in_test_el1 | in_test_barriers
+    here |= {*ON_A_LOOP, *ON_A_COLD_START} - {"units.vector_bits"}
     in_the_engines_own = {f"features.{name}" for name in EXTENSIONS}
     assert here | elsewhere | in_the_engines_own == set(machine_keys("arm64"))
 
@@ -132,6 +204,33 @@ def test_a_key_moves_its_counter(stress, key):
 def test_the_guest_sees_the_key(stress, key):
     value, field, seen = SEEN_BY_THE_GUEST[key]
     assert stress((key, value))[field] == seen != stress()[field]
+
+
+@pytest.fixture(scope="module")
+def loops(tmp_path_factory):
+    files = ("loops.S", "instructions.S")
+    return [suite.build(tmp_path_factory.mktemp("loops"), name) for name in files]
+
+
+@pytest.mark.parametrize("key", ON_A_LOOP)
+def test_a_key_moves_its_loop(loops, key):
+    value, loop = ON_A_LOOP[key]
+    changed, shipped = (
+        simulated.measure(
+            api.Experiment(machine="zen5", set=settings), loops[loop not in suite.NAMES], [loop]
+        )[loop]
+        for settings in ({key: value}, {})
+    )
+    assert changed != pytest.approx(shipped, rel=0.05)
+
+
+@pytest.mark.parametrize("key", ON_A_COLD_START)
+def test_a_key_moves_a_cold_start(loops, key):
+    def cycles(settings):
+        experiment = api.Experiment(machine="zen5", set={"branch.btb_entries": 64} | settings)
+        return api.execute(experiment, loops[0], ["native", "1", "clock"])["cycles"].item()
+
+    assert cycles({key: ON_A_COLD_START[key]}) != cycles({})
 
 
 def test_a_forbidden_load_feeds_others_only_if_it_forwards_on_a_fault(guest_program, machine, isa):

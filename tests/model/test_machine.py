@@ -81,7 +81,12 @@ def test_files_that_are_no_machine_are_refused(tmp_path):
         ("core.store_bypass", "1", "true or false"),
         ("l1d.size_kib", "48", "power-of-two number of sets"),
         ("branch.btb_entries", "1000", "power of two"),
-        ("l1d.prefetcher", "magic", "'none' or 'stride'"),
+        ("l1d.prefetcher", "none+stride", "different prefetchers joined by"),
+        ("ports.alu", "0156", "as in p0156"),
+        ("ports.shift", "p00", "as in p0156"),
+        ("uop_cache.entries", "100", "power-of-two number of sets"),
+        ("uop_cache.decode_width", "2", "no effect while uop_cache.entries is 0"),
+        ("branch.tage_entries", "512", "no effect while branch.predictor is tournament"),
         ("l1d.latency_cycles", "30", "l2.latency_cycles .* must exceed l1d.latency_cycles"),
         ("features.sve", "true", "unknown key"),
     ],
@@ -202,3 +207,27 @@ def test_the_keys_of_barriers_are_optional_and_belong_to_one_isa():
             validate_machine(data | {"barriers": {foreign: 1}})
     data = load_machine("armv85").model_dump(exclude={"mte": {"tco_write_flushes"}})
     assert validate_machine(data).mte.tco_write_flushes
+
+
+def test_a_count_of_units_and_their_ports_follow_each_other():
+    zen5 = load_machine("zen5")
+    fewer = settings.resolve(zen5, {"units.alu_count": 4}).ports
+    assert (fewer.alu, fewer.shift, fewer.multiply) == ("p0123", "p3", zen5.ports.multiply)
+    assert settings.resolve(zen5, {"units.alu_count": 2}).ports.shift == ""
+    assert settings.resolve(zen5, {"units.load_count": 5}).ports.load == "pabcdi"
+    assert settings.resolve(zen5, {"ports.store": "pa"}).units.store_count == 1
+    with pytest.raises(BadInput, match="must name the 3 ports"):
+        settings.resolve(zen5, {"ports.store": "pa", "units.store_count": 3})
+
+
+def test_a_size_of_the_tournament_predictor_picks_it():
+    zen5, size = load_machine("zen5"), {"branch.global_history_bits": 8}
+    assert settings.resolve(zen5, size).branch.predictor == "tournament"
+    with pytest.raises(BadInput, match=r"no effect while branch\.predictor is tage-sc-l"):
+        settings.resolve(zen5, size | {"branch.predictor": "tage-sc-l"})
+
+
+def test_only_the_queues_that_a_machine_has_are_scaled():
+    doubled = {"core.scale_queues": True, "core.rob_entries": 896}
+    assert settings.resolve(load_machine("zen5"), doubled).core.memory_iq_entries == 2 * 56
+    assert settings.resolve(ARMV85, doubled).core.memory_iq_entries == 0

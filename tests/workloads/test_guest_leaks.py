@@ -15,6 +15,7 @@ VARIANTS = {
     "small": {"core.rob_entries": 32, "core.scale_queues": True},
     "long history": {"branch.global_history_bits": 20, "branch.local_history_bits": 16},
     "short history": {"branch.global_history_bits": 4, "branch.local_history_bits": 4},
+    "tage": {"branch.predictor": "tage-sc-l", "branch.path_length": 1024},
     "prefetcher": {"l1d.prefetcher": "stride", "memory.latency_ns": 35},
 }
 
@@ -51,6 +52,11 @@ def test_nor_do_those_in_helpers_given_a_window_that_reaches_past_the_return(mac
     experiment = api.Experiment(machine=machine, mitigations=["none"], set=settings)
     rows = api.leak(experiment, ["pht-helper", "stl-helper"])
     assert rows.select("verdict", "bytes_recovered").rows() == [("leaked", 16)] * 2
+
+
+def test_every_poc_leaks_on_a_core_with_all_modern_parts():
+    rows = api.leak(api.Experiment(machine="zen5", mitigations=["none"]))
+    assert rows.select("verdict", "bytes_recovered").rows() == [("leaked", 16)] * len(list_pocs())
 
 
 def test_the_probe_fills_the_largest_rob_even_when_misses_are_short(machine):

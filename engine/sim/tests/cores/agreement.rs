@@ -42,7 +42,7 @@ fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
     let arithmetic =
         [Op::Add, Op::Xor, Op::Sub, Op::MultiplyAdd { subtract: true }, Op::Divide { signed: true }];
     let carry = Reg::flags(1);
-    match random.below(39) {
+    match random.below(43) {
         0..=4 => vec![Uop::new(random.pick(&arithmetic)).to(dest).of([a, b]).imm(random.below(999))],
         5 | 6 => vec![Uop::new(Op::SubFlags).to(dest).flags_to(FLAGS).of([a, b])],
         7 => {
@@ -91,6 +91,8 @@ fn instruction(random: &mut Random, at: usize) -> Vec<Uop> {
         ])],
         34..=36 => vec![Uop::copy(dest, a).bits(random.pick(&[32, 64]))],
         37 => vec![Uop::sum(dest, a, 0).role(Role::SystemRegister)],
+        38 | 39 => vec![store(a, Reg::ZERO, base), Uop::sum(b, b, 8u64.wrapping_neg()).role(Role::StackStep)],
+        40 | 41 => vec![store(a, Reg::ZERO, base), load(dest, Reg::ZERO, base)],
         _ => vec![barrier(random.pick(&[
             Barrier::Sb,
             Barrier::Dsb,
@@ -119,6 +121,10 @@ fn random_machine(random: &mut Random) -> Machine {
         "mte.store_waits_for_tag",
         "mte.mismatch_blocks_forwarding",
         "core.move_elimination",
+        "core.fuse_branches",
+        "core.stack_engine",
+        "core.memory_renaming",
+        "branch.unseen_not_taken",
         "barriers.ssbb_stops_speculation",
         "barriers.dsb_stops_speculation",
         "barriers.isb_stops_speculation",
@@ -132,6 +138,20 @@ fn random_machine(random: &mut Random) -> Machine {
         ("core.issue_cycles", &[1, 5, 256]),
         ("core.rob_entries", &[1, 7, 64, 512]),
         ("core.iq_entries", &[1, 5, 200]),
+        ("core.memory_iq_entries", &[0, 1, 20]),
+        ("core.waiting_loads", &[0, 1, 5]),
+        ("core.fused_uops", &[1, 2, 8]),
+        ("core.fetch_queue_entries", &[0, 100]),
+        ("core.issue_width", &[0, 1]),
+        ("core.forward_cycles", &[0, 9]),
+        ("units.divide_bits_per_cycle", &[0, 1]),
+        ("branch.btb_entries", &[2, 1024]),
+        ("branch.btb2_entries", &[0, 6]),
+        ("branch.taken_per_cycle", &[1, 3]),
+        ("uop_cache.entries", &[0, 8]),
+        ("uop_cache.decode_cycles", &[0, 9]),
+        ("l2.line_cycles", &[0, 40]),
+        ("memory.spread_percent", &[0, 90]),
         ("core.lq_entries", &[1, 3, 100]),
         ("core.sq_entries", &[1, 3, 100]),
         ("core.int_registers", &[17, 24, 600]),
@@ -146,7 +166,15 @@ fn random_machine(random: &mut Random) -> Machine {
         ("mte.check_latency_cycles", &[0, 30]),
     ]
     .map(|(key, choices)| (key, json!(random.pick(choices))));
-    machine(&[&flags[..], &sizes].concat())
+    let names = [
+        ("branch.predictor", &["tournament", "tage-sc-l"][..]),
+        ("l1d.prefetcher", &["none", "stream+stride"]),
+        ("l2.prefetcher", &["none", "best-offset+next-line"]),
+        ("ports.shift", &["", "p0"]),
+        ("ports.divide", &["", "p0"]),
+    ]
+    .map(|(key, choices)| (key, json!(choices[random.below(choices.len() as u64) as usize])));
+    machine(&[&flags[..], &sizes, &names].concat())
 }
 
 #[test]
@@ -195,7 +223,8 @@ fn a_warmed_core_stops_exactly_where_the_functional_one_did() {
     let (mut warm_misses, mut cold_misses) = (0, 0);
     for seed in 0..40 {
         let mut random = Random(seed);
-        let (program, machine) = (program(&mut random), machine(&[]));
+        let (program, machine) =
+            (program(&mut random), machine(&[("core.fuse_branches", json!(seed % 2 == 0))]));
         let (mut whole, mut counts) = (guest(program.clone(), NEVER), BlockCounts::default());
         FastCore::default().profile(&mut whole, &mut (), &mut counts, u64::MAX);
         assert_eq!(counts.take().map(|(_, count)| count).sum::<u64>(), whole.instructions, "seed {seed}");

@@ -43,6 +43,7 @@
 	LOOP shifts, 400, 16, "shl $1, %r8; shl $1, %r9; shl $1, %r10; shl $1, %r11; shl $1, %rax; shl $1, %rdx"
 	LOOP compound_address_chain, 200, 25, "lea 8(%r8,%rcx), %r8"
 	LOOP count_chain, 200, 25, "popcnt %r8, %r8; tzcnt %r8, %r8"
+	LOOP counts, 200, 16, "popcnt %rcx, %r8; popcnt %rcx, %r9; popcnt %rcx, %r10; popcnt %rcx, %r11"
 	LOOP select_chain, 200, 25, "cmp %rcx, %r8; cmova %r9, %r8"
 	LOOP variable_shift_chain, 200, 25, "shl %cl, %r8"
 	LOOP wide_multiply_chain, 200, 25, "mul %rcx"
@@ -50,6 +51,7 @@
 	DIVISION 16
 	DIVISION 32
 	DIVISION 64
+	LOOP divides, 50, 16, "mov $1000, %eax; xor %edx, %edx; div %ecx"
 	LOOP remainder_chain, 50, 16, "lea 100(%rdx), %eax; xor %edx, %edx; div %ecx", entry="mov $7, %ecx; xor %edx, %edx"
 	LOOP compares_and_branches, 400, 16, "cmp %rcx, %rax; je 1f; add %rcx, %r8; add %rcx, %r9; 1:"
 	LOOP loads_and_adds, 400, 16, "add (%rsi), %r8; add 8(%rsi), %r9; add 16(%rsi), %r10; add %rcx, %r11; nop; nop; nop; nop"
@@ -59,8 +61,12 @@
 	LOOP vector_adds, 200, 8, "on_eight paddd %xmm8,"
 	LOOP wide_vector_adds, 200, 8, "vpaddd %ymm8, %ymm9, %ymm0; vpaddd %ymm8, %ymm9, %ymm1; vpaddd %ymm8, %ymm9, %ymm2; vpaddd %ymm8, %ymm9, %ymm3"
 	LOOP shuffle_chain, 200, 25, "vzeroupper; times 8, pshufb %xmm1, %xmm0"
+	LOOP shuffles, 200, 8, "on_eight pshufd $1, %xmm8,"
 	LOOP vector_copy_chain, 200, 25, "movdqa %xmm0, %xmm1; movdqa %xmm1, %xmm0; paddd %xmm2, %xmm0"
 	LOOP transfer_chain, 100, 25, "movd %eax, %xmm0; pmovmskb %xmm0, %eax"
+	LOOP transfers, 200, 16, "pmovmskb %xmm0, %r8d; pmovmskb %xmm0, %r9d"
+	LOOP float_adds, 200, 8, "on_eight addsd %xmm8,", entry=ones
+	LOOP float_multiplies, 200, 8, "on_eight mulsd %xmm8,", entry=ones
 	LOOP float_multiply_chain, 100, 25, "mulsd %xmm8, %xmm0", entry=ones
 	LOOP fused_chain, 100, 25, "vfmadd213sd %xmm8, %xmm8, %xmm0", entry=ones
 	LOOP convert_chain, 100, 25, "cvtsd2ss %xmm0, %xmm0; cvtss2sd %xmm0, %xmm0", entry=ones
