@@ -51,6 +51,14 @@ _ABSENT: dict[str, dict[str, object]] = {
     "on gem5 every read takes memory.latency_ns": {"memory.spread_percent": 0},
     "gem5's walker has a timing of its own": {"tlb.walk_cache_entries": 0, "tlb.walk_cycles": 0},
 }
+# The keys that shape an absent part, by the key that sizes it.
+_SHAPES = {
+    "uop_cache.entries": [
+        f"uop_cache.{name}"
+        for name in ("ways", "entry_instructions", "decode_width", "decode_cycles")
+    ],
+    "branch.btb2_entries": ["branch.btb2_cycles"],
+}
 
 
 def account_for(machine: Machine) -> None:
@@ -61,6 +69,8 @@ def account_for(machine: Machine) -> None:
     for key in machine.keys_in("ports"):
         if machine.optional(key, ""):
             machine.approximate(key, "no effect; on gem5 each kind of unit has ports of its own")
-    # These only shape what is absent.
-    machine.pass_over("uop_cache")
-    machine.optional("branch.btb2_cycles", 0)
+    for size, keys in _SHAPES.items():
+        for key in keys:
+            machine.optional(key, 0)
+            if machine.optional(size, 0):
+                machine.approximate(key, f"no effect, like {size}")

@@ -9,6 +9,7 @@ from wrongpath import api
 from wrongpath.model.arm64 import EXTENSIONS
 from wrongpath.model.machine import machine_keys
 from wrongpath.studies.validate import simulated, suite
+from wrongpath.support.errors import BadInput
 
 pytestmark = pytest.mark.guest
 
@@ -91,7 +92,6 @@ SEEN_BY_THE_GUEST = {
 # On zen5, which has all these parts: a value, and the loop of `validate` that must move with it.
 ON_A_LOOP = {
     "core.fused_uops": (1, "loads_and_adds"),
-    "core.fuse_branches": (False, "compares_and_branches"),
     "core.stack_engine": (False, "pushes_and_pops"),
     "core.vector_move_elimination": (False, "vector_copy_chain"),
     "core.memory_renaming": (False, "forward_same_base"),
@@ -148,6 +148,7 @@ ON_A_LOOP = {
 # These only have to move the cycles of a whole process, on a core with a small first BTB.
 ON_A_COLD_START = {
     "core.fetch_queue_entries": 0,
+    "core.fuse_branches": False,
     "branch.unseen_not_taken": False,
     "branch.indirect_entries": 1,
     "branch.btb_ways": 1,
@@ -231,6 +232,28 @@ def test_a_key_moves_a_cold_start(loops, key):
         return api.execute(experiment, loops[0], ["native", "1", "clock"])["cycles"].item()
 
     assert cycles({key: ON_A_COLD_START[key]}) != cycles({})
+
+
+def test_a_size_that_swaps_the_predictor_is_said_and_is_no_mitigation(loops, tmp_path):
+    experiment = api.Experiment(machine="zen5", set={"branch.local_entries": 2048})
+    (row,) = api.execute(experiment, loops[0], ["native", "1", "clock"]).to_dicts()
+    assert any("takes the place of zen5's tage-sc-l" in each for each in row["approximations"])
+    manifest = tmp_path / "short.toml"
+    manifest.write_text(
+        'format = 1\nname = "short"\ndescription = "Less history"\n'
+        "[set]\nbranch.local_history_bits = 2\n"
+    )
+    with pytest.raises(BadInput, match="so the baseline has it too"):
+        api.leak(api.Experiment(machine="zen5", mitigations=[manifest]), ["pht"])
+
+
+def test_an_audit_reaches_further_on_a_core_that_fuses():
+    experiment = api.Experiment(
+        machine="zen5", mitigations=["none"], vary={"core.fused_uops": [1, 4]}
+    )
+    plain, fused = api.audit(experiment, ["stl-helper"]).to_dicts()
+    assert min(f["uops"] for f in fused["findings"]) < min(f["uops"] for f in plain["findings"])
+    assert not any("core.fused_uops" in each for each in fused["approximations"])
 
 
 def test_a_forbidden_load_feeds_others_only_if_it_forwards_on_a_fault(guest_program, machine, isa):

@@ -212,8 +212,8 @@ def test_the_keys_of_barriers_are_optional_and_belong_to_one_isa():
 def test_a_count_of_units_and_their_ports_follow_each_other():
     zen5 = load_machine("zen5")
     fewer = settings.resolve(zen5, {"units.alu_count": 4}).ports
-    assert (fewer.alu, fewer.shift, fewer.multiply) == ("p0123", "p3", zen5.ports.multiply)
-    assert settings.resolve(zen5, {"units.alu_count": 2}).ports.shift == ""
+    assert (fewer.alu, fewer.shift, fewer.multiply) == ("p0123", "p123", zen5.ports.multiply)
+    assert settings.resolve(zen5, {"units.alu_count": 2}).ports.shift == "p01"
     assert settings.resolve(zen5, {"units.load_count": 5}).ports.load == "pabcdi"
     assert settings.resolve(zen5, {"ports.store": "pa"}).units.store_count == 1
     with pytest.raises(BadInput, match="must name the 3 ports"):

@@ -1,7 +1,7 @@
 """What `list` shows."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol, get_args
+from typing import Any, Protocol
 
 from pydantic.fields import FieldInfo
 
@@ -32,8 +32,8 @@ def _described(things: Iterable[_Described]) -> Rows:
 def _allowed(field: FieldInfo) -> str:
     if field.annotation is bool:
         return "true, false"
-    if choices := get_args(field.annotation):
-        return ", ".join(choices)
+    if field.annotation is str:
+        return "text"
     bounds = {
         end: getattr(m, end) for m in field.metadata for end in ("ge", "le") if hasattr(m, end)
     }

@@ -98,7 +98,7 @@ def _keys() -> str:
     rows = [
         (
             f"`{key['name']}`",
-            *("-" if key[name] is None else str(key[name]).lower() for name in machines),
+            *("-" if key[name] in (None, "") else str(key[name]).lower() for name in machines),
             key["values"],
             key["description"],
         )

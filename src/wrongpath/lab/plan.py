@@ -14,7 +14,7 @@ from wrongpath.kernel.build import USUAL
 from wrongpath.kernel.command_line import BARRIERS, boot_args, required_features
 from wrongpath.kernel.patches import read_patches
 from wrongpath.lab.job_store import JobStore
-from wrongpath.model import settings
+from wrongpath.model import implied, settings
 from wrongpath.model.experiment import Experiment
 from wrongpath.model.isa import ISAS
 from wrongpath.model.machine import Machine
@@ -321,6 +321,9 @@ def _check_hardware(point: Point, engine: Engine) -> None:
     if not mitigation.set and not mitigation.gem5_params:
         return
     _check_mte_keys(mitigation.set, engine)
+    named = {*mitigation.set, *point.settings}
+    if swap := implied.swapped_predictor(point.undefended().machine, point.machine, named):
+        raise BadInput(f"{swap}; add --set branch.predictor=tournament, so the baseline has it too")
     for key in () if engine.timed else mitigation.set:
         if not key.startswith(("features.", "memory.size_mib")):
             raise BadInput(f"it sets {key}, which has no effect on {engine.name}")

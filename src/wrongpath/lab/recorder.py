@@ -10,6 +10,7 @@ from wrongpath.formats import gem5_stats
 from wrongpath.lab.plan import Point
 from wrongpath.lab.run_store import Run
 from wrongpath.lab.runner import Request, Runner, portable
+from wrongpath.model import implied
 from wrongpath.model.record import Context, Measurement, Record, failed
 from wrongpath.support import cache, paths, progress
 from wrongpath.support.commit import commit
@@ -57,7 +58,7 @@ class Recorder:
         notes = [note for note in of_engine if not note.startswith(keys)]
         notes += [*approximations, *measurement.approximations]
         notes += _unused_barrier(request, measurement)
-        notes += _unused_settings(request.point)
+        notes += _unused_settings(request.point) + _implied_settings(request.point)
         notes += _done_without(request, self._runner.plan.engine)
         origin, departures = self._origin(request)
         notes += departures
@@ -185,6 +186,13 @@ def _unused_settings(point: Point) -> list[str]:
         f"{key}: {name} sets it too, so the value in settings holds only for the run without it"
         for key in keys
     ]
+
+
+def _implied_settings(point: Point) -> list[str]:
+    swap = implied.swapped_predictor(
+        point.unset_machine, point.undefended().machine, point.settings
+    )
+    return [swap] if swap else []
 
 
 def _unused_barrier(request: Request, measurement: Measurement) -> list[str]:

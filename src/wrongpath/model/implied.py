@@ -37,14 +37,26 @@ def follow(data: dict[str, Any], named: Collection[str]) -> None:
 
 
 def _resize(ports: dict[str, Any], name: str, count: int, named: Collection[str]) -> None:
-    """The last ports go, also from the classes below it, or new ones come."""
-    taken = "".join(map(str, ports.values()))
+    """Its last ports go, or new ones come. A class that had some keeps as many as it can."""
+    taken, before = "".join(map(str, ports.values())), ports[name][1:]
     unused = "".join(each for each in string.digits + string.ascii_lowercase if each not in taken)
-    dropped, ports[name] = ports[name][count + 1 :], (ports[name] + unused)[: count + 1]
+    after = (before + unused)[:count]
+    ports[name] = f"p{after}"
     for below in PORT_CLASSES[name]:
-        if f"ports.{below}" not in named:
-            kept = "".join(each for each in ports[below][1:] if each not in dropped)
-            ports[below] = kept and f"p{kept}"
+        if f"ports.{below}" not in named and (own := set(ports[below][1:])) and own <= set(before):
+            kept = sorted(after, key=lambda port: port in own)[-len(own) :]
+            ports[below] = f"p{''.join(sorted(kept))}"
+
+
+def swapped_predictor(before: Machine, after: Machine, named: Collection[str]) -> str | None:
+    """What to say if a size of the tournament predictor has picked that predictor."""
+    if before.branch.predictor == after.branch.predictor or "branch.predictor" in named:
+        return None
+    key = next(key for key in _TOURNAMENT_KEYS if key in named)
+    return (
+        f"{key}: it sizes the tournament predictor, which so takes the place of "
+        f"{before.name}'s {before.branch.predictor}"
+    )
 
 
 def check_effect(machine: Machine, key: str) -> None:

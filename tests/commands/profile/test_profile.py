@@ -118,6 +118,23 @@ def test_the_report_has_a_flame_graph_and_each_run_its_folded_stacks(wrongpath, 
     assert "[1/" not in wrongpath(*words).stderr
 
 
+def test_a_sweep_of_profiles_is_bundled_and_replayed(wrongpath, tmp_path):
+    part = '[[profile]]\nname = "stack"\nmitigations = "lpm-fence"\nlayouts = 1\n'
+    (tmp_path / "study.toml").write_text(part)
+    steps = (
+        "sweep study.toml --dry-run",
+        "sweep study.toml --out out",
+        "bundle out --out b.tar.xz",
+    )
+    for words in (*steps, "replay b.tar.xz --out again"):
+        done = wrongpath(*words.split())
+        assert done.returncode == 0, done.stderr
+    first, second = (
+        json.loads((tmp_path / d / "records.json").read_text()) for d in ("out", "again")
+    )
+    assert first[0]["functions"] == second[0]["functions"] != []
+
+
 def test_a_rejected_program_has_a_record_without_shares(tmp_path):
     source = tmp_path / "wild.bpf.c"
     source.write_text(

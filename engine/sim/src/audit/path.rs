@@ -28,9 +28,11 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(machine: &Machine, input: Range<u64>) -> Rules {
+        let fusion = Fusion::new(machine);
         Rules {
-            rob_entries: machine.core.rob_entries,
-            fusion: Fusion::new(machine),
+            // A slot is free once its first micro-op has committed, and a store in it may still be waiting.
+            rob_entries: machine.core.rob_entries + u32::from(fusion.is_on),
+            fusion,
             sq_entries: machine.core.sq_entries,
             store_bypass: machine.core.store_bypass,
             nesting: 0,

@@ -61,7 +61,7 @@ impl OutOfOrderCore {
             }
             self.report_passage(observer, self.flight.head, Some(now));
             if observer.profiles() {
-                self.report_retired(guest, observer);
+                self.report_retired(guest, observer, true);
             }
             self.retire(guest);
             if !guest.code.lost_pages.is_empty() && !self.mid_instruction {
@@ -88,6 +88,9 @@ impl OutOfOrderCore {
     ) -> Result<bool, Event> {
         let (expected, taken) = (guest.registers.pc, take(guest));
         if observer.profiles() {
+            if self.flight.head < self.dispatched {
+                self.report_retired(guest, observer, false);
+            }
             observer.diverted(expected, guest.registers.pc);
         }
         self.count(Counter::Exceptions);
@@ -167,7 +170,7 @@ impl OutOfOrderCore {
         self.rob_left += u32::from(!entry.joins);
         let sequel = guest.run_system(&uop);
         if observer.profiles() {
-            self.report_retired(guest, observer);
+            self.report_retired(guest, observer, true);
             if matches!(sequel, Sequel::Jumped) {
                 observer.diverted(fall_through, guest.registers.pc);
             }

@@ -17,7 +17,8 @@ pub struct FrontEnd {
     pub capacity: u32,
     branch: Branch,
     uop_cache: UopCache,
-    runs_ahead: bool,
+    /// Those that may wait for their line at once. With none, fetch itself waits.
+    queue_entries: u64,
     /// Where the current block starts, or the next one if there is none.
     pc: u64,
     phys: u64,
@@ -49,7 +50,7 @@ impl FrontEnd {
             capacity,
             branch: branch.clone(),
             uop_cache: uop_cache.clone(),
-            runs_ahead: core.fetch_queue_entries != 0,
+            queue_entries: core.fetch_queue_entries.into(),
             pc: 0,
             phys: 0,
             page: 0,
@@ -77,6 +78,11 @@ impl FrontEnd {
         (self.pc, self.next, self.line, self.resume_at, self.decoders_left) = (pc, self.end, NEVER, at, 0);
     }
 
+    #[inline(always)]
+    fn decode_cycles(&self) -> u64 {
+        if self.uop_cache.entries == 0 { 0 } else { self.uop_cache.decode_cycles.into() }
+    }
+
     /// Sends an instruction through the decoders.
     #[inline(always)]
     fn decode(&mut self, now: u64) {
@@ -98,6 +104,9 @@ impl OutOfOrderCore {
         (self.front.jumps_left, self.front.entries_left) =
             (self.front.branch.taken_per_cycle, self.front.branch.taken_per_cycle);
         while left != 0 && self.front.resume_at <= now && self.flight.tail < full {
+            if self.front.leaves_at > now && self.queue_is_full(now) {
+                break;
+            }
             if self.front.next == self.front.end && !self.open_block(guest, observer) {
                 break;
             }
@@ -132,6 +141,18 @@ impl OutOfOrderCore {
         self.flight.tail != before
     }
 
+    /// If so, fetch resumes when the oldest in it goes on to the decoders.
+    #[inline(always)]
+    fn queue_is_full(&mut self, now: u64) -> bool {
+        let entries = self.front.queue_entries;
+        if entries == 0 || self.flight.tail - self.dispatched < entries {
+            return false;
+        }
+        let leaves_at = self.flight[self.flight.tail - entries].entered_at;
+        self.front.resume_at = leaves_at.saturating_sub(self.front.decode_cycles());
+        self.front.resume_at > now
+    }
+
     /// Gets a line, or an entry of the micro-op cache. False if fetch has to wait.
     #[inline(always)]
     fn open_entry(&mut self, observer: &mut impl Observer, pc: u64, phys: u64, now: u64) -> bool {
@@ -146,7 +167,7 @@ impl OutOfOrderCore {
         observer.accessing(pc);
         let there_at;
         (there_at, front.decodes) = self.memory.fetch_uops(observer, phys, now);
-        if !front.runs_ahead {
+        if front.queue_entries == 0 {
             front.resume_at = there_at;
         } else if there_at > now {
             let decoded_at = there_at + if front.decodes { front.uop_cache.decode_cycles.into() } else { 0 };

@@ -178,7 +178,7 @@ impl OutOfOrderCore {
         observer: &mut impl Observer,
         until: u64,
     ) -> Event {
-        let most_in_a_cycle = self.config.width << u32::from(self.config.fuse_branches);
+        let most_in_a_cycle = if self.fusion.is_on { 2 * self.config.width + 2 } else { self.config.width };
         let event = self.run(guest, observer, until.saturating_sub(most_in_a_cycle.into()));
         if !matches!(event, Event::Paused) {
             return event;

@@ -25,7 +25,7 @@ impl OutOfOrderCore {
         let (load, store) = (&self.loads[entry.load], &self.stores[entry.store]);
         let (address, watched) = match entry.uop.unit {
             Unit::Load if is_dispatched && load.state != LoadState::Waiting => {
-                (Some(load.address), load.watched)
+                (Some(load.address), load.watched && entry.done_at != NEVER)
             }
             Unit::Store if is_dispatched && store.state != StoreState::Waiting => {
                 (Some(store.address), false)

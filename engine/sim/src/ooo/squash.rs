@@ -32,7 +32,8 @@ impl OutOfOrderCore {
             if entry.uop.unit == Unit::Load && !entry.has_issued {
                 self.waiting_loads.leave();
             }
-            if entry.uop.unit == Unit::Load && self.loads[entry.load].watched {
+            // A renamed load has read nothing until its store's data is there.
+            if entry.uop.unit == Unit::Load && self.loads[entry.load].watched && entry.done_at != NEVER {
                 observer.watched_load(entry.pc, false);
             }
             match entry.uop.op {

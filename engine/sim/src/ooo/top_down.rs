@@ -5,23 +5,23 @@ use crate::{Guest, Limit, NEVER, Observer, PAGE_BYTES, Retired, Slot};
 use wrongpath_uop::{Op, Ordering, Unit};
 
 impl OutOfOrderCore {
-    /// For the micro-op at the head, which is about to commit.
+    /// For the micro-op at the head, which is about to commit, or to give way to a handler.
     #[cold]
-    pub(super) fn report_retired<S>(&self, guest: &Guest<S>, observer: &mut impl Observer) {
+    pub(super) fn report_retired<S>(&self, guest: &Guest<S>, observer: &mut impl Observer, commits: bool) {
         let entry = &self.flight[self.flight.head];
         let op = entry.uop.op;
-        observer.slots(Slot::Retiring, u64::from(!entry.joins));
+        observer.slots(Slot::Retiring, u64::from(commits && !entry.joins));
         observer.retired(Retired {
             pc: entry.pc,
             page: guest.ram.base() + u64::from(entry.page) * PAGE_BYTES,
             fall_through: entry.fall_through(),
-            jump: if let Op::Jump(flow) | Op::JumpIndirect(flow) = op {
-                Some((flow, entry.next_pc))
-            } else {
-                None
+            jump: match op {
+                Op::Jump(flow) | Op::JumpIndirect(flow) if commits => Some((flow, entry.next_pc)),
+                _ => None,
             },
-            last: entry.uop.last,
-            empties: entry.mispredicted
+            last: commits && entry.uop.last,
+            empties: !commits
+                || entry.mispredicted
                 || matches!(op, Op::Barrier(_) | Op::System(Ordering::Flush | Ordering::Serial)),
             dispatched_at: entry.entered_at,
             now: guest.now,

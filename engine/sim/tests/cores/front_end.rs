@@ -13,7 +13,7 @@ fn the_misses_of_a_front_end_that_runs_ahead_overlap() {
         let mut bench = Bench::new(&[("core.fetch_queue_entries", json!(entries))], &[nop(); 63]);
         bench.run_from(0) / MEMORY_CYCLES
     };
-    assert_eq!([rounds(0), rounds(64)], [4, 1]);
+    assert_eq!([0, 8, 24, 64].map(rounds), [4, 4, 2, 1]);
 }
 
 fn uop_cache(entries: u32) -> [(&'static str, Value); 5] {

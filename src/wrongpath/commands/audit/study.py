@@ -19,6 +19,7 @@ from wrongpath.support.errors import BadInput, about
 
 _USED_KEYS = (
     *("core.rob_entries", "core.sq_entries", "core.scale_queues", "core.store_bypass"),
+    *("core.fused_uops", "core.fuse_branches", "core.stack_engine"),
     *("core.forward_on_fault", "mte.mismatch_blocks_forwarding", "memory.size_mib", "features."),
 )
 

@@ -72,6 +72,13 @@ impl X86Op {
             | Self::SlidingDistances
             | Self::Text(TextOp::Compare) => Unit::VectorMultiply,
             Self::Fused { .. } => Unit::VectorFused,
+            Self::ShuffleBytes | Self::PermuteBy | Self::ZeroExtend { .. } | Self::SignExtend { .. } => {
+                Unit::VectorShuffle
+            }
+            Self::BlendBySign | Self::TimesSign | Self::ShiftLeft | Self::ShiftRight { .. } | Self::Test => {
+                Unit::VectorInteger
+            }
+            Self::Round => Unit::VectorConvert,
             // These work out addresses and lengths.
             Self::Masked(
                 MaskedOp::Start | MaskedOp::Length | MaskedOp::Element | MaskedOp::ElementLength,
