@@ -6,6 +6,8 @@ from typing import Any
 
 from cells import ENGINES, RESULTS, code, table
 
+from wrongpath.studies.validate.bpf.study import added, beyond_tiny
+
 FOLDER = RESULTS / "validation"
 HOSTS = ("skylake", "zen3", "zen5")
 STAGES = {"as_given": "as shipped", "calibrated": "calibrated"}
@@ -72,3 +74,39 @@ def windows() -> str:
         cells = (f"{ours[name]} / {n} ({ours[name] / n - 1:+z.0%})" for name, n in real.items())
         rows.append([f"`{host}`", *cells])
     return table(["Machine", *code(real)], rows)
+
+
+def instructions(host: str) -> str:
+    """Those that are over 10% off."""
+    real, ours = (_read(host, f"{each}-instructions")["cycles"] for each in ("hardware", "builtin"))
+    errors = {name: ours[name] / real[name] - 1 for name in real}
+    far = [name for name in real if abs(errors[name]) > 0.1]
+    rows = [[f"`{n}`", f"{real[n]:.1f}", f"{ours[n]:.1f}", f"{errors[n]:+z.0%}"] for n in far]
+    rest = fmean(abs(errors[name]) for name in real if name not in far)
+    rows.append([f"the other {len(real) - len(far)}", "", "", f"{rest:.1%} on average"])
+    return table(["Loop", "Hardware, cycles", "Built-in", "Error"], rows)
+
+
+def programs(host: str) -> str:
+    real = _read(host, "hardware-programs")["programs"]
+    ours = _read(host, "builtin-programs")["cycles"]
+    errors = {name: cycles / real[name]["cycles"] - 1 for name, cycles in ours.items()}
+    rows = [
+        [f"`{n}`", f"{real[n]['cycles'] / 1e6:.1f}", f"{real[n]['spread']:.0%}", f"{error:+z.1%}"]
+        for n, error in errors.items()
+    ]
+    rows.append(["mean", "", "", f"{fmean(map(abs, errors.values())):.1%}"])
+    return table(["Program", "Hardware, million cycles", "Its spread", "Error"], rows)
+
+
+def bpf(host: str) -> str:
+    sides = [_read(host, f"{each}-bpf") for each in ("hardware", "builtin")]
+    return table(
+        ["Workload", "Beyond `tiny`: hardware", "built-in", "Added by `lpm`: hardware", "built-in"],
+        (
+            [f"`{name}`"]
+            + [f"{part(side, name):z,.0f}" for part in (beyond_tiny, added) for side in sides]
+            for name in sides[0]["none"]
+            if name != "tiny"
+        ),
+    )
