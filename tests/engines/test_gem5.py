@@ -299,11 +299,17 @@ def test_a_new_cache_takes_the_old_one_s_place_and_values(run):
 @needs_gem5
 def test_a_modern_core_s_keys_are_followed_or_listed(run):
     keys = {"branch.predictor": "tage-sc-l", "core.fused_uops": 2, "core.memory_iq_entries": 10}
-    keys |= {"l2.prefetcher": "stream+best-offset", "l3.prefetcher": "stream", "ports.shift": "p0"}
+    keys |= {"l2.prefetcher": "stream+best-offset", "l1d.prefetcher": "stream", "ports.shift": "p0"}
     result = run("r", keys)
     kinds = {section.get("type") for section in built(result).values()}
     assert {"TAGE_SC_L_64KB", "BOPPrefetcher"} <= kinds
     assert keys.keys() <= {note.partition(":")[0] for note in result.approximations}
+
+
+@needs_gem5
+def test_zen5_is_built_and_says_what_it_lacks():
+    listed = Gem5Engine("x86_64").check(load_machine("zen5"))
+    assert {"core.fused_uops", "uop_cache.entries"} <= {note.partition(":")[0] for note in listed}
 
 
 @needs_gem5
