@@ -69,8 +69,8 @@ def account_for(machine: Machine) -> None:
     for key in machine.keys_in("ports"):
         if machine.optional(key, ""):
             machine.approximate(key, "no effect; on gem5 each kind of unit has ports of its own")
-    for size, keys in _SHAPES.items():
-        for key in keys:
+    for size, shaping in _SHAPES.items():
+        for key in shaping:
             machine.optional(key, 0)
             if machine.optional(size, 0):
                 machine.approximate(key, f"no effect, like {size}")
