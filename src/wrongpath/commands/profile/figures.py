@@ -14,7 +14,7 @@ from wrongpath.report.points import Point, describe, text, varying
 
 _MAX_CHARTS = 12
 _WIDTH_INCHES, _ROW_INCHES = 10.5, 0.17
-_LETTERS_ACROSS = 190
+_LETTERS_ACROSS = 180
 _NARROWEST = 0.001
 _MAX_DEPTH = 40
 _SHADES = colormaps["coolwarm"]
@@ -25,13 +25,27 @@ class _Frame:
     """With all that it calls."""
 
     cycles: float = 0
-    before: float = 0
     callees: dict[str, "_Frame"] = field(default_factory=lambda: defaultdict(_Frame))
 
-    @property
-    def shade(self) -> float:
-        """From 0 for what the mitigation removes, to 1 for what it alone brings."""
-        return 0.5 + (self.cycles - self.before) / (2 * max(self.cycles, self.before))
+
+def shades(stacks: Sequence[Any]) -> dict[str, float]:
+    """From 0 for a function that the mitigation removes, to 1 for one that it alone brings.
+
+    A function counts with all that it calls, under any caller: a sandbox puts its entry into each
+    stack, so that none would match one of the baseline's.
+    """
+    now: dict[str, float] = defaultdict(float)
+    then: dict[str, float] = defaultdict(float)
+    for stack in stacks:
+        cycles, before = stack["cycles_per_run"], stack["baseline_cycles_per_run"]
+        for name in set(stack["frames"]):
+            now[name] += max(cycles, 0)
+            then[name] += max(cycles if before is None else before, 0)
+    return {
+        name: 0.5 + (cycles - then[name]) / (2 * max(cycles, then[name]))
+        for name, cycles in now.items()
+        if cycles
+    }
 
 
 def charts(points: Sequence[Point]) -> list[Chart]:
@@ -46,13 +60,11 @@ def charts(points: Sequence[Point]) -> list[Chart]:
 def _tree(stacks: Sequence[Any]) -> _Frame:
     top = _Frame()
     for stack in stacks:
-        cycles, before = stack["cycles_per_run"], stack["baseline_cycles_per_run"]
         path = [top]
         for name in stack["frames"][:_MAX_DEPTH]:
             path.append(path[-1].callees[name])
         for frame in path:
-            frame.cycles += max(cycles, 0)
-            frame.before += max(cycles if before is None else before, 0)
+            frame.cycles += max(stack["cycles_per_run"], 0)
     return top
 
 
@@ -67,27 +79,28 @@ def _boxes(
 
 
 def _chart(point: Point, number: int, dimensions: Sequence[str], more: str) -> Chart:
-    top = _tree(point.record["stacks"])
+    top, changes = _tree(point.record["stacks"]), shades(point.record["stacks"])
     boxes = list(_boxes(top, 0, 0, top.cycles * _NARROWEST))
     rows = 1 + max((depth for *_, depth in boxes), default=0)
     figure, (axes,) = canvas.panels(1, _WIDTH_INCHES, _ROW_INCHES * rows + 0.9, 1)
     for name, frame, left, depth in boxes:
-        colour = _SHADES(0.15 + 0.7 * frame.shade)
+        colour = _SHADES(0.15 + 0.7 * changes[name])
         axes.barh(depth, frame.cycles, 1, left, color=colour, edgecolor="white", linewidth=0.4)
         if (letters := int(_LETTERS_ACROSS * frame.cycles / top.cycles)) >= 4:
             label = " " + canvas.label(text(name), letters - 1, 1)
             axes.text(left, depth, label, size=6, va="center", family="monospace", clip_on=True)
     axes.set(xlim=(0, top.cycles or 1), ylim=(-0.5, rows - 0.5), yticks=[], xlabel="Cycles per run")
     axes.grid(False)
-    shades = {
+    legend = {
         "none of it under none": 0.85,
         "as under none": 0.5,
         "half as much as under none": 0.325,
     }
-    canvas.legend(figure, {words: Patch(color=_SHADES(shade)) for words, shade in shades.items()})
+    canvas.legend(figure, {words: Patch(color=_SHADES(shade)) for words, shade in legend.items()})
     heading = f"{point.subject} under {point.defence} ({describe(point.context, dimensions)})"
     caption = (
         "Each box is a function with all that it calls, and stands on its caller. Its width is its "
-        "cycles, and its colour shows how they compare with those of the same stack under none."
+        "cycles, and its colour shows how that function's cycles, under any caller, compare with "
+        "its cycles under none."
     )
     return canvas.finish(figure, f"flame-{number}", heading, caption + more)
