@@ -12,6 +12,9 @@ from wrongpath.studies.validate.bpf.running import MITIGATIONS, WORKLOADS
 from wrongpath.studies.validate.programs.study import Comparison as ProgramComparison
 from wrongpath.studies.validate.programs.suite import HELD_OUT
 
+_Sides = Mapping[str, Mapping[str, float]]
+"""The figures of the host and of each engine."""
+
 
 def loops(comparisons: Iterable[study.Comparison], json: bool) -> None:
     if json:
@@ -64,24 +67,24 @@ def _program(comparison: ProgramComparison, name: str) -> dict[str, Any]:
     }
 
 
-def windows(found: Mapping[str, Mapping[str, float]], json: bool) -> None:
-    rows = {each: {name: found[name][each] for name in found} for each in overlap.FILLERS}
-    if json:
-        sys.stdout.write(record_store.to_json([{"filler": k, **row} for k, row in rows.items()]))
-        return
-    print(f"{'Filler':12}", *(f"{name:>10}" for name in found), sep="")
-    for filler, row in rows.items():
-        print(f"{filler:12}", *(f"{count:10}" for count in row.values()), sep="")
+def windows(found: _Sides, json: bool) -> None:
+    _side_by_side(found, "filler", overlap.FILLERS, json, width=12, form="")
 
 
-def instructions(found: Mapping[str, Mapping[str, float]], json: bool) -> None:
-    rows = {loop: {name: found[name][loop] for name in found} for loop in found[study.HOST]}
+def instructions(found: _Sides, json: bool) -> None:
+    _side_by_side(found, "loop", found[study.HOST], json, width=28, form=".2f")
+
+
+def _side_by_side(
+    found: _Sides, kind: str, names: Iterable[str], json: bool, *, width: int, form: str
+) -> None:
+    rows = {name: {side: found[side][name] for side in found} for name in names}
     if json:
-        sys.stdout.write(record_store.to_json([{"loop": k, **row} for k, row in rows.items()]))
+        sys.stdout.write(record_store.to_json([{kind: name, **row} for name, row in rows.items()]))
         return
-    print(f"{'Loop':28}", *(f"{name:>10}" for name in found), sep="")
-    for loop, row in rows.items():
-        print(f"{loop:28}", *(f"{cycles:10.2f}" for cycles in row.values()), sep="")
+    print(f"{kind.capitalize():{width}}", *(f"{side:>10}" for side in found), sep="")
+    for name, row in rows.items():
+        print(f"{name:{width}}", *(f"{figure:10{form}}" for figure in row.values()), sep="")
 
 
 def bpf(comparisons: Iterable[bpf_study.Comparison], json: bool) -> None:

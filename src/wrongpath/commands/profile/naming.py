@@ -30,7 +30,7 @@ def bpf_functions(programs: Iterable[tuple[str, Program]]) -> Iterator[BpfFuncti
     """A subprogram is known by the number of its first instruction."""
     for name, program in programs:
         for function in program.functions:
-            addresses = range(function.address, function.address + len(function.code) // 2)
+            addresses = function.addresses
             inside = (each for each in program.instructions if each.native_address in addresses)
             first = min((each.source_index for each in inside), default=0)
             yield BpfFunction(addresses, f"bpf:{name}" + f"+{first}" * bool(first))
@@ -39,7 +39,7 @@ def bpf_functions(programs: Iterable[tuple[str, Program]]) -> Iterator[BpfFuncti
 def listed_functions(listing: Listing, program: Program) -> Iterator[BpfFunction]:
     """The same, by their names in the object."""
     for function in program.functions:
-        addresses = range(function.address, function.address + len(function.code) // 2)
+        addresses = function.addresses
         indices = (listing.index(pc) for pc in listing.natives if pc in addresses)
         first = min((each for each in indices if each is not None), default=None)
         yield BpfFunction(addresses, f"bpf:{listing.function(first) or 'filter'}")

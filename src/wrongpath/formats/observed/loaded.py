@@ -28,6 +28,10 @@ class Function:
     code: str
     """In hex."""
 
+    @property
+    def addresses(self) -> range:
+        return range(self.address, self.address + len(self.code) // 2)
+
 
 @dataclass(frozen=True)
 class Program:

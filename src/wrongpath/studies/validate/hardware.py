@@ -9,6 +9,8 @@ from wrongpath.support import tools
 from wrongpath.support.errors import BadInput
 
 RUNS = 50
+BEST_RUNS = 5
+"""A program's time is the median of so many of its fastest runs."""
 # By vendor, family and model.
 _MACHINES = {
     ("GenuineIntel", "6", "85"): "skylake",

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from wrongpath.catalogue.machines import load_machine
 from wrongpath.model.experiment import Experiment
-from wrongpath.studies.validate import hardware, simulated, stored, suite
+from wrongpath.studies.validate import simulated, stored, suite
 from wrongpath.studies.validate.checks import check
-from wrongpath.studies.validate.study import HOST
-from wrongpath.support import progress
+from wrongpath.studies.validate.study import HOST, time_loops_once
 from wrongpath.support.errors import BadInput
 
 _NEEDED = ("avx2", "fma", "bmi1")
@@ -26,11 +25,7 @@ def compare(
     with tempfile.TemporaryDirectory() as folder:
         program = suite.build(Path(folder), "instructions.S")
         path = out / "hardware-instructions.json"
-        if stored.is_yet_to_be_timed(path):
-            processor = hardware.name()
-            with progress.step(f"Timing the loops on this host for {seconds:g} s"):
-                cycles = hardware.measure(program, seconds)
-            stored.write(path, {"processor": processor, "seconds": seconds, "cycles": cycles})
+        time_loops_once(program, seconds, path)
         found: dict[str, suite.Cycles] = {}
         for each in experiments:
             found[each.engine] = simulated.measure(each, program, [])

@@ -36,6 +36,15 @@ class Comparison:
         return fmean(abs(self.error(cycles, pair.held_out)) for pair in suite.PAIRS)
 
 
+def time_loops_once(program: Path, seconds: float, path: Path) -> None:
+    """On the host, unless the file has their figures."""
+    if stored.is_yet_to_be_timed(path):
+        processor = hardware.name()
+        with progress.step(f"Timing the loops on this host for {seconds:g} s"):
+            cycles = hardware.measure(program, seconds)
+        stored.write(path, {"processor": processor, "seconds": seconds, "cycles": cycles})
+
+
 def compare_loops(
     experiments: Sequence[Experiment], seconds: float, out: Path
 ) -> Iterator[Comparison]:
@@ -44,11 +53,7 @@ def compare_loops(
     with tempfile.TemporaryDirectory() as folder:
         program = suite.build(Path(folder))
         path = out / "hardware.json"
-        if stored.is_yet_to_be_timed(path):
-            processor = hardware.name()
-            with progress.step(f"Timing the loops on this host for {seconds:g} s"):
-                cycles = hardware.measure(program, seconds)
-            stored.write(path, {"processor": processor, "seconds": seconds, "cycles": cycles})
+        time_loops_once(program, seconds, path)
         host = stored.read(path, "cycles", suite.NAMES)
         for experiment in experiments:
             yield _compare(experiment, program, host, out)

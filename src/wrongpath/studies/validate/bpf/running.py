@@ -13,6 +13,7 @@ from wrongpath.jobs.cases import workload_case
 from wrongpath.jobs.programs import build_workload
 from wrongpath.model import x86_64
 from wrongpath.model.experiment import Experiment
+from wrongpath.studies.validate.hardware import BEST_RUNS
 from wrongpath.support import tools
 from wrongpath.support.errors import BadInput, RunFailed
 from wrongpath.toolchain.build import with_plain_libbpf
@@ -25,7 +26,6 @@ _SEED = 1
 _ETHERNET = bytes(12) + b"\x88\xb5"
 """BPF_PROG_TEST_RUN takes this header off before a socket filter sees the packet."""
 _HOST_BATCHES, _GUEST_BATCHES = 50, 3
-_BEST_RUNS = 5
 
 
 class Timing(NamedTuple):
@@ -72,7 +72,7 @@ def on_host(bench: Bench, seconds: float) -> dict[str, dict[str, float]]:
         )
 
     def best(timings: list[Timing]) -> float:
-        return round(statistics.median(each.cycles for each in sorted(timings)[:_BEST_RUNS]), 2)
+        return round(statistics.median(each.cycles for each in sorted(timings)[:BEST_RUNS]), 2)
 
     return {
         name: {workload: best([each[workload] for each in found]) for workload in WORKLOADS}

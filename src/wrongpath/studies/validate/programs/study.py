@@ -12,12 +12,11 @@ from wrongpath.catalogue.machines import load_machine
 from wrongpath.model.experiment import Experiment
 from wrongpath.studies.validate import hardware, stored
 from wrongpath.studies.validate.checks import check
+from wrongpath.studies.validate.hardware import BEST_RUNS
 from wrongpath.studies.validate.programs import running
 from wrongpath.studies.validate.programs.suite import HELD_OUT, PROGRAMS, Program
 from wrongpath.support import progress
 from wrongpath.support.errors import BadInput, RunFailed
-
-_BEST_RUNS = 5
 
 
 class OnHost(BaseModel):
@@ -83,7 +82,7 @@ def _host(bench: running.Bench, seconds: float, path: Path) -> dict[str, OnHost]
 def _summary(bench: running.Bench, program: Program, runs: Sequence[running.Timing]) -> OnHost:
     if len({each.output for each in runs}) > 1:
         raise RunFailed(f"the output of {program.name} differs from run to run on this host")
-    best = sorted(each.cycles for each in runs[:_BEST_RUNS])
+    best = sorted(each.cycles for each in runs[:BEST_RUNS])
     return OnHost(
         cycles=statistics.median(best),
         spread=round(best[-1] / best[0] - 1, 4),
